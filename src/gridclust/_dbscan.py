@@ -1,0 +1,177 @@
+"""The estimator and the function that stand in for scikit-learn's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from ._clusters import read_marks
+from ._estimator import GridEstimator
+from ._input import check_choice, check_count, check_eps, check_n_jobs, read_weights
+from ._model import Model, Settings
+from ._space import Space
+from ._threads import Crew
+from ._types import Array
+
+ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
+
+
+class DBSCAN(GridEstimator):
+    """Density-based clustering with the labels of :class:`sklearn.cluster.DBSCAN`, in linear memory.
+
+    Parameters
+    ----------
+    eps : float, default=0.5
+        Points at most this far apart are neighbours. In metres for ``metric="geographic"``.
+    min_samples : int, default=5
+        A point is core if its neighbours, itself included, weigh at least this much.
+    metric : str or callable, default="euclidean"
+        Any of scikit-learn's, or ``"geographic"`` for (latitude, longitude) in degrees.
+    metric_params : dict, default=None
+        Further arguments of the metric.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+    leaf_size : int, default=30
+        These two matter only for metrics that scikit-learn's neighbour search has to serve.
+    p : float, default=None
+        The power of the Minkowski metric. None means 2.
+    n_jobs : int, default=None
+        The number of threads: None is one, unless joblib's ``parallel_config`` says otherwise, and -1 is all.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each row, or -1 for noise.
+    core_sample_indices_ : ndarray of shape (n_core_samples,)
+    components_ : ndarray of shape (n_core_samples, n_features)
+        A copy of the core rows.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if the columns of `X` have names.
+
+    Examples
+    --------
+    >>> from gridclust import DBSCAN
+    >>> model = DBSCAN(eps=3, min_samples=2).fit([[1, 2], [2, 2], [8, 7], [8, 8], [25, 80]])
+    >>> model.labels_
+    array([ 0,  0,  1,  1, -1])
+    >>> model.predict([[7, 7]])
+    array([1])
+    """
+
+    _model: Any
+
+    def __init__(
+        self,
+        eps: float = 0.5,
+        *,
+        min_samples: int = 5,
+        metric: str | Callable[..., float] = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
+        """Cluster the rows of `X`. `sample_weight` is one number, or one a row, of any sign."""
+        settings = self._settings()
+        table = settings.space.read(X, accept_sparse=True)
+        with Crew(self.n_jobs, settings.work(table), self.verbose) as crew:
+            model = Model.fit(settings, table, read_weights(sample_weight, table.shape[0], crew), self.n_jobs, crew)
+            labels, core_rows = read_marks(model.marks, crew)
+        self._remember_columns(X, table, settings.space)
+        self._adopt(model)
+        self.labels_, self.core_sample_indices_ = labels, core_rows
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Cluster the rows of `X`, and return their labels."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Array:
+        """Give each row the lowest label among the core points within `eps`, or -1. The model does not change."""
+        settings = self._fitted().settings
+        table = self._read_like_fitted(X, settings.space, accept_sparse=True)
+        with Crew(self.n_jobs, settings.work(table)) as crew:
+            return read_marks(self._model.predict(table, self.n_jobs, crew), crew, want_cores=False)[0]
+
+    @cached_property
+    def labels_(self) -> Array:
+        return read_marks(self._finished().marks, Crew(), want_cores=False)[0]
+
+    @cached_property
+    def core_sample_indices_(self) -> Array:
+        return read_marks(self._finished().marks, Crew())[1]
+
+    @cached_property
+    def components_(self) -> Any:
+        return self._finished().components()
+
+    def _finished(self) -> Model:
+        return self._fitted()
+
+    def _adopt(self, model: Any) -> None:
+        self._model = model
+        for name in ("labels_", "core_sample_indices_", "components_"):
+            self.__dict__.pop(name, None)
+
+    def _settings(self) -> Settings:
+        check_n_jobs(self.n_jobs)
+        search = {
+            "metric": self.metric,
+            "metric_params": dict(self.metric_params) if isinstance(self.metric_params, dict) else None,
+            "algorithm": check_choice(self.algorithm, "algorithm", ALGORITHMS),
+            "leaf_size": check_count(self.leaf_size, "leaf_size"),
+            "p": self.p,
+        }
+        space = Space.of(self.metric, self.p, self.metric_params)
+        return Settings(check_eps(self.eps), check_count(self.min_samples, "min_samples"), space, search)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = True
+        return tags
+
+
+def dbscan(
+    X: Any,
+    eps: float = 0.5,
+    *,
+    min_samples: int = 5,
+    metric: str | Callable[..., float] = "minkowski",
+    metric_params: dict[str, Any] | None = None,
+    algorithm: str = "auto",
+    leaf_size: int = 30,
+    p: float | None = 2,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> tuple[Array, Array]:
+    """Cluster the rows of `X` as :class:`DBSCAN` does. Returns the indices of the core rows, and all the labels."""
+    model = DBSCAN(
+        eps,
+        min_samples=min_samples,
+        metric=metric,
+        metric_params=metric_params,
+        algorithm=algorithm,
+        leaf_size=leaf_size,
+        p=p,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    ).fit(X, sample_weight=sample_weight)
+    return model.core_sample_indices_, model.labels_

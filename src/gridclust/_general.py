@@ -1,0 +1,67 @@
+"""Neighbours by any other metric, from scikit-learn in chunks of bounded size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.neighbors import BallTree, NearestNeighbors
+
+from ._threads import Crew
+from ._types import Array, Rows
+
+MOST_PAIRS = 1 << 23  # in one chunk, unless that would leave it under 128 queries
+
+
+class GeneralFinder:
+    """Searches as scikit-learn's DBSCAN would: by ball tree where it does, else by brute force."""
+
+    def __init__(self, points: Any, eps: float, options: dict[str, Any]) -> None:
+        """`options` are those of NearestNeighbors."""
+        self.points, self.eps, self.options = points, eps, options
+        metric, algorithm = options["metric"], options["algorithm"]
+        wants_tree = points.shape[1] <= 15 and points.shape[0] > 11 if algorithm == "auto" else algorithm != "brute"
+        parameters = options["metric_params"] or {}
+        has_tree = callable(metric) or (metric in BallTree.valid_metrics and parameters.get("p", 1) >= 1)
+        self.tree = None
+        if wants_tree and has_tree and not sparse.issparse(points):
+            self.tree = BallTree(points, options["leaf_size"], metric=metric, **parameters)
+
+    def own_pairs(self, crew: Crew) -> Iterator[Rows]:
+        for pairs in self._pairs(self.points, crew, upper_only=True):
+            yield pairs.compress(pairs[:, 0] < pairs[:, 1], axis=0)
+
+    def pairs_with(self, queries: Any, crew: Crew) -> Iterator[Rows]:
+        return self._pairs(queries, crew, upper_only=False)
+
+    def _pairs(self, queries: Any, crew: Crew, upper_only: bool) -> Iterator[Rows]:
+        n_queries = queries.shape[0]
+        step = max(128, min(MOST_PAIRS // self.points.shape[0], max(512, n_queries // 8)))
+        if self.tree is None:
+            for start in crew.each(range(0, n_queries, step), "measuring"):
+                first = start if upper_only else 0
+                chunk = queries[start : start + step] if step < n_queries else queries
+                with config_context(assume_finite=True, skip_parameter_validation=True):
+                    search = NearestNeighbors(radius=self.eps, **{**self.options, "algorithm": "brute"})
+                    search.fit(self.points[first:] if first else self.points)
+                    found = search.radius_neighbors(chunk, return_distance=False)
+                yield _as_pairs(found, start, first)
+            return
+
+        def search_tree(start: int) -> Rows:
+            assert self.tree is not None
+            return _as_pairs(self.tree.query_radius(queries[start : start + step], self.eps), start, 0)
+
+        for start in crew.each(range(0, n_queries, step * crew.n_threads), "measuring"):
+            yield from crew.map(search_tree, zip(range(start, n_queries, step)[: crew.n_threads]))
+
+
+def _as_pairs(neighbours: Array, first_query: int, first_point: int) -> Rows:
+    counts = np.fromiter(map(len, neighbours), np.intp, len(neighbours))
+    pairs = np.empty((counts.sum(), 2), np.uint32)
+    pairs[:, 0] = np.arange(first_query, first_query + len(counts), dtype=np.uint32).repeat(counts)
+    pairs[:, 1] = np.concatenate(neighbours) + first_point
+    return pairs

@@ -1,0 +1,1 @@
+"""The exact grid, for up to three columns."""

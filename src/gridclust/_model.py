@@ -1,0 +1,159 @@
+"""A finished fit: the rows, their marks, and an index of the core points once someone predicts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import DBSCAN as ReferenceDBSCAN
+
+from ._clusters import is_core
+from ._density import Density
+from ._general import GeneralFinder
+from ._input import as_floats, find_bounds
+from ._pairs import PairIndex, cluster_streamed
+from ._routes import Index, cluster_points, index_cores
+from ._space import Space
+from ._threads import Crew
+from ._types import BORDER, NOISE, Floats, Marks
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters that decide the labels, as they were at the fit."""
+
+    eps: float
+    min_samples: int
+    space: Space
+    search: dict[str, Any]  # for scikit-learn's neighbour search, where it is used
+
+    @property
+    def is_delegated(self) -> bool:
+        """Such distances need not be symmetric, so the labels depend on scikit-learn's order of work."""
+        return self.space.metric == "precomputed" or callable(self.space.metric)
+
+    def has_kernel(self, table: Any) -> bool:
+        return self.space.p == 2 or (self.space.p is not None and not self.space.keeps_sparse(table))
+
+    def work(self, table: Any) -> float:
+        return table.shape[0] * (1 if table.shape[1] <= 3 and self.space.p else 20)
+
+
+class Model:
+    def __init__(self, settings: Settings, table: Any, dtype: Any, weights: Floats | None, marks: Marks) -> None:
+        """`table` is ours to keep. With precomputed distances it holds the core rows only."""
+        self.settings, self.table, self.dtype, self.weights, self.marks = settings, table, dtype, weights, marks
+        self._indexes: list[Index] | None = None
+
+    @classmethod
+    def fit(
+        cls, settings: Settings, table: Any, weights: tuple[Floats | None, float, float], n_jobs: Any, crew: Crew
+    ) -> Model:
+        dtype, given = table.dtype, table
+        density = Density.of(settings.min_samples, *weights)
+        if settings.is_delegated:
+            reference = ReferenceDBSCAN(settings.eps, min_samples=settings.min_samples, n_jobs=n_jobs)
+            reference.set_params(**settings.search).fit(table, sample_weight=weights[0])
+            marks = reference.labels_.astype(np.uint32) | BORDER
+            marks[reference.core_sample_indices_] &= ~BORDER
+            kept = reference.components_ if settings.space.metric == "precomputed" else table.copy()
+            return cls(settings, kept, dtype, weights[0], marks)
+        is_lossless = isinstance(table, np.ndarray) and (dtype.itemsize < 8 or dtype == np.float64)
+        if settings.has_kernel(table):
+            table = as_floats(table, crew) if is_lossless else table
+            points, bounds = _embed(settings, table, table, crew)
+            marks = cluster_points(points, settings.space.ball(settings.eps, table.shape[1]), density, crew, bounds)
+            del points
+        else:
+            finder = _general_finder(settings, table, table, n_jobs, crew)
+            marks = cluster_streamed(finder, table.shape[0], density, crew)
+        if table is given:  # copied last, when the grid's memory is free again
+            table = as_floats(table, crew, copy=True) if is_lossless and dtype == np.float64 else table.copy()
+        return cls(settings, table, dtype, weights[0], marks)
+
+    def components(self) -> Any:
+        cores = is_core(self.marks)
+        if self.settings.space.metric == "precomputed":
+            return self.table
+        if not cores.any():
+            return np.empty((0, self.table.shape[1]))
+        return _take(self.table, cores).astype(self.dtype, copy=False)
+
+    def predict(self, table: Any, n_jobs: Any, crew: Crew) -> Marks:
+        if self.settings.space.metric == "precomputed":
+            return self._predict_from_distances(table, crew)
+        if self.settings.has_kernel(self.table):
+            points, _ = _embed(self.settings, table, self.table, crew, are_new=True)
+        else:
+            _check_finite(table, crew)
+            points = _like(table, self.table)
+        if self._indexes is None:
+            self._indexes = self._index_cores(n_jobs, crew)
+        marks = self._indexes[0].mark(points, crew) if self._indexes else np.full(table.shape[0], NOISE)
+        for index in self._indexes[1:]:
+            np.minimum(marks, index.mark(points, crew), out=marks)
+        return marks
+
+    def _index_cores(self, n_jobs: Any, crew: Crew) -> list[Index]:
+        settings, cores = self.settings, is_core(self.marks)
+        if not cores.any():
+            return []
+        table, numbers = _take(self.table, cores), _take(self.marks, cores)
+        if not settings.has_kernel(self.table):
+            return [PairIndex(_general_finder(settings, table, self.table, n_jobs, crew), numbers)]
+        points, _ = _embed(settings, table, self.table, crew)
+        return index_cores(points, numbers, settings.space.ball(settings.eps, table.shape[1]), crew)
+
+    def _predict_from_distances(self, distances: Any, crew: Crew) -> Marks:
+        _check_finite(distances, crew)
+        offers = np.where(is_core(self.marks), self.marks | BORDER, NOISE)
+        if not sparse.issparse(distances):
+            near = distances <= self.settings.eps
+            return np.broadcast_to(offers, near.shape).min(axis=1, where=near, initial=NOISE)
+        stored, marks = distances.tocoo(), np.full(distances.shape[0], NOISE)
+        near = stored.data <= self.settings.eps
+        np.minimum.at(marks, stored.row[near], offers[stored.col[near]])
+        return marks
+
+
+def _take(table: Any, mask: Any) -> Any:
+    return table[mask] if sparse.issparse(table) else table.compress(mask, axis=0)
+
+
+def _like(table: Any, fitted: Any) -> Any:
+    if sparse.issparse(table) == sparse.issparse(fitted):
+        return table
+    return table.toarray() if sparse.issparse(table) else sparse.csr_matrix(table)
+
+
+def _embed(settings: Settings, table: Any, fitted: Any, crew: Crew, are_new: bool = False) -> Any:
+    """Points for the kernels: sparse only if the fitted rows stay sparse."""
+    if settings.space.keeps_sparse(fitted):
+        table = _like(table, fitted)
+    elif sparse.issparse(table):
+        table = table.toarray()
+    return settings.space.embed(table, settings.eps, crew, are_new)
+
+
+def _check_finite(table: Any, crew: Crew) -> None:
+    if sparse.issparse(table):
+        Space("euclidean").embed(table, 1, crew)
+    else:
+        find_bounds(as_floats(table, crew), crew)
+
+
+def _general_finder(settings: Settings, table: Any, fitted: Any, n_jobs: Any, crew: Crew) -> GeneralFinder:
+    _check_finite(table, crew)
+    search = dict(settings.search)
+    metric, parameters = search["metric"], dict(search["metric_params"] or {})
+    if metric == "minkowski":
+        parameters.setdefault("p", 2 if search["p"] is None else search["p"])
+    # These scales come from all the fitted rows; each chunk would otherwise work out its own.
+    if metric == "seuclidean" and "V" not in parameters:
+        parameters["V"] = np.var(fitted, axis=0, ddof=1, dtype=np.float64)
+    if metric == "mahalanobis" and not {"V", "VI"} & set(parameters):
+        parameters["VI"] = np.linalg.inv(np.atleast_2d(np.cov(fitted.T))).T
+    search.update(metric_params=parameters or None, p=None, n_jobs=n_jobs)
+    return GeneralFinder(table, settings.eps, search)

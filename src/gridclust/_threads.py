@@ -1,0 +1,115 @@
+"""The threads and the progress bar of one call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+
+T = TypeVar("T")
+
+ROWS_A_THREAD = 15_000  # with less work, waking a thread costs more than it saves
+LARGEST_CHUNK = 1 << 17  # Ctrl-C is seen between chunks
+
+
+class Crew:
+    """Runs range kernels on the calling thread and on helpers that live no longer than the call.
+
+    So a forked child inherits no pool, and calls from several threads share nothing.
+    """
+
+    def __init__(self, n_jobs: int | None = 1, work: float = 0, verbose: bool = False) -> None:
+        """`work` is the size of the job, in rows of the grid route."""
+        most = int(min(work // ROWS_A_THREAD, 1024))
+        self.n_threads = min(effective_n_jobs(n_jobs), most) if most > 1 else 1
+        self._pool = ThreadPoolExecutor(self.n_threads - 1, "gridclust") if self.n_threads > 1 else None
+        self._stopped = False
+        self._bar: Any = None
+        if verbose:
+            from tqdm.auto import tqdm
+
+            self._bar = tqdm(total=1, desc="reading", unit="chunk")
+
+    def __enter__(self) -> Crew:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        self._stopped = error_type is not None
+        if self._pool:
+            self._pool.shutdown()
+        if self._bar is not None:
+            if error_type is None:
+                self._bar.set_description("done", refresh=False)
+                self._bar.update(self._bar.total - self._bar.n)
+            self._bar.close()
+
+    def poll(self) -> None:
+        """Long kernels call this. It lets the main thread see Ctrl-C, and stops the others after that."""
+        if self._stopped:
+            raise CancelledError
+
+    def ranges(self, n: int, largest: int = LARGEST_CHUNK, per_thread: int = 4) -> list[tuple[int, int]]:
+        """Non-empty ranges that cover 0 to n."""
+        count = max(-(-n // largest), per_thread * self.n_threads if self._pool else 1)
+        if count == 1 or n <= 1:
+            return [(0, n)] if n else []
+        count = min(count, n)
+        return list(pairwise(n * k // count for k in range(count + 1)))
+
+    def over(self, n: int, kernel: Callable[..., T], *arguments: Any) -> list[T]:
+        """Call kernel(*arguments, start, stop) on ranges of equal cost that cover 0 to n."""
+        return self.map(partial(kernel, *arguments), self.ranges(n, 8 * LARGEST_CHUNK, per_thread=2))
+
+    def map(self, task: Callable[..., T], chunks: Iterable[tuple[Any, ...]], stage: str = "") -> list[T]:
+        """Return task(*chunk) for each chunk. A named stage is shown on the progress bar."""
+        chunks = list(chunks)
+        if stage and self._bar is not None:
+            task = self._shown(task, stage, len(chunks))
+        if self._pool is None or len(chunks) < 2:
+            return [task(*chunk) for chunk in chunks]
+        results: list[Any] = [None] * len(chunks)
+        waiting = list(enumerate(chunks))[::-1]
+
+        def work() -> None:
+            try:
+                while not self._stopped:
+                    try:
+                        place, chunk = waiting.pop()
+                    except IndexError:
+                        return
+                    results[place] = task(*chunk)
+            except CancelledError:
+                pass  # the thread that stopped us reports why
+            except BaseException:
+                self._stopped = True
+                raise
+
+        try:
+            helpers = [self._pool.submit(work) for _ in range(min(self.n_threads, len(chunks)) - 1)]
+        except RuntimeError as error:
+            raise MemoryError("could not start a thread; lower n_jobs") from error
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return results
+
+    def each(self, items: Sequence[T], stage: str) -> Iterator[T]:
+        """Go through items on this thread, moving the progress bar."""
+        take = self._shown(items.__getitem__, stage, len(items)) if self._bar is not None else items.__getitem__
+        return map(take, range(len(items)))
+
+    def _shown(self, task: Callable[..., T], stage: str, n_chunks: int) -> Callable[..., T]:
+        self._bar.set_description(stage, refresh=False)
+        self._bar.reset(max(n_chunks, 1))
+
+        def shown(*chunk: Any) -> T:
+            result = task(*chunk)
+            self._bar.update()
+            return result
+
+        return shown

@@ -1,0 +1,58 @@
+"""The definition of a result, on all pairs."""
+
+import math
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+EARTH_RADIUS = 6_371_008.8
+
+
+def neighbours(A, B, eps, p=2):
+    total = np.zeros((len(A), len(B)))
+    with np.errstate(over="ignore"):
+        for a, b in zip(np.asarray(A, float).T, np.asarray(B, float).T, strict=True):
+            difference = np.abs(a[:, None] - b[None, :])
+            total = np.maximum(total, difference) if p == np.inf else total + _power(difference, p)
+        return total <= (eps if p == np.inf else _power(np.float64(eps), p))
+
+
+def _power(values, p):
+    return values if p == 1 else values * values if p == 2 else np.float_power(values, p)
+
+
+def unit_vectors(degrees):
+    lat, lon = np.radians(np.asarray(degrees, float)).T
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+
+def geographic_neighbours(A, B, metres):
+    return neighbours(unit_vectors(A), unit_vectors(B), 2 * math.sin(min(metres / EARTH_RADIUS, math.pi) / 2))
+
+
+def lowest_label(near, labels, core_rows):
+    offers = np.where(near[:, core_rows], labels[core_rows], len(labels)).min(axis=1, initial=len(labels))
+    return np.where(offers == len(labels), -1, offers)
+
+
+def cluster(near, min_samples, weights=None):
+    """The labels and the core rows."""
+    if weights is None:
+        sums = near.sum(axis=1)
+    else:
+        sums = np.array([math.fsum(np.asarray(weights, float)[row]) for row in near])
+    core_rows = np.flatnonzero(sums >= min_samples)
+    labels = np.full(len(near), -1)
+    if len(core_rows):
+        groups = connected_components(near[np.ix_(core_rows, core_rows)], directed=False)[1]
+        labels[core_rows] = np.unique(np.unique(groups, return_index=True)[1][groups], return_inverse=True)[1]
+    return lowest_label(near, labels, core_rows), core_rows
+
+
+def dbscan(X, eps, min_samples, weights=None, p=2):
+    return cluster(neighbours(X, X, eps, p), min_samples, weights)
+
+
+def assert_same(model, expected):
+    np.testing.assert_array_equal(model.core_sample_indices_, expected[1])
+    np.testing.assert_array_equal(model.labels_, expected[0])
