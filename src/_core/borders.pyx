@@ -2,7 +2,7 @@
 
 from base cimport BORDER, NOISE
 from batch cimport MAX_DEPTH, Batch, copy_point, halve, part_of, poll_if_long, release, reserve, swap, width_of
-from cells cimport Cells, Walk, start_walk, stored_box, view_cells, walk_to
+from cells cimport MOST_LISTED, Cells, Walk, list_runs, start_walk, stored_box, view_cells, walk_to
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 from metric cimport (EUCLIDEAN, AnyPlane, AnySpace, Ball, Plane, Shape, Space, all_near, dim_of, fit_box, near,
@@ -16,9 +16,11 @@ cdef enum:
 cdef struct Job:
     Cells queries, cores
     const uint32_t* numbers  # of each core cell
-    const uint32_t* rows     # of each query
-    uint32_t* marks
+    uint32_t* marks          # by the place of each query
     Walk inner, outer
+    uint32_t around[MOST_LISTED]  # the core cells in the stencil
+    Py_ssize_t n_around
+    uint32_t lowest               # of their numbers
     Batch asking, candidates  # copies to subdivide; the candidates' values are their cluster numbers
     void* poll
 
@@ -35,11 +37,12 @@ cdef inline bint any_near(const Shape* shape, const Cells* cores, Py_ssize_t cel
 
 
 cdef inline uint32_t lowest_near(const Shape* shape, const Job* job, const double* point, uint32_t best) noexcept nogil:
-    cdef Py_ssize_t row, cell
-    for row in range(job.outer.n_rows):
-        for cell in range(job.outer.at[2 * row], job.outer.at[2 * row + 1]):
-            if job.numbers[cell] < best and any_near(shape, &job.cores, cell, point):
-                best = job.numbers[cell]
+    cdef Py_ssize_t k
+    for k in range(job.n_around):
+        if job.numbers[job.around[k]] < best and any_near(shape, &job.cores, job.around[k], point):
+            best = job.numbers[job.around[k]]
+            if best == job.lowest:
+                break
     return best
 
 
@@ -79,72 +82,73 @@ cdef int attach_by_halves(
 
 
 cdef int attach_crowd(const Shape* shape, Job* job, Py_ssize_t start, Py_ssize_t n, uint32_t best) except -1 nogil:
-    cdef Py_ssize_t row, cell, j, dim = dim_of(shape)
+    cdef Py_ssize_t k, cell, j, dim = dim_of(shape)
     cdef double box[6]
     cdef const double* core_box
     cdef Batch* candidates = &job.candidates
     reserve(&job.asking, n, dim)
     memcpy(job.asking.points, job.queries.points + start * dim, n * dim * sizeof(double))
-    memcpy(job.asking.places, job.rows + start, n * sizeof(uint32_t))
+    for j in range(n):
+        job.asking.places[j] = <uint32_t>(start + j)
     fit_box(job.asking.points, n, dim, box)
     candidates.size = 0
-    for row in range(job.outer.n_rows):
-        for cell in range(job.outer.at[2 * row], job.outer.at[2 * row + 1]):
-            core_box = stored_box(&job.cores, cell, dim)
-            if job.numbers[cell] >= best or (core_box and not some_near(shape, core_box, core_box + dim, box)):
-                continue
-            reserve(candidates, job.cores.stops[cell] - job.cores.starts[cell], dim)
-            for j in range(job.cores.starts[cell], job.cores.stops[cell]):
-                copy_point(candidates.points + candidates.size * dim, job.cores.points + j * dim, dim)
-                candidates.values[candidates.size] = job.numbers[cell]
-                candidates.size += 1
+    for k in range(job.n_around):
+        cell = job.around[k]
+        core_box = stored_box(&job.cores, cell, dim)
+        if job.numbers[cell] >= best or (core_box and not some_near(shape, core_box, core_box + dim, box)):
+            continue
+        reserve(candidates, job.cores.stops[cell] - job.cores.starts[cell], dim)
+        for j in range(job.cores.starts[cell], job.cores.stops[cell]):
+            copy_point(candidates.points + candidates.size * dim, job.cores.points + j * dim, dim)
+            candidates.values[candidates.size] = job.numbers[cell]
+            candidates.size += 1
     return attach_by_halves(
         shape, job, Batch(job.asking.points, NULL, job.asking.places, n, 0),
         Batch(candidates.points, candidates.values, NULL, candidates.size, 0), best, 0,
     )
 
 
-cdef inline uint32_t lowest_number(const Walk* walk, const uint32_t* numbers) noexcept nogil:
-    cdef Py_ssize_t row, cell
+cdef inline uint32_t lowest_number(Job* job, const Walk* walk) noexcept nogil:
+    """List the core cells under a stencil, and return the lowest of their numbers."""
+    cdef Py_ssize_t k
     cdef uint32_t lowest = NOISE
-    for row in range(walk.n_rows):
-        for cell in range(walk.at[2 * row], walk.at[2 * row + 1]):
-            lowest = min(lowest, numbers[cell])
+    job.n_around = list_runs(walk, NULL, job.around)
+    for k in range(job.n_around):
+        lowest = min(lowest, job.numbers[job.around[k]])
     return lowest
 
 
 cdef int attach_range(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
     cdef Py_ssize_t cell, i, start, stop
-    cdef uint32_t best, lowest
+    cdef uint32_t best
     for cell in range(first, last):
         start, stop = job.queries.starts[cell], job.queries.stops[cell]
         if start == stop:
             continue
+        walk_to(&job.inner, job.queries.keys[cell])
+        best = lowest_number(job, &job.inner)
         walk_to(&job.outer, job.queries.keys[cell])
-        best = lowest = lowest_number(&job.outer, job.numbers)
-        if lowest != NOISE:
-            walk_to(&job.inner, job.queries.keys[cell])
-            best = lowest_number(&job.inner, job.numbers)
-        if best == lowest:
+        job.lowest = lowest_number(job, &job.outer)
+        if best == job.lowest:
             for i in range(start, stop):
-                job.marks[job.rows[i]] = best | BORDER
+                job.marks[i] = best | BORDER
         elif stop - start > FEW:
             attach_crowd(shape, job, start, stop - start, best)
         else:
             for i in range(start, stop):
-                job.marks[job.rows[i]] = lowest_near(shape, job, job.queries.points + i * dim_of(shape), best) | BORDER
+                job.marks[i] = lowest_near(shape, job, job.queries.points + i * dim_of(shape), best) | BORDER
     return 0
 
 
 def attach_borders(
-    queries, const uint32_t[::1] rows, cores, const uint32_t[::1] numbers, stencil, ball, uint32_t[::1] marks, poll,
+    queries, cores, const uint32_t[::1] numbers, stencil, ball, uint32_t[::1] marks, poll,
     Py_ssize_t first, Py_ssize_t last,
 ):
-    """Mark the rows of the query cells first to last - 1 as border or noise."""
+    """Mark the points of the query cells first to last - 1 as border or noise."""
     cdef Ball shape = view_ball(ball)
     cdef Job job
     job.queries, job.cores = view_cells(queries), view_cells(cores)
-    job.numbers, job.rows, job.marks, job.poll = &numbers[0], &rows[0], &marks[0], <void*>poll
+    job.numbers, job.marks, job.poll = &numbers[0], &marks[0], <void*>poll
     job.asking = job.candidates = Batch(NULL, NULL, NULL, 0, 0)
     start_walk(&job.inner, cores.keys, stencil.inner)
     start_walk(&job.outer, cores.keys, stencil.outer)
@@ -163,9 +167,7 @@ def attach_borders(
         release(&job.candidates)
 
 
-def mark_cores(
-    cores, const uint32_t[::1] rows, const uint32_t[::1] numbers, uint32_t[::1] marks, Py_ssize_t first, Py_ssize_t last
-):
+def mark_cores(cores, const uint32_t[::1] numbers, uint32_t[::1] marks, Py_ssize_t first, Py_ssize_t last):
     cdef Cells cells = view_cells(cores)
     cdef Py_ssize_t cell, i
     cdef uint32_t number
@@ -173,4 +175,4 @@ def mark_cores(
         for cell in range(first, last):
             number = numbers[cell]
             for i in range(cells.starts[cell], cells.stops[cell]):
-                marks[rows[i]] = number
+                marks[i] = number

@@ -14,7 +14,8 @@ from libc.string cimport memset
 
 cdef enum:
     CROWDED = 16      # a cell of this many points has a stored box, in slot start // CROWDED
-    MAX_ROWS = 512    # of a stencil
+    MAX_ROWS = 256    # of a stencil
+    MOST_LISTED = 8192  # more than the cells of any stencil
 
 
 cdef struct Cells:  # see gridclust._grid.cells.Cells
@@ -49,8 +50,8 @@ cdef inline const double* stored_box(const Cells* cells, Py_ssize_t cell, Py_ssi
 
 
 cdef inline int start_walk(Walk* walk, const int64_t[::1] keys, const int64_t[:, ::1] edges) except -1:
-    if edges.shape[0] > MAX_ROWS:
-        raise ValueError(f"a stencil has at most {MAX_ROWS} rows")
+    if edges.shape[0] > MAX_ROWS or edges.shape[0] * (edges[0, 1] - edges[0, 0] + 12) > MOST_LISTED:
+        raise ValueError("the cells are too fine: their stencil has too many rows")
     walk.keys, walk.size = &keys[0], keys.shape[0] - 4
     walk.edges, walk.n_rows = &edges[0, 0], edges.shape[0]
     memset(walk.at, 0, 2 * walk.n_rows * sizeof(uint32_t))
@@ -87,3 +88,21 @@ cdef inline void walk_to(Walk* walk, int64_t key) noexcept nogil:
         if step == 4:
             at = gallop(keys, walk.size, at, target)
         walk.at[edge] = <uint32_t>at
+
+
+cdef inline Py_ssize_t list_runs(const Walk* walk, const uint32_t* starts, uint32_t* out) noexcept nogil:
+    """List the cells under the stencil or, given their starts, their points. Returns how many, or -1 if too many."""
+    cdef Py_ssize_t row, size = 0
+    cdef uint32_t first, n, k
+    for row in range(walk.n_rows):
+        first = starts[walk.at[2 * row]] if starts else walk.at[2 * row]
+        n = (starts[walk.at[2 * row + 1]] if starts else walk.at[2 * row + 1]) - first
+        for k in range(12):  # writing too many is faster than a loop that depends on n
+            out[size + k] = first + k
+        if n > 12:
+            if size + n > MOST_LISTED - 12 * walk.n_rows:
+                return -1
+            for k in range(12, n):
+                out[size + k] = first + k
+        size += n
+    return size

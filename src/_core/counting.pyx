@@ -91,11 +91,16 @@ cdef inline Py_ssize_t keep_open(const Job* job, Batch queries, Py_ssize_t dim) 
     return n_open
 
 
-cdef inline void count_directly(const Shape* shape, const Job* job, Batch queries, Batch candidates) noexcept nogil:
+cdef inline bint count_directly(const Shape* shape, const Job* job, Batch queries, Batch candidates) noexcept nogil:
+    """Returns whether any query stays open."""
     cdef Py_ssize_t i
+    cdef uint8_t state, states = 0
     for i in range(queries.size):
         queries.values[i] -= weigh_near(shape, queries.points + i * dim_of(shape), candidates)
-    charge(job, queries, 0, job.uncopied)
+        state = verdict(&job.tally, queries.values[i], job.uncopied.least, job.uncopied.most)
+        job.tally.states[queries.places[i]] = state
+        states |= state
+    return states & OPEN
 
 
 cdef int count_by_halves(const Shape* shape, const Job* job, Batch queries, Batch candidates, int depth) except -1 nogil:
@@ -146,20 +151,24 @@ cdef inline int count_candidates(const Shape* shape, Job* job) except -1 nogil:
         for k in range(3 * dim):  # a whole number of vectors saves a mispredicted branch
             candidates.points[candidates.size * dim + k] = INFINITY
         candidates.size = (candidates.size + 3) & ~3
-        count_directly(shape, job, job.queries, candidates)
+        if not count_directly(shape, job, job.queries, candidates):
+            job.queries.size = 0
     job.queries.size = keep_open(job, job.queries, dim)
     job.candidates.size = 0
     return 0
 
 
-cdef inline int copy_candidates(Job* job, Py_ssize_t start, Py_ssize_t n, Py_ssize_t dim) except -1 nogil:
-    cdef Py_ssize_t j
+cdef inline int copy_candidates(const Shape* shape, Job* job, Py_ssize_t start, Py_ssize_t n) except -1 nogil:
+    cdef Py_ssize_t j, dim = dim_of(shape)
     reserve(&job.candidates, n, dim)
     cdef double* to = job.candidates.points + job.candidates.size * dim
-    if n <= 8 and start + 8 <= job.n_points:  # copying too many is faster than a loop
-        memcpy(to, job.cells.points + start * dim, 8 * dim * sizeof(double))
+    cdef const double* source = job.cells.points + start * dim
+    if start + n + 8 <= job.n_points:  # whole blocks: copying too many is faster than a loop that depends on n
+        memcpy(to, source, 8 * dim * sizeof(double))
+        for j in range(8, n, 8):
+            memcpy(to + j * dim, source + j * dim, 8 * dim * sizeof(double))
     else:
-        memcpy(to, job.cells.points + start * dim, n * dim * sizeof(double))
+        memcpy(to, source, n * dim * sizeof(double))
     if job.gains:
         for j in range(n):
             job.candidates.values[job.candidates.size + j] = job.tally.weights[start + j]
@@ -168,7 +177,7 @@ cdef inline int copy_candidates(Job* job, Py_ssize_t start, Py_ssize_t n, Py_ssi
 
 
 cdef int count_long_run(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
-    cdef Py_ssize_t cell, start, n, dim = dim_of(shape)
+    cdef Py_ssize_t cell, start, n, step = job.enough_to_try, dim = dim_of(shape)
     cdef const double* box
     cdef Range weight
     if not job.has_box:
@@ -179,20 +188,24 @@ cdef int count_long_run(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize
         box = stored_box(&job.cells, cell, dim)
         weight = weigh(job, cell, cell + 1)
         if box == NULL:
-            copy_candidates(job, start, n, dim)
+            copy_candidates(shape, job, start, n)
         elif all_near(shape, box, box + dim, job.box):
             for start in range(job.queries.size):
                 job.queries.values[start] -= weight.least + weight.most
         elif some_near(shape, box, box + dim, job.box):
-            while job.queries.size <= FEW and n > 512:  # the first few of a pile often decide
-                copy_candidates(job, start, 256, dim)
+            while job.queries.size <= FEW and n > step:  # the first few of a pile often decide
+                copy_candidates(shape, job, start, step)
                 count_candidates(shape, job)
-                start, n = start + 256, n - 256
+                start, n, step = start + step, n - step, min(2 * step, 1024)
                 if job.queries.size == 0:
                     return 0
-            copy_candidates(job, start, n, dim)
+            copy_candidates(shape, job, start, n)
         job.uncopied.least -= weight.least
         job.uncopied.most -= weight.most
+        if job.candidates.size >= job.enough_to_try and job.queries.size <= FEW:
+            count_candidates(shape, job)
+            if job.queries.size == 0:
+                break
     return 0
 
 
@@ -203,12 +216,12 @@ cdef inline int count_run(const Shape* shape, Job* job, Py_ssize_t first, Py_ssi
     cdef Range weight = weigh(job, first, last)
     job.uncopied.least -= weight.least
     job.uncopied.most -= weight.most
-    return copy_candidates(job, start, n, dim_of(shape))
+    return copy_candidates(shape, job, start, n)
 
 
 cdef inline int count_outer(const Shape* shape, Job* job, Py_ssize_t cell, int64_t inner_count) except -1 nogil:
     """Measure the cell's open points against its outer cells, nearest row first, until each is decided."""
-    cdef Py_ssize_t i, row, dim = dim_of(shape)
+    cdef Py_ssize_t i, row, first, dim = dim_of(shape)
     cdef Batch* queries = &job.queries
     cdef const uint32_t* outer = job.outer.at
     queries.size = job.candidates.size = 0
@@ -222,11 +235,11 @@ cdef inline int count_outer(const Shape* shape, Job* job, Py_ssize_t cell, int64
             queries.places[queries.size] = <uint32_t>i
             queries.size += 1
     for row in range(job.outer.n_rows):
+        first = outer[2 * row]
         if row < job.inner.n_rows:
-            count_run(shape, job, outer[2 * row], job.inner.at[2 * row])
-            count_run(shape, job, job.inner.at[2 * row + 1], outer[2 * row + 1])
-        else:
-            count_run(shape, job, outer[2 * row], outer[2 * row + 1])
+            count_run(shape, job, first, job.inner.at[2 * row])
+            first = job.inner.at[2 * row + 1]
+        count_run(shape, job, first, outer[2 * row + 1])
         if job.candidates.size >= job.enough_to_try and queries.size <= FEW:
             count_candidates(shape, job)
             if queries.size == 0:

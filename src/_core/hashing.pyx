@@ -3,53 +3,46 @@
 import numpy as np
 
 from base cimport bit_length, greater, lesser, scramble
-from libc.math cimport INFINITY, floor, log
+from frame cimport Frame, hash_rows, view_frame
+from libc.math cimport INFINITY, floor, isfinite, log
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 
-cdef struct Frame:  # see gridclust._grid.frame.Frame
-    double origin[3]
-    double axes[3][3]
-    double shift[3]
-    double extents[3]
-    int64_t strides[3]
-    int64_t first_key, stray_key
-
-
 def find_bounds(const double[:, ::1] points, Py_ssize_t start, Py_ssize_t stop):
     """The lowest and highest value of each column, or None if a value is not finite."""
-    cdef Py_ssize_t dim = points.shape[1], lanes = 12 if 12 % dim == 0 else dim
-    cdef Py_ssize_t i, k, size = (stop - start) * dim, whole = size - size % lanes
+    cdef Py_ssize_t dim = points.shape[1], size = (stop - start) * dim
+    cdef Py_ssize_t i = 0, k, lanes = 2 * dim * max(1, 32 // dim)  # side by side, for the vector unit
     cdef const double* values = &points[start, 0]
     cdef double[:, ::1] found = np.empty((3, lanes))
-    cdef double few[3][12]
+    cdef double* low = &found[0, 0]
+    cdef double* high = &found[1, 0]
+    cdef double* zero = &found[2, 0]
+    cdef double a, b, c, d
     with nogil:
         for k in range(lanes):
-            found[0, k], found[1, k], found[2, k] = INFINITY, -INFINITY, 0
-        if lanes == 12:  # a fixed number of lanes stays in vector registers
-            memcpy(few, &found[0, 0], sizeof(few))
-            for i in range(0, whole, 12):
-                widen(values + i, 12, few[0], few[1], few[2])
-            memcpy(&found[0, 0], few, sizeof(few))
-        else:
-            for i in range(whole // lanes):
-                widen(values + i * lanes, lanes, &found[0, 0], &found[1, 0], &found[2, 0])
-        widen(values + whole, size - whole, &found[0, 0], &found[1, 0], &found[2, 0])
-    for k in range(lanes):
-        if found[2, k] != 0:
-            return None
-        found[0, k % dim] = lesser(found[0, k % dim], found[0, k])
-        found[1, k % dim] = greater(found[1, k % dim], found[1, k])
-    return [found[0, k] for k in range(dim)], [found[1, k] for k in range(dim)]
-
-
-cdef inline void widen(const double* values, Py_ssize_t n, double* low, double* high, double* zero) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(n):
-        low[k] = lesser(low[k], values[k])
-        high[k] = greater(high[k], values[k])
-        zero[k] += values[k] - values[k]  # NaN from NaN or infinity
+            low[k], high[k], zero[k] = INFINITY, -INFINITY, 0
+        while i + 4 * lanes <= size:
+            for k in range(lanes):
+                a, b = values[i + k], values[i + lanes + k]
+                c, d = values[i + 2 * lanes + k], values[i + 3 * lanes + k]
+                low[k] = lesser(low[k], lesser(lesser(a, b), lesser(c, d)))
+                high[k] = greater(high[k], greater(greater(a, b), greater(c, d)))
+                zero[k] += ((a + b) + (c + d)) * 0  # NaN from NaN or infinity, or from an overflow
+            i += 4 * lanes
+        for k in range(lanes):
+            if zero[k] != 0:
+                i = 0
+        while i < size:
+            for k in range(dim):
+                if not isfinite(values[i + k]):
+                    with gil:
+                        return None
+                low[k], high[k] = lesser(low[k], values[i + k]), greater(high[k], values[i + k])
+            i += dim
+        for k in range(lanes - 1, dim - 1, -1):
+            low[k - dim], high[k - dim] = lesser(low[k - dim], low[k]), greater(high[k - dim], high[k])
+    return [low[k] for k in range(dim)], [high[k] for k in range(dim)]
 
 
 def draw_rows(Py_ssize_t n_rows, Py_ssize_t n_drawn):
@@ -93,41 +86,7 @@ def count_shared_cells(const double[:, ::1] points, double side):
     return pairs
 
 
-cdef inline void hash_rows(
-    const double* points, Py_ssize_t n, Py_ssize_t dim, bint turned, Frame frame, int64_t* keys
-) noexcept nogil:
-    cdef Py_ssize_t i, axis, k
-    cdef int64_t key
-    cdef double index
-    cdef bint inside, within
-    for i in range(n):
-        key, inside = frame.first_key, True
-        for axis in range(dim):
-            index = frame.shift[axis]
-            for k in range(dim):
-                if turned or k == axis:
-                    index += (points[i * dim + k] - frame.origin[k]) * frame.axes[axis][k]
-            within = (index >= 0) & (index < frame.extents[axis])
-            inside &= within
-            key += <int64_t>(index if within else 0) * frame.strides[axis]
-        keys[i] = key if inside else frame.stray_key
-
-
-def hash_points(const double[:, ::1] points, frame, int64_t[::1] keys, Py_ssize_t start, Py_ssize_t stop):
-    """Write the key of each point's cell; points outside the frame get its stray key."""
-    cdef Frame view
-    cdef Py_ssize_t axis, k, dim = points.shape[1]
-    cdef bint turned = frame.turned
-    view.first_key, view.stray_key = frame.first_key, frame.stray_key
-    for axis in range(dim):
-        view.origin[axis], view.shift[axis] = frame.origin[axis], frame.shift[axis]
-        view.extents[axis], view.strides[axis] = frame.extents[axis], frame.strides[axis]
-        for k in range(dim):
-            view.axes[axis][k] = frame.axes[axis][k]
+def hash_points(const double[:, ::1] points, frame, int64_t[::1] keys):
+    cdef Frame view = view_frame(frame)
     with nogil:
-        if dim == 2:
-            hash_rows(&points[start, 0], stop - start, 2, False, view, &keys[start])
-        elif turned:
-            hash_rows(&points[start, 0], stop - start, 3, True, view, &keys[start])
-        else:
-            hash_rows(&points[start, 0], stop - start, 3, False, view, &keys[start])
+        hash_rows(&points[0, 0], points.shape[0], &view, &keys[0])

@@ -3,15 +3,11 @@
 import numpy as np
 
 from base cimport resized
-from cells cimport Cells, Walk, start_walk, view_cells, walk_to
+from cells cimport MOST_LISTED, Cells, Walk, list_runs, start_walk, view_cells, walk_to
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 from metric cimport EUCLIDEAN, AnyPlane, AnySpace, Ball, Plane, Shape, Space, dim_of, near, view_ball
-
-
-cdef enum:
-    MOST_CANDIDATES = 4096  # round one cell; more, and the data is not sparse
 
 
 cdef struct Job:
@@ -22,26 +18,8 @@ cdef struct Job:
     Py_ssize_t n_pairs, capacity, most_pairs
 
 
-cdef inline Py_ssize_t list_candidates(const Job* job, uint32_t* candidates) noexcept nogil:
-    """The places of the points in the stencil, or -1 if there are too many."""
-    cdef Py_ssize_t row, size = 0
-    cdef uint32_t start, n, k
-    for row in range(job.walk.n_rows):
-        start = job.cells.starts[job.walk.at[2 * row]]
-        n = job.cells.starts[job.walk.at[2 * row + 1]] - start
-        for k in range(12):  # writing too many is faster than a loop that depends on n
-            candidates[size + k] = start + k
-        if n > 12:
-            if size + n > MOST_CANDIDATES:
-                return -1
-            for k in range(12, n):
-                candidates[size + k] = start + k
-        size += n
-    return size
-
-
 cdef int scan_range(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
-    cdef uint32_t candidates[MOST_CANDIDATES + 12 * 10]
+    cdef uint32_t candidates[MOST_LISTED]
     cdef Py_ssize_t cell, i, j, start, stop, size, needed, dim = dim_of(shape)
     cdef uint32_t other
     cdef uint32_t* out
@@ -50,7 +28,7 @@ cdef int scan_range(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize_t l
     for cell in range(first, last):
         start, stop = job.queries.starts[cell], job.queries.stops[cell]
         walk_to(&job.walk, job.queries.keys[cell])
-        size = list_candidates(job, candidates)
+        size = list_runs(&job.walk, job.cells.starts, candidates)
         needed = job.n_pairs + size * (stop - start) + 1
         if size < 0 or needed > job.most_pairs:
             return False
@@ -79,8 +57,6 @@ def scan_pairs(queries, cells, stencil, ball, Py_ssize_t most_pairs, Py_ssize_t 
     cdef uint32_t[:, ::1] out
     job.queries, job.cells, job.ahead_only = view_cells(queries), view_cells(cells), queries is cells
     start_walk(&job.walk, cells.keys, stencil.ahead if job.ahead_only else stencil.outer)
-    if job.walk.n_rows > 9:
-        raise ValueError("cells must be at least eps wide")
     job.n_pairs, job.most_pairs = 0, most_pairs
     job.capacity = 4 * (job.queries.stops[last - 1] - job.queries.starts[first])
     job.pairs = <uint32_t*>resized(NULL, job.capacity * 2 * sizeof(uint32_t))

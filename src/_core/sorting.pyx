@@ -1,29 +1,41 @@
-"""A stable radix sort of rows by key: once into buckets, then each bucket on its own, in cache."""
+"""A stable sort of points by cell: dealt once into buckets, then each bucket by radix, in cache."""
 
-from base cimport bit_length, prefetch, resized
+import numpy as np
+
+from base cimport bit_length
 from batch cimport copy_point
 from cells cimport CROWDED
-from cpython.mem cimport PyMem_RawFree
-from libc.stdint cimport int64_t, uint32_t
+from frame cimport Frame, hash_rows, view_frame
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 from metric cimport fit_box
 
 
 cdef enum:
     MAX_DIGIT = 13  # bits
+    MAX_BUCKETS = 1024
 
 
-cdef inline Py_ssize_t bucket_of(int64_t key, int64_t low, int shift, Py_ssize_t last) noexcept nogil:
-    return min(max(key - low, 0) >> shift, last)
-
-
-def count_buckets(
-    const int64_t[::1] keys, int64_t low, int shift, uint32_t[::1] counts, Py_ssize_t start, Py_ssize_t stop
+def choose_buckets(
+    const double[:, ::1] points, frame, int64_t low, int shift, const uint16_t[::1] table, uint16_t[::1] buckets,
+    uint32_t[::1] counts, Py_ssize_t start, Py_ssize_t stop,
 ):
-    cdef Py_ssize_t i, last = counts.shape[0] - 1
+    """Look up each point's bucket by the high bits of its key, and count the points of each."""
+    cdef Frame view = view_frame(frame)
+    cdef int64_t keys[512]
+    cdef uint32_t tallies[4][MAX_BUCKETS]  # four, since a track adds to one bucket many times running
+    cdef Py_ssize_t block, i, n, last = table.shape[0] - 1
+    cdef uint16_t bucket
     with nogil:
-        for i in range(start, stop):
-            counts[bucket_of(keys[i], low, shift, last)] += 1
+        memset(tallies, 0, sizeof(tallies))
+        for block in range(start, stop, 512):
+            n = min(512, stop - block)
+            hash_rows(&points[block, 0], n, &view, keys)
+            for i in range(n):
+                buckets[block + i] = bucket = table[min(max(keys[i] - low, 0) >> shift, last)]
+                tallies[i & 3][bucket] += 1
+        for i in range(counts.shape[0]):
+            counts[i] = tallies[0][i] + tallies[1][i] + tallies[2][i] + tallies[3][i]
 
 
 def plan_buckets(uint32_t[:, ::1] counts, uint32_t[::1] bucket_starts):
@@ -37,50 +49,53 @@ def plan_buckets(uint32_t[:, ::1] counts, uint32_t[::1] bucket_starts):
     bucket_starts[counts.shape[1]] = total
 
 
-def fill_buckets(
-    const int64_t[::1] keys, int64_t low, int shift, int64_t[::1] sorted_keys, uint32_t[::1] rows,
-    uint32_t[::1] places, Py_ssize_t start, Py_ssize_t stop,
-):
-    cdef Py_ssize_t i, bucket, last = places.shape[0] - 1
-    cdef uint32_t place
-    cdef int64_t key
-    with nogil:
-        for i in range(start, stop):
-            key = keys[i]
-            bucket = bucket_of(key, low, shift, last)
-            place = places[bucket]
-            places[bucket] = place + 1
-            sorted_keys[place] = key
-            rows[place] = <uint32_t>i
-
-
-cdef void insertion_sort(int64_t* keys, uint32_t* rows, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i, j
-    cdef int64_t key
-    cdef uint32_t row
-    for i in range(1, n):
-        j, key, row = i, keys[i], rows[i]
-        while j and keys[j - 1] > key:
-            keys[j], rows[j] = keys[j - 1], rows[j - 1]
-            j -= 1
-        keys[j], rows[j] = key, row
-
-
-cdef void radix_sort(
-    int64_t* keys, uint32_t* rows, Py_ssize_t n, int64_t* other_keys, uint32_t* other_rows
+cdef inline void deal(
+    const double* points, const uint16_t* buckets, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t dim,
+    uint32_t* places, double* dealt, uint32_t* rows,
 ) noexcept nogil:
+    cdef Py_ssize_t i, place
+    for i in range(start, stop):
+        place = places[buckets[i]]
+        places[buckets[i]] = <uint32_t>place + 1
+        copy_point(dealt + place * dim, points + i * dim, dim)
+        rows[place] = <uint32_t>i
+
+
+def fill_buckets(
+    const double[:, ::1] points, const uint16_t[::1] buckets, double[:, ::1] dealt, uint32_t[::1] rows,
+    const uint32_t[::1] first_places, Py_ssize_t start, Py_ssize_t stop,
+):
+    cdef uint32_t places[MAX_BUCKETS]
+    with nogil:
+        memcpy(places, &first_places[0], first_places.shape[0] * sizeof(uint32_t))
+        if points.shape[1] == 2:
+            deal(&points[0, 0], &buckets[0], start, stop, 2, places, &dealt[0, 0], &rows[0])
+        else:
+            deal(&points[0, 0], &buckets[0], start, stop, 3, places, &dealt[0, 0], &rows[0])
+
+
+cdef struct Scratch:
+    int64_t* keys
+    uint32_t* order
+    uint32_t* other
+    double* points
+
+
+cdef inline const uint32_t* sort_by_key(Scratch scratch, Py_ssize_t n) noexcept nogil:
+    """The order that sorts the keys, or NULL if they are all equal."""
     cdef uint32_t places[1 << MAX_DIGIT]
-    cdef Py_ssize_t i, turn
-    cdef int64_t key, low = keys[0], high = keys[0]
-    cdef uint32_t total, place
+    cdef const int64_t* keys = scratch.keys
+    cdef Py_ssize_t i, turn, digit
+    cdef int64_t low = keys[0], high = keys[0]
+    cdef uint32_t total, source
     for i in range(n):
         low, high = min(low, keys[i]), max(high, keys[i])
     if low == high:
-        return
+        return NULL
     cdef int bits = bit_length(high - low), shift = 0
     cdef int n_turns = 1 + (bits - 1) // min(bit_length(n) + 2, <int>MAX_DIGIT)
-    cdef int digit = 1 + (bits - 1) // n_turns
-    cdef int64_t mask = (1 << digit) - 1
+    cdef int width = 1 + (bits - 1) // n_turns
+    cdef int64_t mask = (1 << width) - 1
     for turn in range(n_turns):
         memset(places, 0, (mask + 1) * sizeof(uint32_t))
         for i in range(n):
@@ -89,91 +104,74 @@ cdef void radix_sort(
         for i in range(min(mask, (high - low) >> shift) + 1):
             places[i], total = total, total + places[i]
         for i in range(n):
-            key = keys[i]
-            place = places[((key - low) >> shift) & mask]
-            places[((key - low) >> shift) & mask] = place + 1
-            other_keys[place], other_rows[place] = key, rows[i]
-        keys, other_keys, rows, other_rows = other_keys, keys, other_rows, rows
-        shift += digit
-    if n_turns % 2:
-        memcpy(other_keys, keys, n * sizeof(int64_t))
-        memcpy(other_rows, rows, n * sizeof(uint32_t))
+            source = scratch.order[i] if turn else <uint32_t>i
+            digit = ((keys[source] - low) >> shift) & mask
+            total = places[digit]
+            places[digit] = total + 1
+            scratch.other[total] = source
+        scratch.order, scratch.other = scratch.other, scratch.order
+        shift += width
+    return scratch.order
 
 
-def sort_buckets(
-    int64_t[::1] keys, uint32_t[::1] rows, const uint32_t[::1] bucket_starts, Py_ssize_t first, Py_ssize_t last
-):
-    """Sort buckets first to last - 1, and return how many different keys they hold."""
-    cdef Py_ssize_t bucket, i, start, n, largest = 1, n_cells = 0
-    for bucket in range(first, last):
-        largest = max(largest, <Py_ssize_t>(bucket_starts[bucket + 1] - bucket_starts[bucket]))
-    cdef int64_t* spare = <int64_t*>resized(NULL, largest * (sizeof(int64_t) + sizeof(uint32_t)))
-    with nogil:
-        for bucket in range(first, last):
-            start = bucket_starts[bucket]
-            n = bucket_starts[bucket + 1] - start
-            if n > 12:
-                radix_sort(&keys[start], &rows[start], n, spare, <uint32_t*>(spare + largest))
-            elif n:
-                insertion_sort(&keys[start], &rows[start], n)
-            n_cells += n > 0
-            for i in range(start + 1, start + n):
-                n_cells += keys[i] != keys[i - 1]
-    PyMem_RawFree(spare)
+cdef inline Py_ssize_t sort_bucket(
+    double* points, uint32_t* rows, Py_ssize_t start, Py_ssize_t n, Py_ssize_t dim, Scratch scratch,
+    int64_t* cell_keys, uint32_t* cell_starts, double* boxes,
+) noexcept nogil:
+    """Sort the n points from `start`, whose keys are in the scratch. List their cells, and count them."""
+    cdef const uint32_t* order = sort_by_key(scratch, n)
+    cdef uint32_t* old_rows = scratch.other if order == scratch.order else scratch.order
+    cdef Py_ssize_t i, source, n_cells = 0
+    cdef int64_t key, previous = -1
+    if order:
+        memcpy(scratch.points, points + start * dim, n * dim * sizeof(double))
+        memcpy(old_rows, rows + start, n * sizeof(uint32_t))
+        for i in range(n):
+            source = order[i]
+            copy_point(points + (start + i) * dim, scratch.points + source * dim, dim)
+            rows[start + i], key = old_rows[source], scratch.keys[source]
+            cell_keys[n_cells], cell_starts[n_cells] = key, <uint32_t>(start + i)
+            n_cells += key != previous
+            previous = key
+    else:
+        cell_keys[0], cell_starts[0], n_cells = scratch.keys[0], <uint32_t>start, 1
+    cell_starts[n_cells] = <uint32_t>(start + n)
+    for i in range(n_cells if boxes else 0):
+        start, n = cell_starts[i], cell_starts[i + 1] - cell_starts[i]
+        if n >= CROWDED:
+            fit_box(points + start * dim, n, dim, boxes + (start // CROWDED) * 2 * dim)
     return n_cells
 
 
-def list_cells(
-    const int64_t[::1] keys, int64_t[::1] cell_keys, uint32_t[::1] cell_starts,
-    Py_ssize_t cell, Py_ssize_t start, Py_ssize_t stop,
+def sort_buckets(
+    double[:, ::1] points, uint32_t[::1] rows, frame, double[:, ::1] boxes, const uint32_t[::1] bucket_starts,
+    Py_ssize_t first, Py_ssize_t last,
 ):
-    """Write the key and first place of each cell among the sorted keys start to stop, from `cell` on."""
-    cdef Py_ssize_t i
-    cdef int64_t key, previous = -1
+    """Sort buckets first to last - 1 in place, box their crowded cells, and return the cells' keys and starts."""
+    cdef Frame view = view_frame(frame)
+    cdef Py_ssize_t bucket, start, n, largest = 1, n_cells = 0, dim = points.shape[1]
+    for bucket in range(first, last):
+        largest = max(largest, <Py_ssize_t>(bucket_starts[bucket + 1] - bucket_starts[bucket]))
+    n = bucket_starts[last] - bucket_starts[first] + 1
+    found = np.empty(n, np.int64), np.empty(n, np.uint32)
+    cdef int64_t[::1] cell_keys = found[0]
+    cdef uint32_t[::1] cell_starts = found[1]
+    cdef double[::1] space = np.empty((2 + dim) * largest)
+    cdef Scratch scratch = Scratch(<int64_t*>&space[0], <uint32_t*>&space[largest], NULL, &space[2 * largest])
+    cdef double* all_boxes = NULL if boxes is None else &boxes[0, 0]
+    scratch.other = scratch.order + largest
     with nogil:
-        while stop - 1 > start and keys[stop - 2] == keys[stop - 1]:
-            stop -= 1  # ending on a new cell keeps the writes below inside this chunk's cells
-        for i in range(start, stop):
-            key = keys[i]
-            cell_keys[cell], cell_starts[cell] = key, <uint32_t>i
-            cell += key != previous
-            previous = key
-
-
-cdef inline void gather(
-    const double* points, const uint32_t* rows, Py_ssize_t n, Py_ssize_t dim, double* out
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        prefetch(points + rows[min(i + 32, n - 1)] * dim)
-        copy_point(out + i * dim, points + rows[i] * dim, dim)
-
-
-def gather_points(
-    const double[:, ::1] points, const uint32_t[::1] rows, double[:, ::1] out, Py_ssize_t start, Py_ssize_t stop
-):
-    with nogil:
-        if points.shape[1] == 2:
-            gather(&points[0, 0], &rows[start], stop - start, 2, &out[start, 0])
-        elif points.shape[1] == 3:
-            gather(&points[0, 0], &rows[start], stop - start, 3, &out[start, 0])
-        else:
-            gather(&points[0, 0], &rows[start], stop - start, points.shape[1], &out[start, 0])
-
-
-def box_crowded_cells(
-    const double[:, ::1] points, const uint32_t[::1] cell_starts, double[:, ::1] boxes,
-    Py_ssize_t first, Py_ssize_t last, Py_ssize_t stop,
-):
-    """Store the boxes of the crowded cells among first to last - 1, whose points end at `stop`."""
-    cdef Py_ssize_t cell, start, n
-    with nogil:
-        for cell in range(first, last):
-            start = cell_starts[cell]
-            n = (cell_starts[cell + 1] if cell + 1 < last else stop) - start
-            if n < CROWDED:
+        for bucket in range(first, last):
+            start, n = bucket_starts[bucket], bucket_starts[bucket + 1] - bucket_starts[bucket]
+            if n == 0:
                 continue
-            if points.shape[1] == 2:
-                fit_box(&points[start, 0], n, 2, &boxes[start // CROWDED, 0])
+            hash_rows(&points[start, 0], n, &view, scratch.keys)
+            if dim == 2:
+                n_cells += sort_bucket(
+                    &points[0, 0], &rows[0], start, n, 2, scratch, &cell_keys[n_cells], &cell_starts[n_cells], all_boxes
+                )
             else:
-                fit_box(&points[start, 0], n, 3, &boxes[start // CROWDED, 0])
+                n_cells += sort_bucket(
+                    &points[0, 0], &rows[0], start, n, 3, scratch, &cell_keys[n_cells], &cell_starts[n_cells], all_boxes
+                )
+    return found[0][:n_cells].copy(), found[1][:n_cells].copy()

@@ -38,13 +38,9 @@ class Forest:
 
 def unsort(marks: Marks, rows: Rows, n_rows: int, crew: Crew) -> Marks:
     """Put marks in the order of the input. Rows that have none are noise."""
-    out = blank_marks(n_rows, len(rows))
+    out = np.empty(n_rows, np.uint32) if len(rows) == n_rows else np.full(n_rows, NOISE)
     crew.over(len(rows), numbering.scatter_marks, marks, rows, out)
     return out
-
-
-def blank_marks(n_rows: int, n_to_write: int) -> Marks:
-    return np.empty(n_rows, np.uint32) if n_to_write == n_rows else np.full(n_rows, NOISE)
 
 
 def merge_apart(marks: Marks, other_rows: Rows, other_marks: Marks, crew: Crew) -> Marks:

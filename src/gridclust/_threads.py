@@ -113,3 +113,6 @@ class Crew:
             return result
 
         return shown
+
+
+ALONE = Crew()  # for steps too short to share

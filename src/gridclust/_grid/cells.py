@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import hashing, sorting
-from .._threads import Crew
+from .._threads import ALONE, Crew
 from .._types import Floats, Keys, Rows
 from .frame import Frame
 
@@ -44,60 +44,56 @@ def new_keys(n_cells: int) -> Keys:
 
 def hash_keys(points: Floats, frame: Frame) -> Keys:
     keys = np.empty(len(points), np.int64)
-    hashing.hash_points(points, frame, keys, 0, len(points))
+    hashing.hash_points(points, frame, keys)
     return keys
 
 
 def build_grid(points: Floats, frame: Frame, crew: Crew, with_boxes: bool = True) -> Grid:
-    keys, rows, bucket_starts = _fill_buckets(points, frame, crew)
-    groups = _group_buckets(bucket_starts, crew)
-    counts = crew.map(partial(sorting.sort_buckets, keys, rows, bucket_starts), groups, "sorting")
-    n_cells, n_inside = sum(counts), len(points)
-    chunks = list(pairwise(accumulate(counts, initial=0)))
-    cell_keys, starts = new_keys(n_cells), np.empty(n_cells + 1, np.uint32)
+    in_order, rows, bucket_starts = _fill_buckets(points, frame, crew)
+    boxes = np.empty((len(points) // CROWDED + 1, 2 * points.shape[1])) if with_boxes else None
+    sort = partial(sorting.sort_buckets, in_order, rows, frame, boxes, bucket_starts)
+    parts = crew.map(sort, _group_buckets(bucket_starts, crew), "sorting")
+    chunks = list(pairwise(accumulate([len(keys) for keys, _ in parts], initial=0)))
+    n_cells, n_inside = chunks[-1][1], len(points)
+    keys, starts = new_keys(n_cells), np.empty(n_cells + 1, np.uint32)
     starts[n_cells] = n_inside
-    in_order = np.empty_like(points)
-    boxes = np.empty((len(points) // CROWDED + 1, 2 * points.shape[1])) if with_boxes else NO_BOXES
 
-    def fill(buckets: tuple[int, int], cells: tuple[int, int]) -> None:
-        start, stop = bucket_starts[buckets[0]], bucket_starts[buckets[1]]
-        sorting.list_cells(keys, cell_keys, starts, cells[0], start, stop)
-        sorting.gather_points(points, rows, in_order, start, stop)
-        if with_boxes:
-            sorting.box_crowded_cells(in_order, starts, boxes, *cells, stop)
+    def store(part: tuple[Keys, Rows], chunk: tuple[int, int]) -> None:
+        keys[chunk[0] : chunk[1]], starts[chunk[0] : chunk[1]] = part
 
-    crew.map(fill, zip(groups, chunks, strict=True), "gathering")
-    if cell_keys[n_cells - 1] == frame.stray_key:
+    (crew if n_cells > 200_000 else ALONE).map(store, zip(parts, chunks, strict=True))
+    if keys[n_cells - 1] == frame.stray_key:
         n_cells -= 1
-        n_inside, cell_keys[n_cells] = int(starts[n_cells]), SENTINEL
+        n_inside, keys[n_cells] = int(starts[n_cells]), SENTINEL
         chunks = [(first, min(last, n_cells)) for first, last in chunks if first < n_cells]
-    cells = Cells(cell_keys[: n_cells + 4], starts, starts[1:], n_cells, in_order, boxes)
+    cells = Cells(keys[: n_cells + 4], starts, starts[1:], n_cells, in_order, NO_BOXES if boxes is None else boxes)
     return Grid(cells, rows[:n_inside], rows[n_inside:], chunks)
 
 
-def _fill_buckets(points: Floats, frame: Frame, crew: Crew) -> tuple[Keys, Rows, Rows]:
-    """Keys and rows, sorted into ranges of keys that each fit the cache."""
+def _fill_buckets(points: Floats, frame: Frame, crew: Crew) -> tuple[Floats, Rows, Rows]:
+    """Points and rows, dealt into ranges of keys that each fit the cache.
+
+    Writing to more than about 128 places at once misses the TLB, so the ranges are few, and cut to equal sizes.
+    """
     n = len(points)
-    if n < 4096:
-        return hash_keys(points, frame), np.arange(n, dtype=np.uint32), np.array([0, n], np.uint32)
-    # The ranges follow a sample, so that a few far points do not crowd the rest into one.
-    sample = np.sort(hash_keys(np.ascontiguousarray(points[:: n // 256]), frame))
-    low, high = int(sample[2]), int(sample[-3])
-    shift = max(0, (high - low).bit_length() - min(12, (n // 1024).bit_length()))
-    chunks = crew.ranges(n, 1 << 20, per_thread=2)
-    keys, places = np.empty(n, np.int64), np.zeros((len(chunks), ((high - low) >> shift) + 2), np.uint32)
+    if n < 25_000:
+        return points.copy(), np.arange(n, dtype=np.uint32), np.array([0, n], np.uint32)
+    n_buckets = min(n // 6000, max(100, n >> 17), 1024)
+    sample = np.sort(hash_keys(np.ascontiguousarray(points[:: n // (16 * n_buckets)]), frame))
+    cuts = sample[16::16][: n_buckets - 1]
+    low, high = int(cuts[0]), int(cuts[-1])
+    shift = max(0, (high - low).bit_length() - (4 * n_buckets).bit_length() - 4)
+    table = np.bincount(((cuts - low) >> shift) + 1).cumsum()
+    buckets, chunks = np.empty(n, np.uint16), crew.ranges(n, 1 << 20, per_thread=2)
+    places = np.zeros((len(chunks), n_buckets), np.uint32)
     jobs = [(counts, *chunk) for counts, chunk in zip(places, chunks, strict=True)]
-
-    def count(counts: Rows, start: int, stop: int) -> None:
-        hashing.hash_points(points, frame, keys, start, stop)
-        sorting.count_buckets(keys, low, shift, counts, start, stop)
-
-    crew.map(count, jobs, "hashing")
-    bucket_starts = np.empty(places.shape[1] + 1, np.uint32)
+    choose = partial(sorting.choose_buckets, points, frame, low, shift, table.astype(np.uint16), buckets)
+    crew.map(choose, jobs, "hashing")
+    bucket_starts = np.empty(n_buckets + 1, np.uint32)
     sorting.plan_buckets(places, bucket_starts)
-    in_buckets, rows = np.empty(n, np.int64), np.empty(n, np.uint32)
-    crew.map(partial(sorting.fill_buckets, keys, low, shift, in_buckets, rows), jobs)
-    return in_buckets, rows, bucket_starts
+    dealt, rows = np.empty_like(points), np.empty(n, np.uint32)
+    crew.map(partial(sorting.fill_buckets, points, buckets, dealt, rows), jobs)
+    return dealt, rows, bucket_starts
 
 
 def _group_buckets(bucket_starts: Rows, crew: Crew) -> list[tuple[int, int]]:

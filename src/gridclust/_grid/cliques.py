@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from .._ball import Ball
-from .._clusters import Forest, blank_marks
+from .._clusters import Forest, unsort
 from .._core import borders, counting, linking, splitting
 from .._density import Density, Tally
 from .._threads import Crew
@@ -25,15 +25,15 @@ def cluster_cliques(grid: Grid, stencil: Stencil, ball: Ball, density: Density, 
         return np.full(n_rows, NOISE)
     chunks = crew.ranges(cores.size, 1 << 16, per_thread=6)
     numbers = link_cells(cores, chunks, Forest(first_rows), stencil, ball, crew).number(n_rows, crew)
-    marks = blank_marks(n_rows, len(grid.rows))
-    crew.map(partial(borders.mark_cores, cores, grid.rows, numbers, marks), chunks)
-    attach = partial(borders.attach_borders, others, grid.rows, cores, numbers, stencil, ball, marks, crew.poll)
+    marks = np.empty(len(grid.rows), np.uint32)
+    crew.map(partial(borders.mark_cores, cores, numbers, marks), chunks)
+    attach = partial(borders.attach_borders, others, cores, numbers, stencil, ball, marks, crew.poll)
     crew.map(attach, grid.chunks, "borders")
-    return marks
+    return unsort(marks, grid.rows, n_rows, crew)
 
 
 def find_cores(grid: Grid, stencil: Stencil, ball: Ball, density: Density, crew: Crew) -> Flags:
-    enough_to_try = int(min(max(64, 4 * density.rows_needed), 2048))
+    enough_to_try = int(min(max(48, 3 * density.rows_needed), 2048))
 
     def count(tally: Tally) -> None:
         gains, losses = density.weigh_groups(tally, grid.cells.starts[: grid.cells.size + 1], crew)

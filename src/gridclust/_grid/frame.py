@@ -26,13 +26,13 @@ class Region(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """What src/_core/hashing.pyx needs. A cell's index on an axis is (point - origin) · axis + shift."""
+    """What src/_core/frame.pxd needs. A cell's index on an axis is (point - origin) · axis + shift."""
 
     origin: Vector
     axes: Sequence[Vector]
     shift: Vector
     extents: Vector
-    strides: Sequence[int]
+    places: Sequence[int]  # of each index among the bits of the key
     first_key: int
     stray_key: int
     turned: bool
@@ -83,23 +83,24 @@ def lay_out(region: Region, ball: Ball, side: float) -> Layout | None:
     extents = [int(span) + 1 for span in spans]
     by_length = sorted(range(n_axes), key=extents.__getitem__)
     order = [by_length[-1], *by_length[:-1]]  # runs go along the longest axis; the thinnest comes next
-    strides, n_keys = [0] * ball.dim, 1
+    places, n_bits = [0] * ball.dim, 0
     for axis in order:
-        strides[axis] = n_keys
-        n_keys *= extents[axis] + 3 * pad  # a rim on both sides, and room for a stencil to reach past it
-    if n_keys >= 2**62:
+        places[axis] = n_bits
+        n_bits += (extents[axis] + 3 * pad).bit_length()  # a rim on both sides, and room for a stencil beyond it
+    if n_bits > 62:
         return None
-    stencil = build_pattern(n_axes, ball.p, side, region.stretch).on(np.array([strides[axis] for axis in order]))
+    strides, n_keys = [1 << places[axis] for axis in order], 1 << n_bits
+    stencil = build_pattern(n_axes, ball.p, side, region.stretch).on(np.array(strides))
 
     def frame(rim: int, rim_angle: float) -> Frame:
         sizes = [span + 2 * rim for span in spans]
         first_key = (pad - rim) * sum(strides)
         if region.turn is None:
             axes = [[per_unit] * n_axes] * n_axes
-            return Frame(region.origin, axes, [rim] * n_axes, sizes, strides, first_key, n_keys, False)
+            return Frame(region.origin, axes, [rim] * n_axes, sizes, places, first_key, n_keys, False)
         shift = region.lengths[0] / 2 * per_unit + rim
         per_depth = -0.99 / (1 - math.cos(region.angle + rim_angle))  # the third axis is one cell, as deep as the cap
         axes = (region.turn * [[per_unit], [per_unit], [per_depth]]).tolist()
-        return Frame(region.origin, axes, [shift, shift, 0.01], [*sizes, 1], strides, first_key, n_keys, True)
+        return Frame(region.origin, axes, [shift, shift, 0.01], [*sizes, 1], places, first_key, n_keys, True)
 
     return Layout(frame(0, 0), frame(pad, 2 * ball.eps), stencil)

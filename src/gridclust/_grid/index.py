@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._ball import Ball
-from .._clusters import blank_marks, unsort
+from .._clusters import unsort
 from .._core import borders, pairs, scanning
 from .._threads import Crew
 from .._tree import TreeIndex
@@ -28,10 +28,10 @@ class CliqueIndex:
 
     def mark(self, points: Floats, crew: Crew) -> Marks:
         grid = build_grid(points, self.layout.wider, crew, with_boxes=False)
-        marks = blank_marks(len(points), len(grid.rows))
+        marks = np.empty(len(grid.rows), np.uint32)
         cores = self.cells, self.numbers, self.layout.stencil, self.ball
-        crew.map(partial(borders.attach_borders, grid.cells, grid.rows, *cores, marks, crew.poll), grid.chunks)
-        return marks
+        crew.map(partial(borders.attach_borders, grid.cells, *cores, marks, crew.poll), grid.chunks)
+        return unsort(marks, grid.rows, len(points), crew)
 
 
 class SparseIndex:
@@ -67,7 +67,7 @@ def index_on_grid(
     sample = planning.draw_sample(cores)
     for region in propose_regions(sample, *bounds, ball):
         crowding = planning.estimate_crowding(sample, len(cores), region, ball)
-        sparse = planning.is_sparse(crowding, len(cores), region)
+        sparse = planning.is_sparse(crowding, sample, len(cores), region, ball)
         if layout := lay_out(region, ball, planning.WIDE if sparse else planning.choose_side(crowding, 1, region, ball)):
             index = (SparseIndex if sparse else CliqueIndex)(cores, numbers, layout, ball, crew)
             if len(index.strays) < len(cores):

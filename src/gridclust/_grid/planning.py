@@ -6,12 +6,15 @@ import math
 
 from .._ball import Ball
 from .._core import hashing
+from .._threads import ALONE
 from .._types import Floats
-from .frame import Region
+from .cells import build_grid
+from .frame import Region, lay_out
+from .sparse import list_pairs
 from .stencil import MARGIN, clique_side
 
 WIDE = 1 + 4 * MARGIN  # cells this wide, in eps, have all their neighbours next door
-SPARSE = {2: 3.2, 3: 3.0}  # up to this crowding, pairs are listed; by number of axes
+PAIRS_A_POINT = {2: 4.5, 3: 11.0}  # by number of axes: up to here, listing all pairs is fastest
 
 
 def draw_sample(points: Floats) -> Floats:
@@ -27,9 +30,16 @@ def estimate_crowding(sample: Floats, n_rows: int, region: Region, ball: Ball) -
     return 2 * pairs * (n_rows - 1) / max(1, len(sample) * (len(sample) - 1))
 
 
-def is_sparse(crowding: float, n_rows: int, region: Region) -> bool:
-    """Whether listing all pairs is fastest, and fits the memory. Small inputs can afford more pairs."""
-    return crowding <= SPARSE[len(region.lengths)] * (3 if n_rows < 50_000 else 1)
+def is_sparse(crowding: float, sample: Floats, n_rows: int, region: Region, ball: Ball) -> bool:
+    """Whether the points have so few neighbours that it is best to list them."""
+    n_axes = len(region.lengths)
+    most = PAIRS_A_POINT[n_axes]
+    if 2.1 * crowding <= most or crowding > 2 * most or n_rows < 50_000:
+        return crowding <= most
+    # In between, it depends on whether they fill a volume, a sheet or a line.
+    layout = lay_out(region, ball, WIDE)
+    parts = layout and list_pairs(build_grid(sample, layout.frame, ALONE, False), layout.stencil, ball, ALONE)
+    return parts is not None and sum(map(len, parts)) * n_rows <= most * len(sample) ** 2
 
 
 def choose_side(crowding: float, rows_needed: float, region: Region, ball: Ball) -> float:
@@ -40,6 +50,8 @@ def choose_side(crowding: float, rows_needed: float, region: Region, ball: Ball)
     n_axes = len(region.lengths)
     widest = clique_side(n_axes, ball.p, region.stretch)
     load = min(rows_needed, 4 * crowding)  # the neighbours that an undecided point has to measure
-    if n_axes == 2:
-        return widest / (1 if load < 30 else 2 if load < 500 else 4)
+    if n_axes == 2 and load >= 30:
+        return widest / (2 if load < 500 else 4)
+    if n_axes == 2 and crowding < 20:
+        return min(widest, WIDE / 2)  # the same stencil as the widest, over half the area
     return widest / (1 if load < 500 or ball.p < 2 else 2)

@@ -25,7 +25,7 @@ def cluster_on_grid(
     sample = planning.draw_sample(points)
     for region in propose_regions(sample, *bounds, ball):
         crowding = planning.estimate_crowding(sample, len(points), region, ball)
-        if side >= 1 if side else planning.is_sparse(crowding, len(points), region):
+        if side >= 1 if side else planning.is_sparse(crowding, sample, len(points), region, ball):
             layout = lay_out(region, ball, side or planning.WIDE)
             if layout and (found := _cluster_sparse(points, layout, ball, density, crew)):
                 return found
