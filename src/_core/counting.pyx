@@ -2,7 +2,7 @@
 
 from batch cimport (MAX_DEPTH, Batch, copy_point, halve, part_of, poll_if_long, release, reserve, swap, width_of)
 from cells cimport Cells, Walk, start_walk, stored_box, view_cells, walk_to
-from density cimport CORE, OPEN, Tally, conclude, deficit_of, is_open, verdict, view_tally
+from density cimport CORE, OPEN, Tally, conclude, deficit_of, is_open, verdict, view_sums, view_tally
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
@@ -301,8 +301,7 @@ def find_cores(
     cdef Ball shape = view_ball(ball)
     cdef Job job
     job.cells, job.tally, job.n_points = view_cells(cells), view_tally(tally), len(cells.points)
-    job.gains = NULL if gains is None else &gains[0]
-    job.losses = NULL if losses is None else &losses[0]
+    job.gains, job.losses = view_sums(gains), view_sums(losses)
     job.queries = job.candidates = Batch(NULL, NULL, NULL, 0, 0)
     job.enough_to_try, job.poll = enough_to_try, <void*>poll
     start_walk(&job.inner, cells.keys, stencil.inner)

@@ -28,6 +28,12 @@ cdef inline Tally view_tally(tally) except *:
     return view
 
 
+cdef inline const int64_t* view_sums(const int64_t[::1] sums) except? NULL:
+    if sums is None:
+        return NULL
+    return &sums[0]
+
+
 cdef inline bint is_open(const Tally* tally, Py_ssize_t row) noexcept nogil:
     return tally.fresh or tally.states[row] == OPEN
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from base cimport BORDER, NOISE, count_bits, load, store
-from density cimport OPEN, Tally, conclude, deficit_of, is_open, verdict, view_tally
+from density cimport OPEN, Tally, conclude, deficit_of, is_open, verdict, view_sums, view_tally
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from metric cimport Anywhere, all_near, some_near, view_ball
 from tree cimport (LEAF, Node, Tree, box_of, is_leaf, lower_half, near_in_leaf, read_point, slot_of, stop_of,
@@ -89,8 +89,7 @@ def find_cores(tree, ball, tally, const int64_t[::1] gains, const int64_t[::1] l
     cdef Py_ssize_t place, n_leaves = search.tree.n_leaves
     cdef Count count
     count.tally, search.point = view_tally(tally), &point[0]
-    count.gains = NULL if gains is None else &gains[0]
-    count.losses = NULL if losses is None else &losses[0]
+    count.gains, count.losses = view_sums(gains), view_sums(losses)
     with nogil:
         for place in range(start, stop):
             if not is_open(&count.tally, place):

@@ -1,6 +1,11 @@
 """scikit-learn's DBSCAN labels, many times faster: in memory, live, and on Dask."""
 
+from . import datasets
 from ._dbscan import DBSCAN, dbscan
+from ._stream.events import Event
+from ._stream.stream import ClusterStream
+from ._summary import summarize
+from ._template.estimator import TemplateDBSCAN
 
 __version__ = "0.1.0"
-__all__ = ["DBSCAN", "dbscan"]
+__all__ = ["DBSCAN", "ClusterStream", "Event", "TemplateDBSCAN", "datasets", "dbscan", "summarize"]

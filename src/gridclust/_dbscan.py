@@ -8,10 +8,11 @@ from typing import Any
 
 from ._clusters import read_marks
 from ._estimator import GridEstimator
+from ._growing import GrowingModel, load_model
 from ._input import check_choice, check_count, check_eps, check_n_jobs, read_weights
 from ._model import Model, Settings
 from ._space import Space
-from ._threads import Crew
+from ._threads import ALONE, Crew
 from ._types import Array
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
@@ -102,12 +103,25 @@ class DBSCAN(GridEstimator):
         """Cluster the rows of `X`, and return their labels."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
+        """Append rows. The fitted attributes then equal those of one `fit` on all rows so far."""
+        settings = self._settings()
+        if settings.space.metric == "precomputed":
+            raise ValueError("partial_fit cannot append to precomputed distances; call fit with the whole matrix.")
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, sample_weight=sample_weight)
+        table = self._read_like_fitted(X, settings.space, accept_sparse=True)
+        model = self._model if isinstance(self._model, GrowingModel) else GrowingModel(self._model)
+        model.append(settings, table, read_weights(sample_weight, table.shape[0], ALONE)[0])
+        self._adopt(model)
+        return self
+
     def predict(self, X: Any) -> Array:
         """Give each row the lowest label among the core points within `eps`, or -1. The model does not change."""
         settings = self._fitted().settings
         table = self._read_like_fitted(X, settings.space, accept_sparse=True)
         with Crew(self.n_jobs, settings.work(table)) as crew:
-            return read_marks(self._model.predict(table, self.n_jobs, crew), crew, want_cores=False)[0]
+            return self._model.predict(table, self.n_jobs, crew)
 
     @cached_property
     def labels_(self) -> Array:
@@ -122,7 +136,15 @@ class DBSCAN(GridEstimator):
         return self._finished().components()
 
     def _finished(self) -> Model:
-        return self._fitted()
+        model = self._fitted()
+        return model.finished(self.n_jobs) if isinstance(model, GrowingModel) else model
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {**state, "_model": self._model.save()} if "_model" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({**state, "_model": load_model(state["_model"])} if "_model" in state else state)
 
     def _adopt(self, model: Any) -> None:
         self._model = model

@@ -9,15 +9,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 
-from ._clusters import is_core
+from ._clusters import is_core, read_marks
 from ._density import Density
 from ._general import GeneralFinder
 from ._input import as_floats, find_bounds
 from ._pairs import PairIndex, cluster_streamed
 from ._routes import Index, cluster_points, index_cores
 from ._space import Space
+from ._storage import FORMAT
 from ._threads import Crew
-from ._types import BORDER, NOISE, Floats, Marks
+from ._types import BORDER, NOISE, Array, Floats, Marks
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Model:
         is_lossless = isinstance(table, np.ndarray) and (dtype.itemsize < 8 or dtype == np.float64)
         if settings.has_kernel(table):
             table = as_floats(table, crew) if is_lossless else table
-            points, bounds = _embed(settings, table, table, crew)
+            points, bounds = embed(settings, table, table, crew)
             marks = cluster_points(points, settings.space.ball(settings.eps, table.shape[1]), density, crew, bounds)
             del points
         else:
@@ -81,14 +82,20 @@ class Model:
             return np.empty((0, self.table.shape[1]))
         return _take(self.table, cores).astype(self.dtype, copy=False)
 
-    def predict(self, table: Any, n_jobs: Any, crew: Crew) -> Marks:
+    def save(self) -> dict[str, Any]:
+        return save_rows(self.settings, self.table, self.dtype, self.weights, self.marks)
+
+    def predict(self, table: Any, n_jobs: Any, crew: Crew) -> Array:
+        return read_marks(self._mark(table, n_jobs, crew), crew, want_cores=False)[0]
+
+    def _mark(self, table: Any, n_jobs: Any, crew: Crew) -> Marks:
         if self.settings.space.metric == "precomputed":
             return self._predict_from_distances(table, crew)
         if self.settings.has_kernel(self.table):
-            points, _ = _embed(self.settings, table, self.table, crew, are_new=True)
+            points, _ = embed(self.settings, table, self.table, crew, are_new=True)
         else:
-            _check_finite(table, crew)
-            points = _like(table, self.table)
+            check_finite(table, crew)
+            points = in_format_of(table, self.table)
         if self._indexes is None:
             self._indexes = self._index_cores(n_jobs, crew)
         marks = self._indexes[0].mark(points, crew) if self._indexes else np.full(table.shape[0], NOISE)
@@ -103,11 +110,11 @@ class Model:
         table, numbers = _take(self.table, cores), _take(self.marks, cores)
         if not settings.has_kernel(self.table):
             return [PairIndex(_general_finder(settings, table, self.table, n_jobs, crew), numbers)]
-        points, _ = _embed(settings, table, self.table, crew)
+        points, _ = embed(settings, table, self.table, crew)
         return index_cores(points, numbers, settings.space.ball(settings.eps, table.shape[1]), crew)
 
     def _predict_from_distances(self, distances: Any, crew: Crew) -> Marks:
-        _check_finite(distances, crew)
+        check_finite(distances, crew)
         offers = np.where(is_core(self.marks), self.marks | BORDER, NOISE)
         if not sparse.issparse(distances):
             near = distances <= self.settings.eps
@@ -118,26 +125,33 @@ class Model:
         return marks
 
 
+def save_rows(settings: Settings, table: Any, dtype: Any, weights: Floats | None, marks: Marks | None) -> dict[str, Any]:
+    """Plain values for a pickle. Marks are None if rows have come since the last fit."""
+    space = settings.space
+    rules = {"eps": settings.eps, "min_samples": settings.min_samples, "p": space.p, "search": settings.search}
+    return {"format": FORMAT, **rules, "table": table, "dtype": dtype, "weights": weights, "marks": marks}
+
+
 def _take(table: Any, mask: Any) -> Any:
     return table[mask] if sparse.issparse(table) else table.compress(mask, axis=0)
 
 
-def _like(table: Any, fitted: Any) -> Any:
+def in_format_of(table: Any, fitted: Any) -> Any:
     if sparse.issparse(table) == sparse.issparse(fitted):
         return table
     return table.toarray() if sparse.issparse(table) else sparse.csr_matrix(table)
 
 
-def _embed(settings: Settings, table: Any, fitted: Any, crew: Crew, are_new: bool = False) -> Any:
+def embed(settings: Settings, table: Any, fitted: Any, crew: Crew, are_new: bool = False) -> Any:
     """Points for the kernels: sparse only if the fitted rows stay sparse."""
     if settings.space.keeps_sparse(fitted):
-        table = _like(table, fitted)
+        table = in_format_of(table, fitted)
     elif sparse.issparse(table):
         table = table.toarray()
     return settings.space.embed(table, settings.eps, crew, are_new)
 
 
-def _check_finite(table: Any, crew: Crew) -> None:
+def check_finite(table: Any, crew: Crew) -> None:
     if sparse.issparse(table):
         Space("euclidean").embed(table, 1, crew)
     else:
@@ -145,7 +159,7 @@ def _check_finite(table: Any, crew: Crew) -> None:
 
 
 def _general_finder(settings: Settings, table: Any, fitted: Any, n_jobs: Any, crew: Crew) -> GeneralFinder:
-    _check_finite(table, crew)
+    check_finite(table, crew)
     search = dict(settings.search)
     metric, parameters = search["metric"], dict(search["metric_params"] or {})
     if metric == "minkowski":

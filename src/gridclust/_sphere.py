@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -88,3 +89,17 @@ def sphere_ball(eps: float, metric: str) -> Ball:
     angle = eps / radius_of(metric)
     chord = 2 * math.sin(angle / 2) if angle < math.pi else 2.000001  # rounding must not part the antipodes
     return Ball(max(chord, 5e-324), 3, on_sphere=True)
+
+
+def count_bands(angle: float) -> int:
+    """How many bands of latitude make cells about this wide (src/_core/bands.pxd)."""
+    if angle < math.pi / 2**29:
+        raise ValueError("eps is too small for a grid of latitudes: its cells would be under 4 cm wide.")
+    return max(1, round(math.pi / angle))
+
+
+def to_coordinates(vector: Sequence[float], metric: str) -> tuple[float, float]:
+    """The latitude and longitude that a vector points to."""
+    x, y, z = vector
+    unit = 180 / math.pi if metric == "geographic" else 1
+    return math.atan2(z, math.hypot(x, y)) * unit, math.atan2(y, x) * unit

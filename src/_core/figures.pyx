@@ -1,0 +1,77 @@
+"""Figures for each cluster: size, sum, bounds, radius, and distinct objects."""
+
+import numpy as np
+
+from base cimport bit_length, greater, lesser, scramble
+from libc.math cimport floor
+from libc.stdint cimport int64_t, uint64_t
+
+
+def add_up(
+    const double[:, ::1] points, const int64_t[::1] groups, int64_t[::1] sizes, double[:, :, ::1] sums
+):
+    """For each group: its first point, and the sum of the offsets from that, which keeps far clusters precise."""
+    cdef Py_ssize_t i, k, group
+    with nogil:
+        for i in range(points.shape[0]):
+            group = groups[i]
+            if group < 0:
+                continue
+            for k in range(points.shape[1]):
+                if sizes[group] == 0:
+                    sums[group, 0, k] = points[i, k]
+                sums[group, 1, k] += points[i, k] - sums[group, 0, k]
+            sizes[group] += 1
+
+
+def spread_out(
+    const double[:, ::1] table, const double[:, ::1] points, const int64_t[::1] groups, const double[:, ::1] centres,
+    const double[::1] meridians, double turn, double[:, ::1] found,
+):
+    """For each group: the lows and highs of the table, and the largest squared distance of a point from its centre.
+
+    Given meridians, the second column is moved by whole turns to within half a turn of its group's.
+    """
+    cdef Py_ssize_t i, k, group, dim = table.shape[1]
+    cdef double value, square, per_turn = 1 / turn
+    cdef bint wraps = meridians is not None
+    with nogil:
+        for i in range(table.shape[0]):
+            group, square = groups[i], 0
+            if group < 0:
+                continue
+            for k in range(dim):
+                value = table[i, k]
+                if wraps and k == 1:
+                    value -= turn * floor((value - meridians[group]) * per_turn + 0.5)
+                found[group, k], found[group, dim + k] = lesser(found[group, k], value), greater(found[group, dim + k], value)
+            for k in range(points.shape[1]):
+                square += (points[i, k] - centres[group, k]) * (points[i, k] - centres[group, k])
+            found[group, 2 * dim] = greater(found[group, 2 * dim], square)
+
+
+def count_distinct(const int64_t[::1] groups, const int64_t[::1] names, int64_t[::1] counts):
+    """Add the number of different names in each group."""
+    cdef Py_ssize_t i, j, place, n_seen = 0
+    cdef int64_t[:, ::1] seen = np.full((1024, 2), -1, np.int64), old
+    for i in range(groups.shape[0]):
+        if groups[i] < 0 or (i and groups[i] == groups[i - 1] and names[i] == names[i - 1]):
+            continue
+        place = probe(&seen[0, 0], seen.shape[0], groups[i], names[i])
+        if seen[place, 0] < 0:
+            seen[place, 0], seen[place, 1] = groups[i], names[i]
+            counts[groups[i]] += 1
+            n_seen += 1
+        if 2 * n_seen > seen.shape[0]:
+            old, seen = seen, np.full((1 << bit_length(min(8 * n_seen, 2 * groups.shape[0])), 2), -1, np.int64)
+            for j in range(old.shape[0]):
+                if old[j, 0] >= 0:
+                    place = probe(&seen[0, 0], seen.shape[0], old[j, 0], old[j, 1])
+                    seen[place, 0], seen[place, 1] = old[j, 0], old[j, 1]
+
+
+cdef inline Py_ssize_t probe(const int64_t* seen, Py_ssize_t size, int64_t group, int64_t name) noexcept nogil:
+    cdef Py_ssize_t place = (scramble(scramble(group) + <uint64_t>name) >> 30) & (size - 1)
+    while seen[2 * place] >= 0 and (seen[2 * place] != group or seen[2 * place + 1] != name):
+        place = (place + 1) & (size - 1)
+    return place

@@ -1,0 +1,91 @@
+"""Times as users hold them. Inside they are float64: the numbers as given, or microseconds since 1970 in UTC."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .._ids import is_missing
+from .._types import Array, Floats
+
+NUMBERS, NAIVE, ZONED = "numbers", "dates without a zone", "dates with a zone"
+EPOCHS = {NAIVE: dt.datetime(1970, 1, 1), ZONED: dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc)}
+MICROSECOND = dt.timedelta(microseconds=1)
+FIRST_DATE, LAST_DATE = -6.2e16, 2.534e17  # of Python's datetime
+
+
+def read_times(time: Any) -> tuple[Floats, str | None]:
+    """One time or many, NaN where there is none, and their kind if any tells it."""
+    if isinstance(time, (int, float, dt.datetime)):
+        value, kind = _read_one(time)
+        return np.array([value]), kind
+    dtype = getattr(time, "dtype", None) or getattr(time, "type", None)
+    is_zoned = bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))
+    values = np.asarray(time, dtype="datetime64[us]" if is_zoned else None)
+    if values.ndim > 1:
+        raise ValueError(f"time must be one value, or one a row; got shape {values.shape}.")
+    values = values.reshape(-1)
+    if values.dtype.kind == "M":
+        return _microseconds(values), ZONED if is_zoned else NAIVE
+    if values.dtype.kind in "iuf":
+        return np.ascontiguousarray(values, np.float64), NUMBERS if len(values) else None
+    read = [_read_one(value) for value in values]
+    kinds = {kind for _, kind in read if kind}
+    if len(kinds) > 1:
+        raise ValueError(f"time mixes {' and '.join(sorted(kinds))}.")
+    return np.array([value for value, _ in read], np.float64), kinds.pop() if kinds else None
+
+
+def _microseconds(dates: Array) -> Floats:
+    counts = dates.astype("datetime64[us]").view(np.int64).astype(np.float64)
+    counts[(counts < FIRST_DATE) | (counts > LAST_DATE)] = np.nan  # NaT is the lowest number
+    return counts
+
+
+def _read_one(value: Any) -> tuple[float, str | None]:
+    if is_missing(value):
+        return math.nan, None
+    if isinstance(value, dt.datetime):
+        kind = NAIVE if value.utcoffset() is None else ZONED
+        return float(dt.datetime.__sub__(value, EPOCHS[kind]) // MICROSECOND), kind
+    if isinstance(value, (np.datetime64, dt.date)):
+        return float(_microseconds(np.array([value], "datetime64[us]"))[0]), NAIVE
+    if isinstance(value, Real) and not isinstance(value, np.timedelta64):
+        return float(value), NUMBERS
+    raise ValueError(f"time must be numbers or dates; got {value!r}. Parse text first, as with pandas.to_datetime.")
+
+
+def check_duration(duration: Any, name: str, may_be_zero: bool = False) -> None:
+    length = _seconds(duration) if _is_timedelta(duration) else duration
+    if not (isinstance(length, Real) and (length > 0 or (may_be_zero and length == 0)) and length < math.inf):
+        least = "0 or more" if may_be_zero else "above 0"
+        raise ValueError(f"The {name!r} parameter must be a finite number or timedelta, {least}. Got {duration!r}.")
+
+
+def measure_duration(duration: Any, name: str, kind: str | None) -> float:
+    if kind in (NAIVE, ZONED):
+        return float(round((_seconds(duration) if _is_timedelta(duration) else float(duration)) * 1e6))
+    if _is_timedelta(duration) and _seconds(duration):
+        raise ValueError(f"{name} is a timedelta, but the times are numbers of unknown unit. Give {name} in that unit.")
+    return 0.0 if _is_timedelta(duration) else float(duration)
+
+
+def _is_timedelta(duration: Any) -> bool:
+    return isinstance(duration, (dt.timedelta, np.timedelta64))
+
+
+def _seconds(duration: Any) -> float:
+    if isinstance(duration, dt.timedelta):
+        return duration.total_seconds()
+    return math.nan if np.datetime_data(duration.dtype)[0] in "YM" else float(duration / np.timedelta64(1, "s"))
+
+
+def show_time(time: float, kind: str | None) -> Any:
+    """A time of the kind that the user gave; dates with a zone come back in UTC."""
+    if not math.isfinite(time):
+        return None
+    return EPOCHS[kind] + dt.timedelta(microseconds=time) if kind in EPOCHS else time

@@ -1,0 +1,1 @@
+"""The 3×3 template filter."""
