@@ -31,23 +31,22 @@ class NaiveWindow:
         for name, _, time, _ in rows:
             reached[name] = max(time, reached.get(name, -math.inf))
         self.clock = max(self.clock, now, *sorted(reached.values())[-2:-1])
-        first_rows = {}
-        for name, position, time, active in rows:
+        last_rows = {}
+        for row, (name, position, time, active) in enumerate(rows):
             old = self.objects.get(name)
             if not (old and self.is_ahead(old)):
                 if (old and time < old["time"]) or self.clock - time >= self.window:
                     self.skipped["stale" if old and time < old["time"] else "late"] += 1
                     continue
             self.objects[name] = {"position": position, "time": time, "active": active, "seen": self.clock}
-            if active:
-                first_rows.setdefault(name)
+            last_rows[name] = row
         for name, record in list(self.objects.items()):
             if record["seen"] == -math.inf:
                 record["seen"] = self.clock
             age = self.clock - record["seen" if self.is_ahead(record) else "time"]
             if age >= self.window or (self.window == math.inf and not record["active"]):
                 del self.objects[name]
-        for name in [*before, *first_rows]:
+        for name in [*before, *sorted(last_rows, key=last_rows.get)]:
             if name in self.objects and "arrival" not in self.objects[name]:
                 self.objects[name]["arrival"] = before[name]["arrival"] if name in before else next(self.arrivals)
 

@@ -13,6 +13,7 @@ cdef extern from "portable.h" nogil:
     void prefetch "gc_prefetch"(const void* p)
     double lesser "gc_lesser"(double a, double b)
     double greater "gc_greater"(double a, double b)
+    void use_large_pages "gc_use_large_pages"(char* memory, size_t n_bytes)
     int count_bits "gc_count_bits"(uint64_t word)
 
 

@@ -1,6 +1,6 @@
 # A growable array of records, for state that lives between calls.
 
-from base cimport resized
+from base cimport resized, use_large_pages
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
@@ -25,13 +25,18 @@ cdef inline void free_column(Column* column) noexcept nogil:
 
 
 cdef inline int make_room(Column* column, Py_ssize_t size) except -1 nogil:
+    cdef char* larger
     if size > column.capacity:
         if size > 0x7FFFFFFF:
             with gil:
                 raise MemoryError("a table has reached its limit of 2**31 records")
         size += size // 2 + 16
-        column.data = <char*>resized(column.data, size * column.item_size)
-        column.capacity = size
+        larger = <char*>resized(NULL, size * column.item_size)  # realloc would keep the small pages
+        use_large_pages(larger, size * column.item_size)
+        if column.size:
+            memcpy(larger, column.data, column.size * column.item_size)
+        PyMem_RawFree(column.data)
+        column.data, column.capacity = larger, size
     return 0
 
 
@@ -43,6 +48,7 @@ cdef inline Py_ssize_t extend(Column* column, Py_ssize_t count) except -1 nogil:
 
 
 cdef inline int fill(Column* column, Py_ssize_t size, int byte) except -1 nogil:
+    column.size = 0
     make_room(column, size + 1)
     column.size = size
     memset(column.data, byte, size * column.item_size)

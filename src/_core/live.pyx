@@ -175,8 +175,7 @@ cdef class Engine:
         if stays_put:
             return set_group(live, slot, group)
         if not was_there:
-            spot.arrival, spot.kind = live.counters.n_arrived, PLAIN
-            live.counters.n_arrived += 1
+            spot.arrival, spot.kind = live.counters.n_arrived + source, PLAIN
         return put_in(live, slot, cell) if live.counters.has_grid else 0
 
     def move(
@@ -193,7 +192,11 @@ cdef class Engine:
         for i in range(N_LASTING, N_COLUMNS):
             self.columns[i].size = 0
         try:
+            make_room(&live.spots, slots.shape[0])
+            make_room(&live.journal, slots.shape[0])
             for i in range(slots.shape[0]):
+                if i + 16 < slots.shape[0] and sources[i + 16] >= 0:
+                    prefetch(&points[sources[i + 16], 0])
                 if live.budget < 0 and live.counters.has_grid:
                     self.drop_grid()
                 self.place(slots[i], sources[i], points)
@@ -210,6 +213,7 @@ cdef class Engine:
             live.budget = -1
             raise
         finally:
+            live.counters.n_arrived += points.shape[0]
             if live.budget < 0:
                 self.drop_grid()
         return <bint>live.counters.has_grid
@@ -234,7 +238,7 @@ cdef class Engine:
         cdef Live* live = &self.live
         cdef Py_ssize_t i, number
         cdef int32_t group
-        live.running.size = 0
+        live.running.size = live.first_cores.size = 0
         for i in range(slots.shape[0]):
             group, number = NONE, marks[i] & ~BORDER
             if marks[i] < (BORDER if live.only_grows else NOISE):
@@ -248,7 +252,8 @@ cdef class Engine:
     def identify(self, bint announced_first):
         """Pass ids on. Returns the groups left without one, and the clusters that ended.
 
-        A birth is (group, the group that most of its members came from, or -1).
+        Births come in the order of their earliest members. A birth is (group,
+        the group that most of its members came from, or -1).
         A death is (group, the group that most of its members went to, or -1, why they left).
         """
         cdef Live* live = &self.live
@@ -274,7 +279,20 @@ cdef class Engine:
                 for fate in (WAS_EXPIRED, WAS_REMOVED):
                     reason = fate if touch.n_fates[fate] > touch.n_fates[reason] else reason
                 deaths.append((touch.group, other, REASONS[reason]))
+        if len(births) > 1:
+            births = [births[i] for i in np.argsort(self.first_arrivals([birth[0] for birth in births])).tolist()]
         return births, deaths
+
+    cdef first_arrivals(self, list groups):
+        cdef const int32_t[::1] slots
+        cdef Py_ssize_t i, k, start = 0
+        slots, ends = self.members(groups, False)
+        cdef int64_t[::1] firsts = np.full(len(groups), INT64_MAX)
+        for k, end in enumerate(ends):
+            for i in range(start, end):
+                firsts[k] = min(firsts[k], spot_at(&self.live, slots[i]).arrival)
+            start = end
+        return firsts.base
 
     def close(self):
         close_call(&self.live)
@@ -295,8 +313,8 @@ cdef class Engine:
         cdef Py_ssize_t i, k, start = 0
         cdef double square, largest
         cdef const Group* record
-        slots, ends, _ = self.members(groups, False)
-        found = {}
+        slots, ends = self.members(groups, False)
+        found = []
         for group, end in zip(groups, ends):
             record, largest = group_at(&self.live, group), 0
             for i in range(start, end):
@@ -304,7 +322,8 @@ cdef class Engine:
                 for k in range(3):
                     square += (spot_at(&self.live, slots[i]).point[k] - record.total[k] / record.size) ** 2
                 largest = max(largest, square)
-            found[group], start = largest ** 0.5, end
+            found.append(largest ** 0.5)
+            start = end
         return found
 
     def christen(self, int32_t group, int64_t id, double since, bint announced):
@@ -327,16 +346,14 @@ cdef class Engine:
         return found
 
     def members(self, list groups, bint before):
-        """The slots of each group, now or before the call, in one array; where each ends; and its first arrival."""
+        """The slots of each group, now or before the call, in one array; and where each ends."""
         cdef Live* live = &self.live
         cdef Py_ssize_t i, slot, n = len(groups), total = 0
         cdef int32_t group
         cdef const Change* change
-        places, earliest = np.empty((2, n), np.int64)
-        cdef int64_t[::1] ends = places, firsts = earliest
+        cdef int64_t[::1] ends = np.empty(n, np.int64)
         for i in range(n):
-            group = groups[i]
-            ends[i], firsts[i] = total, INT64_MAX
+            group, ends[i] = groups[i], total
             total += touch_of(live, group).before.size if before else group_at(live, group).size
         found = np.empty(total, np.int32)
         cdef int32_t[::1] slots = found
@@ -348,7 +365,6 @@ cdef class Engine:
                 if not before or spot_at(live, slot).change == NONE:
                     slots[ends[i]] = <int32_t>slot
                     ends[i] += 1
-                    firsts[i] = min(firsts[i], spot_at(live, slot).arrival)
                 slot = spot_at(live, slot).next
         for i in range(live.journal.size if before else 0 if live.counters.has_grid else live.spots.size):
             slot, group = i, spot_at(live, i).group
@@ -359,10 +375,9 @@ cdef class Engine:
                 group = group_at(live, group).listed_as
                 slots[ends[group]] = <int32_t>slot
                 ends[group] += 1
-                firsts[group] = min(firsts[group], spot_at(live, slot).arrival)
         for i in range(n):
             group_at(live, groups[i]).listed_as = NONE
-        return found, places.tolist(), earliest.tolist()
+        return found, ends.base.tolist()
 
     # Queries
 

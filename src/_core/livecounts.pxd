@@ -23,25 +23,29 @@ cdef inline int unsettle(Live* live, Py_ssize_t slot) except -1 nogil:
     return 0
 
 
-cdef inline int shift_bounds(Live* live, const double* point, int32_t step) except -1 nogil:
-    """Tell the points near one that came (1) or went (-1)."""
+cdef inline int32_t shift_bounds(Live* live, const double* point, int32_t step) except -1 nogil:
+    """Tell the points near one that came (1) or went (-1). Returns an upper bound on their number."""
     cdef Around around
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t i, j, first
     cdef const Cell* cell
     cdef Entry* entries
-    cdef int32_t crossed = <int32_t>live.need - (step < 0)
+    cdef int32_t is_near, count = 0, crossed = <int32_t>live.need - (step < 0)
+    cdef bint skipped = False
     find_around(live, point, &around)
     for i in range(around.size):
         cell = cell_at(live, around.cells[i])
-        if cell.size >= live.need or not may_reach(live, cell, point):
+        if not may_reach(live, cell, point):
             continue
-        entries = entries_of(live, cell)
-        live.budget -= cell.size
-        for j in range(cell.n_cores if live.only_grows else 0, cell.size):
-            entries[j].bound += step * near(&live.shape, point, entries[j].point)
-            if entries[j].bound == crossed and (j < cell.n_cores) == (step < 0):
+        first = cell.size if cell.size >= live.need else cell.n_cores if live.only_grows else 0
+        entries, skipped = entries_of(live, cell), skipped | (first > 0)
+        live.budget -= 2 * (cell.size - first)
+        for j in range(first, cell.size):
+            is_near = near(&live.shape, point, entries[j].point)
+            count += is_near
+            entries[j].bound += step * is_near
+            if (entries[j].bound == crossed) & is_near & ((j < cell.n_cores) == (step < 0)):
                 push(&live.doubted, entries[j].slot)
-    return 0
+    return UNKNOWN if skipped else count
 
 
 cdef inline int doubt_cell(Live* live, const Cell* cell) except -1 nogil:
@@ -94,10 +98,8 @@ cdef inline int take_out(Live* live, Py_ssize_t slot) except -1 nogil:
 
 cdef inline int put_in(Live* live, Py_ssize_t slot, int32_t into) except -1 nogil:
     cdef Spot* spot = spot_at(live, slot)
-    if not live.by_counts:
-        shift_bounds(live, spot.point, 1)
     spot.cell = into
-    add_entry(live, slot, UNKNOWN)
+    add_entry(live, slot, UNKNOWN if live.by_counts else 1 + shift_bounds(live, spot.point, 1))
     if cell_at(live, into).size == live.need:
         doubt_cell(live, cell_at(live, into))
     push(&live.doubted, slot)
@@ -107,7 +109,7 @@ cdef inline int put_in(Live* live, Py_ssize_t slot, int32_t into) except -1 nogi
 cdef inline int32_t count_neighbours(Live* live, const Spot* spot) noexcept nogil:
     """Exact below `need`. Above, it goes on a little, so that the next departure needs no new count."""
     cdef Around around
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t i, j = 0, first
     cdef const Cell* cell = cell_at(live, spot.cell)
     cdef const Entry* entries
     cdef int32_t count = cell.size
@@ -120,12 +122,12 @@ cdef inline int32_t count_neighbours(Live* live, const Spot* spot) noexcept nogi
         if around.cells[i] == spot.cell or not may_reach(live, cell, spot.point):
             continue
         entries = entries_of(live, cell)
-        for j in range(cell.size):
-            count += near(&live.shape, spot.point, entries[j].point)
+        for first in range(0, cell.size, 32):
+            for j in range(first, min(first + 32, cell.size)):
+                count += near(&live.shape, spot.point, entries[j].point)
+            live.budget -= 2 * (j + 1 - first)
             if count >= enough:
-                live.budget -= j
                 return count
-        live.budget -= cell.size
     return count
 
 

@@ -3,7 +3,7 @@
 # Nothing is ever deleted from it. When empty cells and abandoned space outweigh the rest, it is built anew.
 
 from bands cimport band_at, column_at, columns_in, wrapped
-from base cimport count_bits, greater, lesser, scramble
+from base cimport count_bits, greater, lesser, prefetch, scramble
 from cells cimport CROWDED
 from column cimport NONE, Column, extend, fill, free_column, new_column, numbers_in
 from libc.math cimport M_PI, atan2, fabs, floor, fma, sqrt
@@ -157,7 +157,9 @@ cdef inline void find_around(Live* live, const double* point, Around* around) no
         for k in range(3):
             other[k] = key[k] + reach.step[k]
         add_cells(live, other, reach.cells, around)
-    live.budget -= 40 + 10 * around.size
+    for i in range(around.size):  # start all the cache misses at once
+        prefetch(entries_of(live, cell_at(live, around.cells[i])))
+    live.budget -= 100 + 20 * around.size
 
 
 cdef inline void find_touching(const Live* live, Address address, Around* around) noexcept nogil:

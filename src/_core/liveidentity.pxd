@@ -53,7 +53,7 @@ cdef inline int count_overlaps(Live* live) except -1 nogil:
     live.overlaps.size = live.overlap_index.size = 0
     for i in range(live.touched.size):
         touch = touch_at(live, i)
-        touch.heir = touch.parent = touch.adopted = NONE
+        touch.heir = touch.parent = touch.adopted = touch.latest = NONE
         touch.n_changed = touch.lives_on = 0
         memset(touch.n_fates, 0, sizeof(touch.n_fates))
     for i in range(live.journal.size):
@@ -64,7 +64,10 @@ cdef inline int count_overlaps(Live* live) except -1 nogil:
         touch.n_changed += 1
         touch.n_fates[change.fate] += 1
         if spot.group != NONE:
-            overlap = overlap_for(live, change.old_group, spot.group)
+            if touch.latest == NONE or overlap_at(live, touch.latest).new != spot.group:
+                overlap = overlap_for(live, change.old_group, spot.group)
+                touch.latest = <int32_t>(overlap - overlap_at(live, 0))
+            overlap = overlap_at(live, touch.latest)
             overlap.shared += 1
             overlap.earliest = min(overlap.earliest, spot.arrival)
     for i in range(live.touched.size):

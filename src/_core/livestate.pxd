@@ -57,8 +57,8 @@ cdef struct Touch:
     Group before
     int32_t group
     int32_t n_changed  # of its old members
-    int32_t heir, parent, adopted  # overlaps
-    int32_t lives_on
+    int32_t heir, parent, adopted, latest  # overlaps
+    int32_t lives_on, unused
     int32_t n_fates[4]
 
 

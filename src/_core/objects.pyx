@@ -3,12 +3,12 @@
 import numpy as np
 
 cimport cython
-from base cimport scramble
+from base cimport prefetch, scramble
 from column cimport (NONE, Column, extend, fill, free_column, load_column, make_room, new_column, numbers_in, pop, push,
                      save_column)
 from livestate cimport EXPIRED, REMOVED
 from libc.math cimport INFINITY, fabs, isfinite
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
 
 cdef enum:
@@ -23,8 +23,8 @@ cdef struct Object:
     double time
     double queued  # its time in the heap, which may be older: the heap catches up when that comes due
     double given[3]
-    int32_t state
-    int32_t change  # its place among this call's changes
+    int16_t state, is_changed
+    int32_t source  # if it changed in this call: the row of its position, or why it left
 
 
 cdef struct Due:
@@ -53,7 +53,7 @@ def all_valid(const double[:, ::1] coordinates, const double[::1] times, double 
 cdef class ObjectTable:
     """Objects by slot. Each call returns its changes: slots, and for each the row of its position, or why it left."""
 
-    cdef Column objects, index, heap, free, vacated, changed, sources
+    cdef Column objects, index, heap, free, vacated, changed
     cdef dict slot_of_text  # with text for names; numbers use `index`, by open addressing
     cdef list texts
     cdef readonly double clock
@@ -63,7 +63,7 @@ cdef class ObjectTable:
 
     def __cinit__(self):
         self.objects, self.heap = new_column(sizeof(Object)), new_column(sizeof(Due))
-        self.index = self.free = self.vacated = self.changed = self.sources = new_column(sizeof(int32_t))
+        self.index = self.free = self.vacated = self.changed = new_column(sizeof(int32_t))
 
     def __init__(self, double window, bint has_texts):
         self.window, self.clock, self.leader, self.leader_seen = window, -INFINITY, NONE, -INFINITY
@@ -78,7 +78,6 @@ cdef class ObjectTable:
         free_column(&self.free)
         free_column(&self.vacated)
         free_column(&self.changed)
-        free_column(&self.sources)
 
     def save(self):
         return {
@@ -142,7 +141,8 @@ cdef class ObjectTable:
     cdef Py_ssize_t new_slot(self, int64_t name) except -1:
         cdef Py_ssize_t slot = pop(&self.free) if self.free.size else extend(&self.objects, 1)
         cdef Object* found = self.at(slot)
-        found.name, found.time, found.queued, found.state, found.change = name, -INFINITY, INFINITY, VACANT, NONE
+        found.name, found.time, found.queued, found.state = name, -INFINITY, INFINITY, VACANT
+        found.is_changed = found.source = 0
         found.given[0] = found.given[1] = found.given[2] = 0
         push(&self.vacated, slot)
         return slot
@@ -151,6 +151,7 @@ cdef class ObjectTable:
         """The slot of each name: int64, or a list of text. Unknown ones get a new slot, or -1."""
         cdef Py_ssize_t i, place, slot = NONE, n = len(names)
         cdef const int64_t[::1] numbers
+        cdef bint is_shuffled = False
         found = np.empty(n, np.int32)
         cdef int32_t[::1] slots = found
         if self.texts is not None:
@@ -164,10 +165,17 @@ cdef class ObjectTable:
                 slots[i] = <int32_t>slot
             return found
         numbers = names
+        if create and n > self.free.size + self.objects.size:
+            make_room(&self.objects, n)
+            self.reindex(n)
         for i in range(n):
+            if is_shuffled and i + 16 < n:  # in two steps: the place in the index, then the object that it names
+                prefetch(numbers_in(&self.index) + self.home(numbers[i + 16]))
+                prefetch(self.at(max(0, numbers_in(&self.index)[self.home(numbers[i + 8])])))
+            is_shuffled = False
             slot += 1  # fleets tend to report in the same order each time
             if not (slot < self.objects.size and self.at(slot).name == numbers[i] and self.at(slot).state != FREE):
-                place = self.probe(numbers[i])
+                place, is_shuffled = self.probe(numbers[i]), True
                 slot = numbers_in(&self.index)[place]
                 if slot == NONE and create:
                     slot = self.new_slot(numbers[i])
@@ -182,7 +190,10 @@ cdef class ObjectTable:
         cdef Py_ssize_t i
         if self.texts is not None:
             return [self.texts[slots[i]] for i in range(slots.shape[0])]
-        return [self.at(slots[i]).name for i in range(slots.shape[0])]
+        cdef int64_t[::1] numbers = np.empty(slots.shape[0], np.int64)
+        for i in range(slots.shape[0]):  # on its own, this loop overlaps its cache misses
+            numbers[i] = self.at(slots[i]).name
+        return numbers.base.tolist()
 
     def read(self, const int32_t[::1] slots):
         """The records of these slots."""
@@ -211,15 +222,12 @@ cdef class ObjectTable:
 
     # Changes
 
-    cdef int note(self, Py_ssize_t slot, Py_ssize_t source, int32_t state) except -1:
+    cdef int note(self, Py_ssize_t slot, Py_ssize_t source, int16_t state) except -1:
         cdef Object* found = self.at(slot)
-        if found.change == NONE and (state == LIVE or found.state == LIVE):
-            found.change = <int32_t>self.changed.size
+        if not found.is_changed and (state == LIVE or found.state == LIVE):
             push(&self.changed, slot)
-            push(&self.sources, source)
-        elif found.change != NONE:
-            numbers_in(&self.sources)[found.change] = <int32_t>source
-        found.state = state
+            found.is_changed = True
+        found.source, found.state = <int32_t>source, state
         if state == VACANT:
             found.queued = INFINITY
             push(&self.vacated, slot)
@@ -228,11 +236,19 @@ cdef class ObjectTable:
         return 0
 
     cdef take_changes(self):
-        cdef Py_ssize_t i
-        for i in range(self.changed.size):
-            self.at(numbers_in(&self.changed)[i]).change = NONE
-        found = save_column(&self.changed, np, np.int32), save_column(&self.sources, np, np.int32)
-        self.changed.size = self.sources.size = 0
+        """Many changes come in the order of their slots, so that all later passes run straight through memory."""
+        cdef Py_ssize_t i, slot, n = 0
+        cdef bint in_order = 16 * self.changed.size > self.objects.size
+        cdef Object* changed
+        found = np.empty(self.changed.size, np.int32), np.empty(self.changed.size, np.int32)
+        cdef int32_t[::1] slots = found[0], sources = found[1]
+        for i in range(self.objects.size if in_order else self.changed.size):
+            slot = i if in_order else numbers_in(&self.changed)[i]
+            changed = self.at(slot)
+            if changed.is_changed:
+                slots[n], sources[n], changed.is_changed = <int32_t>slot, changed.source, False
+                n += 1
+        self.changed.size = 0
         return found
 
     def remove(self, const int32_t[::1] slots):
@@ -252,6 +268,7 @@ cdef class ObjectTable:
         cdef bint is_large = 16 * slots.shape[0] > self.objects.size
         cdef Object* found
         for i in range(slots.shape[0]):
+            prefetch(self.at(slots[min(i + 16, slots.shape[0] - 1)]))
             found = self.at(slots[i])
             if not self.is_ahead(found):
                 if times[i] < found.time:

@@ -1,6 +1,7 @@
 /* The few operations that C99 lacks, for GCC, Clang and MSVC. Atomics are relaxed: phases end in a thread join. */
 #ifndef GRIDCLUST_PORTABLE_H
 #define GRIDCLUST_PORTABLE_H
+#include <stddef.h>
 #include <stdint.h>
 
 #if defined(_MSC_VER)
@@ -28,6 +29,17 @@ static inline int gc_replace(uint32_t *p, uint32_t old, uint32_t value) {
 static inline double gc_lesser(double a, double b) { return a < b ? a : b; }
 static inline double gc_greater(double a, double b) { return a > b ? a : b; }
 #endif
+
+/* As NumPy does for its arrays: large tables that are read at random want large pages. */
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+static inline void gc_use_large_pages(char *memory, size_t n_bytes) {
+#if defined(MADV_HUGEPAGE)
+    size_t into_page = (uintptr_t)memory % 4096;
+    if (n_bytes >= (1u << 22)) madvise(memory - into_page, n_bytes + into_page, MADV_HUGEPAGE);
+#endif
+}
 
 static inline int gc_count_bits(uint64_t word) {
     word -= (word >> 1) & 0x5555555555555555u;

@@ -58,7 +58,10 @@ class LiveClusters:
 
     def __init__(self, ball: Ball, min_samples: int, by_counts: bool = False, only_grows: bool = False) -> None:
         self.ball, self.min_samples, self.by_counts = ball, min_samples, by_counts
-        self.refit_share = 1 if by_counts else 12 if only_grows else 60  # a step costs this many points of a refit
+        # A change costs about `refit_share` points of a refit. Giving up costs the bounds learnt, so rows that only
+        # grow, and would be given up on again and again, get more steps.
+        self.refit_share = 4 if by_counts else 12 if only_grows else 120
+        self.steps_a_point = 400 if only_grows else 30
         n_bands = 0
         if by_counts:  # DG2CEP: cells of side eps, dense from 1.21 times min_samples, linked if they touch
             need, side, reaches = -(-121 * min_samples // 100), 1.0, cut_stencil(2, math.inf, planning.WIDE)
@@ -79,7 +82,8 @@ class LiveClusters:
             self.need_grid(n_jobs)
         else:
             engine.drop_grid()
-        if not engine.move(slots, sources, points, NO_LIMIT if self.by_counts else 10**6 + 40 * engine.n_live):
+        budget = NO_LIMIT if self.by_counts else 10**6 + self.steps_a_point * engine.n_live
+        if not engine.move(slots, sources, points, budget):
             self.refit(n_jobs)
 
     def refit(self, n_jobs: Any) -> None:

@@ -6,6 +6,7 @@ import heapq
 import math
 from collections import OrderedDict
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from .._live import LiveClusters
@@ -25,7 +26,7 @@ class Gone(NamedTuple):
 
     last: Cluster
     time: float
-    members: list[Any]
+    members: tuple[Any, ...]
     reason: str
     absorbed_by: int | None
 
@@ -82,46 +83,56 @@ class Tracker:
             ended += self._stop_waiting(lambda waited: waited >= self.grace, now)
         return events + self._tell_ends(ended, now) if ended else events
 
-    def _members(self, groups: list[int], before: bool = False) -> tuple[list[list[Any]], list[int]]:
-        slots, ends, earliest = self.engine.members(groups, before)
+    def _members(self, groups: list[int], before: bool = False) -> list[tuple[Any, ...]]:
+        if not groups:
+            return []
+        slots, ends = self.engine.members(groups, before)
         names = self.voice.names(slots)
-        return [names[start:end] for start, end in zip([0, *ends], ends, strict=False)], earliest
+        return [tuple(sorted(names[start:end])) for start, end in pairwise([0, *ends])]
 
     def _event(
         self, kind: str, time: Any, about: Any, others: Any = (), members: Any = None, reason: str | None = None
     ) -> Event:
         id, size, mean, since, _ = about
-        members = members and tuple(sorted(members))
-        return Event(kind, time, id, tuple(others), size, self.voice.center(mean), self.voice.time(since), members, reason)
+        center, since = self.voice.center(mean), self.voice.time(since)
+        return Event._make((kind, time, id, tuple(others), size, center, since, members, reason))
 
     def _name(self, births: list[tuple[int, int]], now: float) -> list[Event]:
         engine, time = self.engine, self.voice.time(now)
-        members, earliest = self._members([group for group, _ in births])
-        radii = engine.radii([group for group, _ in births]) if self.waiting else {}
+        if self.waiting:
+            groups = [group for group, _ in births]
+            found = zip(births, self._members(groups), engine.radii(groups), strict=True)
+            births = [birth for birth, names, radius in found if not self._revive(birth[0], names, radius)]
         formed = []
         splits: dict[int, list[int]] = {}
-        for _, (group, source), names in sorted(zip(earliest, births, members, strict=True)):
-            if self.waiting and self._revive(group, names, radii[group]):
-                continue
-            id, self.next_id = self.next_id, self.next_id + 1
+        for id, (group, source) in enumerate(births, self.next_id):
             engine.christen(group, id, now, not self.min_duration)
             if self.min_duration:
                 self._await_announcement(id, now)
             elif source < 0:
-                formed.append(self._event("formed", time, engine.describe(group), members=names))
+                formed.append(group)
             else:
                 splits.setdefault(source, []).append(id)
-        return [self._event("split", time, engine.describe_old(source), ids) for source, ids in splits.items()] + formed
+        self.next_id += len(births)
+        events = [self._event("split", time, engine.describe_old(source), ids) for source, ids in splits.items()]
+        return events + self._tell_formed(formed, now)
+
+    def _tell_formed(self, groups: list[int], now: float) -> list[Event]:
+        time, found = self.voice.time(now), zip(groups, self._members(groups), strict=True)
+        return [self._event("formed", time, self.engine.describe(group), (), names) for group, names in found]
 
     def _bury(self, deaths: list[tuple[int, int, str]], now: float) -> list[Gone]:
-        members, _ = self._members([group for group, _, _ in deaths], before=True)
+        engine = self.engine
+        named = [group for group, heir, _ in deaths if heir < 0 or self.grace or self.min_duration]
+        members = dict(zip(named, self._members(named, before=True), strict=True))
         buried = []
-        for (group, heir, reason), names in zip(deaths, members, strict=True):
-            last = Cluster._make(self.engine.describe_old(group))
+        for group, heir, reason in deaths:
+            last = Cluster._make(engine.describe_old(group))
             if not last.announced:
                 self.young.pop(last.id, None)
-            buried.append(Gone(last, now, names, reason, self.engine.describe(heir)[0] if heir >= 0 else None))
-        return sorted(buried)
+            absorber = engine.describe(heir)[0] if heir >= 0 else None
+            buried.append(Gone._make((last, now, members.get(group, ()), reason, absorber)))
+        return sorted(buried, key=lambda gone: gone.last.id)
 
     def _await_announcement(self, id: int, since: float) -> None:
         self.young[id] = since
@@ -138,9 +149,7 @@ class Tracker:
         group_of = self.engine.groups_with(dict(due))
         for id, since in due:
             self.engine.christen(group_of[id], id, since, True)
-        groups, time = [group_of[id] for id, _ in due], self.voice.time(now)
-        found = zip(groups, self._members(groups)[0], strict=True)
-        return [self._event("formed", time, self.engine.describe(group), members=names) for group, names in found]
+        return self._tell_formed([group_of[id] for id, _ in due], now)
 
     def _tell_ends(self, ended: list[Gone], now: float) -> list[Event]:
         time, ended_by_id = self.voice.time(now), {gone.last.id: gone for gone in ended}
@@ -188,7 +197,7 @@ class Tracker:
             ended.append(self._forget(first.last.id))
         return ended
 
-    def _revive(self, group: int, names: list[Any], radius: float) -> bool:
+    def _revive(self, group: int, names: tuple[Any, ...], radius: float) -> bool:
         """Give a new group the id of a waiting cluster that was near it and shares a member, if there is one."""
         shared: dict[int, int] = {}
         for name in names:
