@@ -57,7 +57,7 @@ cdef inline void read_point(const Tree* tree, Py_ssize_t place, double* point) n
         point[k] = tree.leaves[((place // LEAF) * tree.dim + k) * LEAF + place % LEAF]
 
 
-cdef inline void measure_leaf(
+cdef inline void measure_in(
     const Ball* ball, int norm, const double* point, const double* leaf, double* out
 ) noexcept nogil:
     cdef double totals[16]
@@ -72,22 +72,32 @@ cdef inline void measure_leaf(
             out[16 * half + j] = totals[j]
 
 
-cdef inline uint32_t near_in_leaf(const Tree* tree, const Ball* ball, const double* point, Py_ssize_t leaf) noexcept nogil:
-    """One bit for each of the leaf's points that is near."""
+cdef inline void measure_leaf(
+    const Tree* tree, const Ball* ball, const double* point, Py_ssize_t leaf, double* totals
+) noexcept nogil:
+    """The reduced distances to a leaf's points. A constant norm lets each loop be vectorised."""
     cdef const double* columns = tree.leaves + leaf * tree.dim * LEAF
+    if ball.norm == EUCLIDEAN:
+        measure_in(ball, EUCLIDEAN, point, columns, totals)
+    elif ball.norm == MANHATTAN:
+        measure_in(ball, MANHATTAN, point, columns, totals)
+    elif ball.norm == CHEBYSHEV:
+        measure_in(ball, CHEBYSHEV, point, columns, totals)
+    else:
+        measure_in(ball, MINKOWSKI, point, columns, totals)
+
+
+cdef inline uint32_t near_in_leaf(
+    const Tree* tree, const Ball* ball, const double* point, Py_ssize_t leaf
+) noexcept nogil:
+    """One bit for each of the leaf's points that is near."""
     cdef double totals[LEAF]
     cdef Py_ssize_t j
     cdef uint64_t bits = 0
-    if ball.norm == EUCLIDEAN:
-        measure_leaf(ball, EUCLIDEAN, point, columns, totals)
-    elif ball.norm == MANHATTAN:
-        measure_leaf(ball, MANHATTAN, point, columns, totals)
-    elif ball.norm == CHEBYSHEV:
-        measure_leaf(ball, CHEBYSHEV, point, columns, totals)
-    else:
-        measure_leaf(ball, MINKOWSKI, point, columns, totals)
-        for j in range(LEAF):
-            if ball.surely < totals[j] <= ball.limit and not near_by_pow(ball, point, columns + j, LEAF):
+    measure_leaf(tree, ball, point, leaf, totals)
+    for j in range(LEAF if ball.norm == MINKOWSKI else 0):
+        if ball.surely < totals[j] <= ball.limit:
+            if not near_by_pow(ball, point, tree.leaves + leaf * tree.dim * LEAF + j, LEAF):
                 totals[j] = 2 * ball.limit
     for j in range(LEAF):
         bits |= <uint64_t>(totals[j] <= ball.limit) << j

@@ -1,11 +1,25 @@
 """scikit-learn's DBSCAN labels, many times faster: in memory, live, and on Dask."""
 
-from . import datasets
+from . import datasets, plot
 from ._dbscan import DBSCAN, dbscan
+from ._eps import k_distances, suggest_eps
+from ._geojson import to_geojson
 from ._stream.events import Event
 from ._stream.stream import ClusterStream
 from ._summary import summarize
 from ._template.estimator import TemplateDBSCAN
 
 __version__ = "0.1.0"
-__all__ = ["DBSCAN", "ClusterStream", "Event", "TemplateDBSCAN", "datasets", "dbscan", "summarize"]
+__all__ = [
+    "DBSCAN",
+    "ClusterStream",
+    "Event",
+    "TemplateDBSCAN",
+    "datasets",
+    "dbscan",
+    "k_distances",
+    "plot",
+    "suggest_eps",
+    "summarize",
+    "to_geojson",
+]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -40,6 +40,7 @@ class Density:
     weights: Floats | None = None
     lightest: float = 1.0
     heaviest: float = 1.0
+    known_cores: Array | None = None  # rows that are core by neighbours held elsewhere
 
     @classmethod
     def of(cls, min_samples: int, weights: Floats | None, lightest: float = 1.0, heaviest: float = 1.0) -> Density:
@@ -50,9 +51,8 @@ class Density:
         return cls(min(min_samples, 2**62))
 
     def take(self, rows: Array) -> Density:
-        if self.weights is None:
-            return self
-        return Density(self.min_samples, self.weights[rows], self.lightest, self.heaviest)
+        weights, known = (None if values is None else values[rows] for values in (self.weights, self.known_cores))
+        return replace(self, weights=weights, known_cores=known)
 
     @property
     def rows_needed(self) -> float:
@@ -67,7 +67,7 @@ class Density:
         states = np.empty(len(rows), np.uint8)
         if self.weights is None:
             count(Tally(states, self.min_samples))
-            return states
+            return states if self.known_cores is None else states | self.known_cores[rows]
         digits, deficits = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
         slack = len(rows) + 1  # each weight is cut short by less than one unit, and so is the target
         width = 61 - slack.bit_length()

@@ -14,7 +14,7 @@ from ._density import Density
 from ._general import GeneralFinder
 from ._input import as_floats, find_bounds
 from ._pairs import PairIndex, cluster_streamed
-from ._routes import Index, cluster_points, index_cores
+from ._routes import Index, cluster_points, index_cores, mark_by
 from ._space import Space
 from ._storage import FORMAT
 from ._threads import Crew
@@ -98,10 +98,7 @@ class Model:
             points = in_format_of(table, self.table)
         if self._indexes is None:
             self._indexes = self._index_cores(n_jobs, crew)
-        marks = self._indexes[0].mark(points, crew) if self._indexes else np.full(table.shape[0], NOISE)
-        for index in self._indexes[1:]:
-            np.minimum(marks, index.mark(points, crew), out=marks)
-        return marks
+        return mark_by(self._indexes, points, crew)
 
     def _index_cores(self, n_jobs: Any, crew: Crew) -> list[Index]:
         settings, cores = self.settings, is_core(self.marks)

@@ -18,7 +18,7 @@ from ._pairs import PairIndex, cluster_streamed
 from ._products import ProductFinder
 from ._threads import Crew
 from ._tree import Tree, TreeIndex, build_tree, cluster_in_tree
-from ._types import Floats, Marks
+from ._types import NOISE, Floats, Marks
 
 MOST_GRIDS = 4  # strays get a grid of their own, and so do theirs; the last go to a tree
 ALWAYS_TREE = 12  # columns
@@ -46,7 +46,7 @@ def cluster_points(
 
 
 def index_cores(cores: Any, numbers: Marks, ball: Ball, crew: Crew, grids: int = MOST_GRIDS) -> list[Index]:
-    """Indexes that hold the core points between them. A new point takes the lowest mark that any gives it."""
+    """Indexes that hold the core points between them."""
     if cores.shape[0] == 0:
         return []
     if grids and _suits_grid(cores, ball):
@@ -56,6 +56,14 @@ def index_cores(cores: Any, numbers: Marks, ball: Ball, crew: Crew, grids: int =
     if tree := _plant_if_it_prunes(cores, ball, crew):
         return [TreeIndex(tree, numbers[tree.rows], ball)]
     return [PairIndex(ProductFinder(cores, ball), numbers)]
+
+
+def mark_by(indexes: list[Index], points: Any, crew: Crew) -> Marks:
+    """Each new point takes the lowest mark that any index gives it."""
+    marks = indexes[0].mark(points, crew) if indexes else np.full(points.shape[0], NOISE)
+    for index in indexes[1:]:
+        np.minimum(marks, index.mark(points, crew), out=marks)
+    return marks
 
 
 def _suits_grid(points: Any, ball: Ball) -> bool:

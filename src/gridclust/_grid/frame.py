@@ -73,8 +73,8 @@ def _find_cap(sample: Floats, chord: float) -> Region | None:
     return Region(middle, [2 * math.sin(angle)] * 2, turn, angle, stretch)
 
 
-def lay_out(region: Region, ball: Ball, side: float) -> Layout | None:
-    """A grid with cells `side` times eps wide, or None if its keys would overflow."""
+def lay_out(region: Region, ball: Ball, side: float, slowest: int | None = None) -> Layout | None:
+    """A grid with cells `side` times eps wide, or None if its keys would overflow. Keys sort by axis `slowest` first."""
     n_axes, per_unit = len(region.lengths), 1 / (side * ball.eps)
     if not max(region.lengths) * per_unit < 2**31:
         return None
@@ -83,6 +83,7 @@ def lay_out(region: Region, ball: Ball, side: float) -> Layout | None:
     extents = [int(span) + 1 for span in spans]
     by_length = sorted(range(n_axes), key=extents.__getitem__)
     order = [by_length[-1], *by_length[:-1]]  # runs go along the longest axis; the thinnest comes next
+    order.sort(key=lambda axis: axis == slowest)
     places, n_bits = [0] * ball.dim, 0
     for axis in order:
         places[axis] = n_bits

@@ -1,0 +1,1 @@
+"""The tables in docs/performance.md. Run them with `python -m asv_benchmarks.tables NAME`."""

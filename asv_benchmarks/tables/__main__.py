@@ -1,0 +1,24 @@
+import argparse
+import platform
+from importlib import import_module
+
+from ..benchmarks.workloads import NoData
+
+TABLES = {
+    "batch": ["peers", "many_columns", "routes", "variants", "predict", "hard", "memory"],
+    "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory"],
+    "template": ["agreement", "against_clique", "feed"],
+    "scale": ["in_memory", "parquet", "two_billion"],
+    "calls": ["every_call"],
+}
+
+if __name__ == "__main__":
+    modules = {name: module for module, names in TABLES.items() for name in names}
+    parser = argparse.ArgumentParser(description="Print benchmark tables in Markdown.")
+    parser.add_argument("names", nargs="+", choices=list(modules))
+    for name in parser.parse_args().names:
+        print(f"\n{name} ({platform.machine()})\n", flush=True)
+        try:
+            getattr(import_module(f".{modules[name]}", __package__), name)()
+        except NoData as error:
+            print(f"skipped: {error}")

@@ -1,0 +1,89 @@
+"""gridclust.distributed."""
+
+import os
+import tempfile
+from contextlib import contextmanager
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from distributed import Client, LocalCluster
+
+import gridclust
+from gridclust.distributed import DBSCAN
+
+from ..benchmarks.workloads import blobs, uniform
+from .measure import best, header, ms, peak_memory, row, timed
+
+PARTITION = 2_000_000
+
+
+def in_memory():
+    header("data, in 10 chunks", "rows", "in memory (ms)", "Dask threads (ms)", "ratio", "over a tenth of the rows")
+    for name, make, eps, min_samples in [
+        ("uniform 2-D, sparse", lambda n: uniform(n, 2, 1), lambda n: 1.2 / n**0.5, 5),
+        ("blobs 2-D, mixed", lambda n: blobs(n, 2, 1), lambda n: 1 / n**0.5, 20),
+        ("blobs 2-D, dense", lambda n: blobs(n, 2, 1), lambda n: 5 / n**0.5, 100),
+        ("blobs 3-D", lambda n: blobs(n, 3, 1), lambda n: 0.4 / n ** (1 / 3), 10),
+    ]:
+        times = []
+        for n in (10**6, 10**7):
+            X = make(n)
+            lazy = da.from_array(X, chunks=(n // 10, -1), name=False)
+            local, labels = best(lambda: gridclust.DBSCAN(eps(n), min_samples=min_samples, n_jobs=-1).fit_predict(X))
+            spread, ours = best(lambda: DBSCAN(eps(n), min_samples=min_samples).fit_predict(lazy).compute())
+            assert np.array_equal(labels, ours)
+            times.append(spread)
+            row(name, f"{n:,}", ms(local), ms(spread), f"{spread / local:.1f}", f"{spread / times[0]:.1f}" * (n > 10**6))
+
+
+@contextmanager
+def two_workers(memory):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "memory_limit": memory}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        first = set(client.run(os.getpid).values())
+
+        def costs(n_rows):
+            sent = sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
+            restarts = len(set(client.run(os.getpid).values()) - first)
+            peaks = max(client.run(peak_memory).values()), peak_memory()
+            return *[f"{peak / 1e9:.2f}" for peak in peaks], f"{sent / (16 * n_rows):.1%}", restarts
+
+        yield costs
+
+
+def _partition(number, kind):
+    rng = np.random.default_rng(number)
+    points = rng.random((PARTITION, 2))
+    if kind == "dense":  # the same 40 blobs in every partition, over 5% noise
+        shapes, which = np.random.default_rng(0).random((40, 3)), rng.integers(0, 40, PARTITION)
+        inside = shapes[which, :2] + rng.normal(size=(PARTITION, 2)) * (0.003 + 0.017 * shapes[which, 2:])
+        points = np.where(rng.random((PARTITION, 1)) < 0.05, points, inside)
+    return pd.DataFrame(points, columns=["x", "y"])
+
+
+COSTS = "time (s)", "clusters", "worker peak (GB)", "client peak (GB)", "sent, of the coordinates", "restarts"
+
+
+def parquet(n_rows=200_000_000):
+    header(f"{n_rows:,} rows, Parquet to Parquet", *COSTS)
+    for kind, eps, min_samples in [("dense", 0.001, 100), ("sparse", 1.2 / n_rows**0.5, 5)]:
+        with tempfile.TemporaryDirectory() as folder:
+            for number in range(n_rows // PARTITION):
+                _partition(number, kind).to_parquet(f"{folder}/{number:04}.parquet", use_dictionary=False)
+            with two_workers("1.5GB") as costs:
+                model, frame = DBSCAN(eps, min_samples=min_samples), dd.read_parquet(f"{folder}/*.parquet")
+                elapsed, _ = timed(lambda: model.label(frame).to_parquet(f"{folder}/out", use_dictionary=False))
+                row(kind, f"{elapsed:.0f}", f"{model.n_clusters_:,}", *costs(n_rows))
+                written = dd.read_parquet(f"{folder}/out", columns=["cluster"])["cluster"]
+                assert (len(written), written.max().compute()) == (n_rows, model.n_clusters_ - 1)
+
+
+def two_billion(n_rows=2_000_000_000):
+    header(f"{n_rows:,} rows", *COSTS)
+    with two_workers("4GB") as costs:
+        points = da.random.default_rng(0).random((n_rows, 2), chunks=(10_000_000, 2))
+        model = DBSCAN(0.001, min_samples=200)
+        elapsed, n_clustered = timed(lambda: (model.fit_predict(points) >= 0).sum().compute())
+        row(f"unit square, {n_rows - n_clustered:,} noise", f"{elapsed:.0f}", model.n_clusters_, *costs(n_rows))

@@ -1,0 +1,129 @@
+"""Cludoop's cells without their points, and the look-ups that route points to tiles."""
+
+import numpy as np
+
+from base cimport scramble
+from cells cimport Walk, start_walk, walk_to
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+
+ctypedef fused Ordered:
+    int64_t
+    double
+
+
+def sum_around(const int64_t[::1] keys, const int64_t[::1] before, const int64_t[:, ::1] edges):
+    """The sum under the stencil at each cell, given the sum before each."""
+    cdef Walk walk
+    cdef Py_ssize_t cell, row
+    found = np.zeros(keys.shape[0] - 4, np.int64)
+    cdef int64_t[::1] sums = found
+    start_walk(&walk, keys, edges)
+    with nogil:
+        for cell in range(sums.shape[0]):
+            walk_to(&walk, keys[cell])
+            for row in range(walk.n_rows):
+                sums[cell] += before[walk.at[2 * row + 1]] - before[walk.at[2 * row]]
+    return found
+
+
+def alike_around(const int64_t[::1] keys, const int32_t[::1] values, const uint8_t[::1] asked, const int64_t[:, ::1] edges):
+    """For the cells that are asked about: whether all cells under the stencil have the same value."""
+    cdef Walk walk
+    cdef Py_ssize_t cell, row, first, last
+    found = np.zeros(values.shape[0], np.uint8)
+    cdef uint8_t[::1] alike = found
+    cdef uint32_t[::1] run_starts = np.zeros(values.shape[0], np.uint32)
+    start_walk(&walk, keys, edges)
+    with nogil:
+        for cell in range(1, values.shape[0]):
+            run_starts[cell] = run_starts[cell - 1] if values[cell] == values[cell - 1] else <uint32_t>cell
+        for cell in range(values.shape[0]):
+            if not asked[cell]:
+                continue
+            walk_to(&walk, keys[cell])
+            alike[cell] = True
+            for row in range(walk.n_rows):
+                first, last = walk.at[2 * row], walk.at[2 * row + 1]
+                if first < last and (values[first] != values[cell] or run_starts[last - 1] > first):
+                    alike[cell] = False
+                    break
+    return found.view(bool)
+
+
+def add_cells(const int64_t[::1] a_keys, const int64_t[::1] a_counts, const int64_t[::1] b_keys, const int64_t[::1] b_counts):
+    """Merge two sorted lists of cells, adding the counts of equal keys."""
+    found = np.empty((2, a_keys.shape[0] + b_keys.shape[0]), np.int64)
+    cdef int64_t[:, ::1] out = found
+    cdef Py_ssize_t a = 0, b = 0, n = 0
+    cdef bint from_a, from_b
+    with nogil:
+        while a < a_keys.shape[0] and b < b_keys.shape[0]:
+            from_a, from_b = a_keys[a] <= b_keys[b], b_keys[b] <= a_keys[a]
+            out[0, n], out[1, n] = min(a_keys[a], b_keys[b]), a_counts[a] * from_a + b_counts[b] * from_b
+            a, b, n = a + from_a, b + from_b, n + 1
+        while a < a_keys.shape[0]:
+            out[0, n], out[1, n] = a_keys[a], a_counts[a]
+            a, n = a + 1, n + 1
+        while b < b_keys.shape[0]:
+            out[0, n], out[1, n] = b_keys[b], b_counts[b]
+            b, n = b + 1, n + 1
+    return found[0, :n], found[1, :n]
+
+
+def count_up_to(const Ordered[::1] limits, const Ordered[:] values):
+    """np.searchsorted(limits, values, "right"), without the branches that unsorted values would mispredict."""
+    found = np.zeros(values.shape[0], np.int32)
+    cdef int32_t[::1] places = found
+    cdef Py_ssize_t block, i, size, half
+    with nogil:
+        for block in range(0, values.shape[0] if limits.shape[0] else 0, 256):
+            size = limits.shape[0]
+            while size:  # one step for each of many values, so that their loads overlap
+                half = max(1, size // 2)
+                for i in range(block, min(block + 256, values.shape[0])):
+                    places[i] += <int32_t>half * (limits[places[i] + half - 1] <= values[i])
+                size -= half
+    return found
+
+
+def deal_rows(const int32_t[::1] firsts, const int32_t[::1] lasts, Py_ssize_t n_groups):
+    """List each row under the groups from its first to its last, both included. Returns the rows and the groups' starts."""
+    starts = np.zeros(n_groups + 2, np.int64)
+    cdef int64_t[::1] places = starts
+    cdef Py_ssize_t i, group
+    with nogil:
+        for i in range(firsts.shape[0]):
+            for group in range(firsts[i], lasts[i] + 1):
+                places[group + 2] += 1
+        for group in range(n_groups):
+            places[group + 2] += places[group + 1]
+    found = np.empty(places[n_groups + 1], np.uint32)
+    cdef uint32_t[::1] rows = found
+    with nogil:
+        for i in range(firsts.shape[0]):
+            for group in range(firsts[i], lasts[i] + 1):
+                rows[places[group + 1]] = <uint32_t>i
+                places[group + 1] += 1
+    return found, starts[: n_groups + 1].tolist()
+
+
+def lower_rows(const int32_t[::1] groups, int64_t offset, int64_t[::1] first_rows):
+    """Lower the first row of each group that is not negative."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(groups.shape[0]):
+            if groups[i] >= 0 and offset + i < first_rows[groups[i]]:
+                first_rows[groups[i]] = offset + i
+
+
+def fingerprint(const double[:, ::1] table):
+    """A checksum that changes with the values and with their order."""
+    cdef Py_ssize_t i, size = table.shape[0] * table.shape[1]
+    cdef uint64_t bits, total = size
+    with nogil:
+        for i in range(size):
+            memcpy(&bits, &table[0, 0] + i, 8)
+            total += (bits ^ (bits >> 29)) * <uint64_t>(2 * i + 1)
+    return scramble(total)

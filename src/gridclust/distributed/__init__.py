@@ -1,0 +1,9 @@
+"""Exact DBSCAN on Dask, for data larger than one machine's memory."""
+
+from .._extras import require
+
+require("dask.array", "dask")
+
+from ._estimator import DBSCAN  # noqa: E402
+
+__all__ = ["DBSCAN"]

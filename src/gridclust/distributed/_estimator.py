@@ -1,0 +1,132 @@
+"""gridclust.distributed.DBSCAN."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import is_dask_collection
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from .._extras import require
+from .._input import check_choice, check_count, check_eps
+from .._space import Space
+from .._sphere import SPHERE_METRICS, check_two_columns, name_coordinates
+from .._types import Array
+from ._graph import Graph
+from ._job import Job, Tuning
+from ._survey import Reader
+
+
+class DBSCAN(ClusterMixin, BaseEstimator):
+    """DBSCAN on Dask arrays and frames, with the labels that :class:`gridclust.DBSCAN` gives in memory.
+
+    It runs on the current scheduler: local threads, or a cluster when a ``Client`` is open. The clustering is done
+    during the call; the result reads the data once more when it is computed.
+
+    Parameters
+    ----------
+    eps : float, default=0.5
+        In metres for ``metric="geographic"``.
+    min_samples : int, default=5
+    metric : {"euclidean", "geographic", "haversine"}, default="euclidean"
+        Euclidean data has up to 3 columns.
+    tile_size : int, default=2_000_000
+        About how many points one task clusters. It needs some 200 bytes for each.
+    verbose : bool, default=False
+        Show a progress bar for each stage.
+
+    Attributes
+    ----------
+    labels_ : Dask array
+        After `fit` or `fit_predict`.
+    n_clusters_ : int
+    """
+
+    def __init__(
+        self,
+        eps: float = 0.5,
+        *,
+        min_samples: int = 5,
+        metric: str = "euclidean",
+        tile_size: int = 2_000_000,
+        verbose: bool = False,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.tile_size = tile_size
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> DBSCAN:
+        """Cluster the rows of a Dask array, as they are chunked."""
+        space = self._space()
+        if is_dask_collection(X) and not isinstance(X, da.Array):
+            raise ValueError(
+                "fit and fit_predict take Dask arrays. For a frame use label(frame, columns=[...]): Dask may fuse and "
+                "reorder its partitions, so labels assigned by position would land on the wrong rows."
+            )
+        if not isinstance(X, da.Array):
+            X = da.from_array(space.read(X), chunks=(check_count(self.tile_size, "tile_size"), -1), name=False)
+        if X.ndim != 2:
+            raise ValueError(f"Expected a 2-D array, got {X.ndim}-D. For one column use X[:, None].")
+        if X.numblocks[1] > 1:
+            X = X.rechunk({1: -1})
+        job, keys = self._run(list(X.to_delayed().ravel()), Reader(space, None), X.shape[1], _just_labels)
+        chunks = (tuple(share.size for share in job.shares),)
+        self.labels_ = da.Array(job.graph.needed_for(keys), keys[0][0], chunks, meta=np.empty(0, np.intp))
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> Any:
+        """Cluster the rows of a Dask array, and return their labels as one that is chunked like them."""
+        return self.fit(X).labels_
+
+    def label(self, frame: Any, columns: Sequence[Any] | None = None, name: str = "cluster") -> Any:
+        """Cluster the rows of a Dask frame by these columns, and return it with their labels as one more.
+
+        Without `columns`, the sphere takes latitude and longitude by name, and the plane takes all columns.
+        """
+        dd, space = require("dask.dataframe", "dask"), self._space()
+        if not isinstance(frame, dd.DataFrame):
+            raise ValueError(f"label takes a Dask DataFrame, not {type(frame).__name__}. For arrays use fit_predict.")
+        chosen = list(frame.columns) if columns is None else [columns] if isinstance(columns, str) else list(columns)
+        if absent := [column for column in chosen if column not in frame.columns]:
+            raise ValueError(f"The frame has no column {absent[0]!r}; it has {list(frame.columns)}.")
+        chosen = (space.on_sphere and name_coordinates(chosen)) or chosen
+        if others := [column for column in chosen if frame.dtypes[column].kind not in "fiubO"]:
+            raise ValueError(f"Column {others[0]!r} holds {frame.dtypes[others[0]]}, not numbers.")
+        pinned = frame.optimize()  # from here on, no later selection changes how partitions are fused
+
+        def with_labels(partition: Any, labels: Array) -> Any:
+            return partition.assign(**{name: labels})
+
+        job, keys = self._run(pinned.to_delayed(optimize_graph=False), Reader(space, chosen), len(chosen), with_labels)
+        self.__dict__.pop("labels_", None)
+        meta = frame.head(0, compute=False).assign(**{name: np.intp(0)})
+        parts = [job.graph.delayed(key) for key in keys]
+        return dd.from_delayed(parts, meta=dd.utils.make_meta(meta), divisions=pinned.divisions, verify_meta=False)
+
+    def _space(self) -> Space:
+        check_eps(self.eps)
+        check_count(self.min_samples, "min_samples")
+        return Space.of(check_choice(self.metric, "metric", ("euclidean", *SPHERE_METRICS)))
+
+    def _tuning(self) -> Tuning:
+        return Tuning(check_count(self.tile_size, "tile_size"))
+
+    def _run(self, partitions: list[Any], reader: Reader, n_columns: int, finish: Callable[..., Any]) -> tuple[Job, Any]:
+        if reader.space.on_sphere:
+            check_two_columns(n_columns, self.metric)
+        elif not 1 <= n_columns <= 3:
+            raise ValueError(f"gridclust.distributed takes 1 to 3 columns, not {n_columns}; for more, use gridclust.DBSCAN.")
+        ball, tuning = reader.space.ball(float(self.eps), n_columns), self._tuning()
+        job = Job(Graph(partitions, self.verbose), reader, ball, int(self.min_samples), tuning)
+        keys = job.run(finish)
+        self.n_clusters_ = job.n_clusters
+        return job, keys
+
+
+def _just_labels(partition: Any, labels: Array) -> Array:
+    return labels

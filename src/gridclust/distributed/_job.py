@@ -1,0 +1,142 @@
+"""Cludoop's stages, wired together: survey, map, merge, refine, merge, label."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._ball import Ball
+from .._grid.cells import hash_keys
+from .._grid.frame import Frame, Layout
+from .._types import Array, Floats
+from . import _cells as cells
+from . import _tiles as tiles
+from ._graph import Graph, Key
+from ._survey import Overview, Reader, Share, Survey, cut_evenly, plan_cells, survey_partition
+
+MOST_PIECES = 20_000  # of cell descriptions; beyond that, tiles grow instead
+
+
+class Tuning(NamedTuple):
+    rows_a_tile: int
+    narrowest: float = 4.0  # tile, in eps: narrower ones are mostly halo
+    always_cells: bool = False
+
+
+class Deep(NamedTuple):
+    """What the cell stages leave for the others."""
+
+    frame: Frame
+    verdicts: Key
+    outposts: list[Key]
+    first_masses: list[int]
+
+
+def _judge_sample(sample: Floats, frame: Frame, verdicts: cells.Verdicts, parts: list[cells.Verdicts]) -> Any:
+    return verdicts.of_points(sample, frame) < 0, [part.n_masses for part in parts]
+
+
+def _merge_cells(*arguments: Any) -> dict[str, Any]:
+    return dict(zip(("verdicts", "outposts"), cells.merge_cells(*arguments), strict=True))
+
+
+class Job:
+    def __init__(self, graph: Graph, reader: Reader, ball: Ball, min_samples: int, tuning: Tuning) -> None:
+        self.graph, self.ball, self.min_samples, self.tuning = graph, ball, min(min_samples, 2**62), tuning
+        if graph.mixes_partitions():
+            graph.keep(graph.partitions, "pinning")
+        count = len(graph.partitions)
+        tasks = [graph.add(survey_partition, [reader, number, count], key) for number, key in enumerate(graph.partitions)]
+        self.surveys: list[Survey] = graph.compute(tasks, "surveying")
+        self.overview = Overview.of(self.surveys)
+        self.offsets = np.cumsum([0, *[survey.size for survey in self.surveys]])
+        self.shares = [
+            Share(reader, number, survey.size, int(self.offsets[number]), survey.fingerprint)
+            for number, survey in enumerate(self.surveys)
+        ]
+        self.filled = [(share, graph.partitions[share.number]) for share in self.shares if share.size]
+        self.n_clusters = 0
+
+    def run(self, finish: Callable[[Any, Array], Any]) -> list[Key]:
+        """Cluster, and return for each partition the task finish(partition, labels), not yet run."""
+        graph, overview = self.graph, self.overview
+        deep, fetched = None, np.ones(len(overview.sample), bool)
+        if layout := plan_cells(overview, self.ball, self.min_samples, self.tuning.always_cells):
+            deep, fetched = self._decide_by_counts(layout)
+        n_tiles = self._count_tiles(overview.weights[fetched].sum(), self.tuning.rows_a_tile)
+        column, gap = overview.sample[fetched, overview.axis], self.tuning.narrowest * self.ball.eps
+        slabs = tiles.Slabs.at(overview.axis, cut_evenly(column, overview.weights[fetched], n_tiles, gap), self.ball)
+        answers, masses = self._refine(slabs, deep)
+        by_cell = [deep.verdicts, masses] if deep else []
+        labels = [
+            graph.add(tiles.label_partition, [share, deep and deep.frame], partition, answer, *by_cell)
+            for share, partition, answer in zip(self.shares, graph.partitions, answers, strict=True)
+        ]
+        return [graph.add(finish, [], *inputs) for inputs in zip(graph.partitions, labels, strict=True)]
+
+    def _count_tiles(self, n_rows: float, rows_a_tile: int) -> int:
+        return int(max(1, -(-n_rows // rows_a_tile), min(2 * self.graph.n_threads, n_rows // 50_000)))
+
+    def _decide_by_counts(self, layout: Layout) -> tuple[Deep, Array]:
+        """Also returns which of the sampled points will be fetched."""
+        graph, overview, frame = self.graph, self.overview, layout.wider
+        n_tiles = min(self._count_tiles(overview.n_rows, 2 * self.tuning.rows_a_tile), max(32, MOST_PIECES // len(self.filled)))
+        keys = hash_keys(overview.sample, frame)
+        inside = keys < frame.stray_key
+        gap = self.tuning.narrowest * float(np.abs(layout.stencil.outer).max())
+        ranges = cells.CellTiles(layout, cut_evenly(keys[inside], overview.weights[inside], n_tiles, gap))
+        described = [graph.add(cells.describe_partition, [share, ranges, self.min_samples], key) for share, key in self.filled]
+        merged = [
+            graph.add(_merge_cells, [ranges, tile, self.ball, self.min_samples], [graph.pick(key, tile) for key in described])
+            for tile in range(len(ranges.cuts) + 1)
+        ]
+        parts, outposts = ([graph.pick(key, name) for key in merged] for name in ("verdicts", "outposts"))
+        verdicts = graph.add(cells.join_verdicts, [frame.stray_key], parts)
+        judged = graph.add(_judge_sample, [overview.sample, frame], verdicts, parts)
+        graph.keep([*outposts, verdicts, judged], "counting cells")
+        ((fetched, n_masses),) = graph.compute([judged], "")
+        return Deep(frame, verdicts, outposts, np.cumsum([0, *n_masses]).tolist()), fetched
+
+    def _refine(self, slabs: tiles.Slabs, deep: Deep | None) -> tuple[list[Key], Key]:
+        """The labels of each partition's fetched rows, and the numbers of the masses."""
+        graph, every_tile = self.graph, range(len(slabs.cuts) + 1)
+        seen_by: dict[int, range] = {}
+        for number, survey in enumerate(self.surveys):
+            if survey.bounds:
+                first, last = slabs.seen_from(*[np.array([end[slabs.axis]]) for end in survey.bounds])
+                seen_by[number] = range(first[0], last[0] + 1)
+        by_cell = [deep.verdicts] if deep else []
+        sent = [graph.add(tiles.send_points, [share, slabs, deep and deep.frame], key, *by_cell) for share, key in self.filled]
+        senders = list(zip(sent, seen_by.values(), strict=True))
+        if deep:
+            outposts = zip(deep.first_masses, deep.outposts, strict=False)
+            senders += [(graph.add(tiles.send_outposts, [slabs, first], key), every_tile) for first, key in outposts]
+        refined = [
+            graph.add(
+                tiles.refine_tile,
+                [slabs, tile, self.ball, self.min_samples],
+                [graph.pick(key, tile) for key, reached in senders if tile in reached],
+            )
+            for tile in every_tile
+        ]
+        seams, kept = ([graph.pick(key, name) for key in refined] for name in ("seams", "tile"))
+        sightings = [graph.pick(key, "masses") for key in sent if deep]
+        graph.keep([*seams, *kept, *sightings], "refining")
+
+        firsts, lasts = slabs.seen_from(np.append(-np.inf, slabs.cuts), np.append(slabs.cuts, np.inf))
+        joins = []
+        for tile in every_tile:
+            others = [other for other in range(firsts[tile], lasts[tile] + 1) if other != tile]
+            joins.append(graph.add(tiles.join_seams, [tile, others], seams[tile], [seams[other] for other in others]))
+        numbered = graph.add(tiles.number_clusters, [deep.first_masses[-1] if deep else 0], joins, sightings)
+        masses, count = graph.pick(numbered, "masses"), graph.pick(numbered, "count")
+        settled = [graph.add(tiles.settle_tile, [self.ball, self.offsets], kept[tile], graph.pick(numbered, tile)) for tile in every_tile]
+        answers = [
+            graph.add(tiles.gather_answers, [], [graph.pick(settled[tile], number) for tile in seen_by.get(number, ())])
+            for number in range(len(self.shares))
+        ]
+        graph.keep([*answers, masses, count], "numbering")
+        (self.n_clusters,) = graph.compute([count], "")
+        return answers, masses

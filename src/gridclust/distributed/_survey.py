@@ -1,0 +1,124 @@
+"""Reading partitions, and planning the job from a sample of each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._ball import Ball
+from .._core import describing, hashing
+from .._grid import planning
+from .._grid.frame import Layout, lay_out, propose_regions
+from .._grid.stencil import MARGIN
+from .._input import Bounds, as_floats, find_bounds
+from .._space import Space
+from .._threads import ALONE
+from .._types import Array, Floats
+
+
+class Reader(NamedTuple):
+    space: Space
+    columns: list[Any] | None  # of a frame
+
+    def table(self, partition: Any, number: int) -> Floats:
+        try:
+            if self.columns is not None:
+                partition = partition[self.columns].to_numpy(np.float64, na_value=np.nan)
+            return as_floats(self.space.read(partition, min_rows=0), ALONE)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"In partition {number}: {error}") from None
+
+    def points(self, table: Floats, number: int) -> Floats:
+        try:
+            return self.space.embed(table, 1, ALONE)[0]
+        except ValueError as error:
+            raise ValueError(f"In partition {number}: {error}") from None
+
+
+class Share(NamedTuple):
+    """One partition's place in the whole."""
+
+    reader: Reader
+    number: int
+    size: int
+    offset: int
+    fingerprint: int
+
+    def table(self, partition: Any) -> Floats:
+        table = self.reader.table(partition, self.number)
+        if describing.fingerprint(table) != self.fingerprint:
+            raise RuntimeError(
+                f"Partition {self.number} has other rows, or another order, than when it was first read, so labels "
+                "would land on the wrong rows. Call persist() on the data first, or write it to Parquet."
+            )
+        return table
+
+    def points(self, partition: Any) -> Floats:
+        return self.reader.points(self.table(partition), self.number)
+
+
+class Survey(NamedTuple):
+    size: int
+    fingerprint: int
+    bounds: Bounds | None
+    sample: Floats | None
+
+
+def survey_partition(reader: Reader, number: int, n_partitions: int, partition: Any) -> Survey:
+    table = reader.table(partition, number)
+    if len(table) == 0:
+        return Survey(0, describing.fingerprint(table), None, None)
+    points = reader.points(table, number)
+    rows = hashing.draw_rows(len(points), 8 * math.isqrt(len(points) // n_partitions) + 16)
+    return Survey(len(points), describing.fingerprint(table), find_bounds(points, ALONE), points[rows])
+
+
+class Overview(NamedTuple):
+    n_rows: int
+    bounds: Bounds
+    sample: Floats
+    weights: Floats  # the rows that each sampled point stands for
+    axis: int  # along which the data spreads most
+
+    @classmethod
+    def of(cls, surveys: Sequence[Survey]) -> Overview:
+        seen = [(survey.size, survey.bounds, survey.sample) for survey in surveys if survey.bounds]
+        if not seen:
+            raise ValueError("The data has no rows.")
+        sizes, bounds, samples = zip(*seen, strict=True)
+        lows, highs = zip(*bounds, strict=True)
+        sample = np.concatenate(samples)
+        weights = np.concatenate([np.full(len(part), n / len(part)) for n, part in zip(sizes, samples, strict=True)])
+        low, high = np.quantile(sample, [0.1, 0.9], axis=0, method="nearest")
+        whole = np.min(lows, axis=0).tolist(), np.max(highs, axis=0).tolist()
+        return cls(sum(sizes), whole, sample, weights, int(np.argmax(high / 2 - low / 2)))
+
+
+def plan_cells(overview: Overview, ball: Ball, min_samples: int, always: bool = False) -> Layout | None:
+    """The global grid, unless the data is so sparse that counts would decide little."""
+    if not ball.is_round:
+        return None
+    flat = Ball(ball.eps, ball.dim)  # a cap's keys would not tell where its cells are
+    side = (1 - 4 * MARGIN) / math.sqrt(ball.dim + 3)  # the widest at which cells that share a face are inner
+    for region in propose_regions(overview.sample, *overview.bounds, flat):
+        crowding = planning.estimate_crowding(overview.sample, overview.n_rows, region, flat)
+        if crowding < 1.5 * min_samples + 10 and not always:
+            return None
+        if layout := lay_out(region, flat, side, slowest=overview.axis):
+            return layout
+    return None
+
+
+def cut_evenly(values: Array, weights: Floats, n_parts: int, least_gap: float) -> Array:
+    """Up to n_parts - 1 values that part the others into equal weights."""
+    order = np.argsort(values)
+    totals = np.cumsum(weights[order])
+    cuts: list[Any] = []
+    if len(values):
+        for cut in values[order[totals.searchsorted(np.arange(1, n_parts) * totals[-1] / n_parts)]].tolist():
+            if cut - (cuts[-1] if cuts else values[order[0]].item()) > least_gap:
+                cuts.append(cut)
+    return np.array(cuts, values.dtype)
