@@ -1,6 +1,7 @@
 """The definition of a result, on all pairs."""
 
 import math
+import os
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -56,3 +57,22 @@ def dbscan(X, eps, min_samples, weights=None, p=2):
 def assert_same(model, expected):
     np.testing.assert_array_equal(model.core_sample_indices_, expected[1])
     np.testing.assert_array_equal(model.labels_, expected[0])
+
+
+def seeds(count):
+    """GRIDCLUST_SEEDS=10 runs each property test on ten times as many."""
+    return range(count * int(os.environ.get("GRIDCLUST_SEEDS", 1)))
+
+
+def awkward_points(rng, n, dim):
+    """Points and an eps, with ties, duplicates, piles, large offsets and tiny scales."""
+    X = rng.random((n, dim)) * (n / rng.choice([0.5, 3, 30, 300])) ** (1 / dim) / (1 + dim // 4)
+    if rng.random() < 0.5:
+        X[: n // 2] = X[rng.integers(0, 3, n // 2) % n] + rng.normal(0, rng.choice([0, 0.02, 0.4]), (n // 2, dim))
+    if rng.random() < 0.4:
+        X = np.round(X * (steps := rng.choice([1, 2, 4, 10]))) / steps
+    scale = rng.choice([1, 1, 1, 0.1, 3, 1e-9, 1e12])
+    X = (X + rng.choice([0, 0, -7, 1e9])) * scale
+    if rng.random() < 0.2:
+        X[rng.integers(0, n, 1 + n // 20), rng.integers(0, dim)] = rng.choice([0, -9999, 1e30, -1e300])
+    return rng.permutation(X), float(scale)

@@ -12,11 +12,12 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 
 import gridclust
+import oracle
 from asv_benchmarks.benchmarks.hard_inputs import CASES
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust.distributed import DBSCAN, _job, _tiles
 
-SEEDS = range(int(os.environ.get("GRIDCLUST_SEEDS", 60)))
+SEEDS = oracle.seeds(60)
 
 
 class Stressed(DBSCAN):

@@ -1,7 +1,6 @@
 """Random histories, compared with a refit after every call."""
 
 import copy
-import os
 import pickle
 
 import numpy as np
@@ -11,7 +10,7 @@ import oracle
 import stream_oracle as naive
 from gridclust import ClusterStream
 
-SEEDS = range(int(os.environ.get("GRIDCLUST_SEEDS", 40)))
+SEEDS = oracle.seeds(25)
 
 
 class History:

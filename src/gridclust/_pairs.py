@@ -14,6 +14,9 @@ from ._threads import Crew
 from ._types import NOISE, Flags, Marks, Rows
 
 
+LEAST_BUDGET = 1 << 22  # pairs kept between the stages
+
+
 class PairFinder(Protocol):
     """Finds neighbours among the points that it was made with, in parts of bounded size."""
 
@@ -57,7 +60,7 @@ def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, crew: Cr
     """
     rows = np.arange(n_rows, dtype=np.uint32)
     parent = rows.copy()
-    budget = max(1 << 22, n_rows * int(min(max(32, density.rows_needed), 512)))
+    budget = max(LEAST_BUDGET, n_rows * int(min(max(32, density.rows_needed), 512)))
     kept: list[Rows] | None = []
 
     def count(tally: Tally) -> None:

@@ -41,13 +41,16 @@ def aggregate(keys: Keys, records: Keys, n_bands: int, crew: Crew) -> Floats:
     return sums
 
 
+def estimate_neighbours(sums: Floats) -> Floats:
+    """The nine cells cover 69% of the eps disc, so the points in them stand for the whole of it."""
+    return sums * (4 * math.pi / derive_templates()[0, 0].sum())
+
+
 class CoreCells:
     """The core cells, with clusters numbered in the order of their first cells."""
 
     def __init__(self, keys: Keys, records: Keys, n_bands: int, min_samples: int, crew: Crew) -> None:
-        # The nine cells cover 69% of the eps disc, so the points in them stand for the whole of it.
-        coverage = derive_templates()[0, 0].sum() / (4 * math.pi)
-        cells = np.flatnonzero(aggregate(keys, records, n_bands, crew) >= min(min_samples, 2**62) * coverage)
+        cells = np.flatnonzero(estimate_neighbours(aggregate(keys, records, n_bands, crew)) >= min(min_samples, 2**62))
         self.keys, self.n_bands = new_keys(len(cells)), n_bands
         keys.take(cells, out=self.keys[: len(cells)], mode="clip")
         forest = Forest(np.arange(len(cells), dtype=np.uint32))

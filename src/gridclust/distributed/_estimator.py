@@ -14,10 +14,13 @@ from .._extras import require
 from .._input import check_choice, check_count, check_eps
 from .._space import Space
 from .._sphere import SPHERE_METRICS, check_two_columns, name_coordinates
+from .._storage import FORMAT, check_format
 from .._types import Array
 from ._graph import Graph
 from ._job import Job, Tuning
 from ._survey import Reader
+
+MOST_PICKLED = 100_000_000  # labels
 
 
 class DBSCAN(ClusterMixin, BaseEstimator):
@@ -107,6 +110,23 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         meta = frame.head(0, compute=False).assign(**{name: np.intp(0)})
         parts = [job.graph.delayed(key) for key in keys]
         return dd.from_delayed(parts, meta=dd.utils.make_meta(meta), divisions=pinned.divisions, verify_meta=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The labels are stored as values, since their tasks would not outlive the scheduler."""
+        state = {**super().__getstate__(), "format": FORMAT}
+        if (labels := state.get("labels_")) is None:
+            return state
+        if len(labels) > MOST_PICKLED:
+            raise ValueError(
+                f"{len(labels):,} labels are over the limit of {MOST_PICKLED:,} for a pickle. Store labels_ with "
+                "to_zarr or to_npy_stack, and pickle sklearn.clone(model)."
+            )
+        return {**state, "labels_": (labels.compute(), labels.chunks)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({name: value for name, value in check_format(state).items() if name != "format"})
+        if "labels_" in state:
+            self.labels_ = da.from_array(*state["labels_"], name=False)
 
     def _space(self) -> Space:
         check_eps(self.eps)

@@ -1,0 +1,131 @@
+"""Every public call, at each size, in each form that users hold their data."""
+
+import numpy as np
+import pandas as pd
+
+import gridclust
+
+from .workloads import blobs
+
+SIZES = [100, 10_000, 1_000_000, 10_000_000]
+FORMS = ["float64", "float32", "frame", "geographic", "geographic frame"]
+
+
+class City:
+    """Hot spots over noise in a city 20 km wide, with about as many neighbours a point at every size."""
+
+    def __init__(self, n, form, n_jobs):
+        metres = blobs(n, 2, seed=2027, centers=25, noise=0.15) * 20_000
+        self.geographic, self.eps = form.startswith("geographic"), 30_000 / n**0.5
+        self.X = metres / [111_195, 83_900] + [41, 29] if self.geographic else metres.astype(form.replace("frame", "f8"))
+        if form.endswith("frame"):
+            self.X = pd.DataFrame(self.X, columns=["lat", "lon"] if self.geographic else ["x", "y"])
+        self.metric = "geographic" if self.geographic else "euclidean"
+        self.options = {"min_samples": 12, "metric": self.metric, "n_jobs": n_jobs}
+        self.ids, self.few = np.arange(n), slice(0, 100)
+
+    def prepare(self, call):
+        """A function that makes the call, with what it needs made beforehand."""
+        return CALLS[call](self)
+
+    def model(self, kind=gridclust.DBSCAN):
+        return kind(self.eps, **self.options)
+
+    def labels(self):
+        return self.model().fit_predict(self.X)
+
+    def stream(self, filled=True):
+        stream = gridclust.ClusterStream(self.eps, window=60, **self.options)
+        if filled:
+            stream.update(self.X, self.ids, 0)
+        return stream
+
+
+def _with(make, call):
+    def prepare(city):
+        made = make(city)
+        return lambda: call(city, made)
+
+    return prepare
+
+
+def _plain(call):
+    return lambda city: lambda: call(city)
+
+
+def _draw(plot):
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    canvas = FigureCanvasAgg(Figure())
+    plot(canvas.figure.subplots())
+    canvas.draw()
+
+
+def _on_dask(city):
+    import dask
+    import dask.array as da
+    import dask.dataframe as dd
+
+    from gridclust.distributed import DBSCAN
+
+    model, size = DBSCAN(city.eps, min_samples=12, metric=city.metric), max(len(city.ids) // 8, 100_000)
+    is_frame = isinstance(city.X, pd.DataFrame)
+    lazy = dd.from_pandas(city.X, chunksize=size) if is_frame else da.from_array(city.X, (size, -1), name=False)
+
+    def call():
+        with dask.config.set(num_workers=1 if city.options["n_jobs"] == 1 else None):
+            return (model.label(lazy) if is_frame else model.fit_predict(lazy)).compute()
+
+    return call
+
+
+def _geojson(city):
+    if not city.geographic:
+        raise NotImplementedError  # asv skips it
+    labels = city.labels()
+    return lambda: gridclust.to_geojson(city.X, labels)
+
+
+def _template(city):
+    return city.model(gridclust.TemplateDBSCAN)
+
+
+CALLS = {
+    "DBSCAN.fit": _plain(lambda city: city.model().fit(city.X)),
+    "dbscan": _plain(lambda city: gridclust.dbscan(city.X, city.eps, **city.options)),
+    "DBSCAN.predict": _with(lambda city: city.model().fit(city.X), lambda city, model: model.predict(city.X)),
+    "DBSCAN.partial_fit": _plain(lambda city: city.model().partial_fit(city.X[city.few]).partial_fit(city.X).labels_),
+    "TemplateDBSCAN.fit": _plain(lambda city: _template(city).fit(city.X)),
+    "TemplateDBSCAN.predict": _with(lambda city: _template(city).fit(city.X), lambda city, model: model.predict(city.X)),
+    "TemplateDBSCAN.partial_fit": _with(lambda city: _template(city).fit(city.X), lambda city, model: model.partial_fit(city.X)),
+    "ClusterStream.update": _plain(lambda city: city.stream()),
+    "ClusterStream.replay": _plain(lambda city: list(city.stream(False).replay(city.X, city.ids, city.ids % 2, step=1))),
+    "ClusterStream.update, advance": _plain(lambda city: city.stream().advance(60)),
+    "ClusterStream.update, remove": _plain(lambda city: city.stream().remove(city.ids)),
+    "ClusterStream.labels": _with(City.stream, lambda city, stream: stream.labels(city.ids)),
+    "ClusterStream.members": _with(City.stream, lambda city, stream: stream.members(0)),
+    "ClusterStream.snapshot": _with(City.stream, lambda city, stream: stream.snapshot()),
+    "ClusterStream.clusters": _with(City.stream, lambda city, stream: stream.clusters()),
+    "ClusterStream.predict": _with(City.stream, lambda city, stream: stream.predict(city.X)),
+    "distributed.DBSCAN": _on_dask,
+    "summarize": _with(City.labels, lambda city, labels: gridclust.summarize(city.X, labels, city.metric)),
+    "to_geojson": _geojson,
+    "k_distances": _plain(lambda city: gridclust.k_distances(city.X, **city.options)),
+    "suggest_eps": _plain(lambda city: gridclust.suggest_eps(city.X, **city.options)),
+    "plot.clusters": _with(City.labels, lambda city, labels: _draw(lambda ax: gridclust.plot.clusters(city.X, labels, city.metric, ax))),
+    "plot.k_distance": _plain(lambda city: _draw(lambda ax: gridclust.plot.k_distance(city.X, ax=ax, **city.options))),
+    "simulate_crowds": _plain(lambda city: list(gridclust.datasets.simulate_crowds(len(city.ids), 1, n_in_crowds=50))),
+}
+
+
+class PublicCalls:
+    params = (list(CALLS), SIZES, FORMS, [1, -1])
+    param_names = ("call", "rows", "form", "n_jobs")
+    timeout = 300
+
+    def setup(self, call, n, form, n_jobs):
+        self.call = City(n, form, n_jobs).prepare(call)
+
+    def time_call(self, *_):
+        self.call()

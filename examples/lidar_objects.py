@@ -1,0 +1,28 @@
+"""Find the objects that stand above the ground in a point cloud: a CSV or Parquet file with x, y and z in metres."""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from tables import read_table
+
+import gridclust
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("file")
+parser.add_argument("--eps", type=float, default=2, help="in metres")
+parser.add_argument("--min-samples", type=int, default=8)
+parser.add_argument("--output", default="lidar_objects.png")
+options = parser.parse_args()
+
+cloud = read_table(options.file, ["x", "y", "z"])[["x", "y", "z"]].dropna()
+# The ground would join everything into one cluster. Take the lowest point of each 20 m square for it.
+ground = cloud.groupby([cloud["x"] // 20, cloud["y"] // 20])["z"].transform("min")
+raised = cloud[cloud["z"] > ground + 2.5]
+
+labels = gridclust.DBSCAN(options.eps, min_samples=options.min_samples, n_jobs=-1).fit_predict(raised)
+objects = pd.DataFrame(gridclust.summarize(raised, labels))
+objects["height"] = objects["max_z"] - objects["min_z"]
+print(f"{len(raised):,} of {len(cloud):,} points are raised: {len(objects):,} objects, {np.mean(labels < 0):.0%} noise")
+print(objects.nlargest(5, "size")[["size", "center_x", "center_y", "radius", "height"]].round(1).to_string())
+gridclust.plot.clusters(raised, labels).figure.savefig(options.output)

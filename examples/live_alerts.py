@@ -1,0 +1,41 @@
+"""Print alerts as crowds form, merge, split and disperse.
+
+With no arguments it follows a simulation; or give it a CSV or Parquet file with id, time, lat and lon columns.
+"""
+
+import argparse
+
+import pandas as pd
+from tables import read_table
+
+from gridclust import ClusterStream
+from gridclust.datasets import simulate_crowds
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("file", nargs="?")
+parser.add_argument("--eps", type=float, help="in metres: 150, or 30 in the simulation")
+parser.add_argument("--min-samples", type=int, help="3, or 150 in the simulation")
+parser.add_argument("--window", type=float, help="in seconds: 300, or 30 in the simulation")
+parser.add_argument("--raw", action="store_true", help="announce clusters at once, however brief")
+options = parser.parse_args()
+
+eps, min_samples, window = (150, 3, 300) if options.file else (30, 150, 30)
+window = options.window or window
+calm = {"min_duration": 2 * window, "grace": window} if options.file and not options.raw else {}
+stream = ClusterStream(options.eps or eps, options.min_samples or min_samples, window, metric="geographic", **calm)
+
+if options.file:
+    table = read_table(options.file, ["lat", "lon"], ["id", "time"])
+    try:
+        times = pd.to_datetime(table["time"], format="ISO8601", utc=True)
+    except ValueError:
+        raise SystemExit(f"Times must be ISO 8601, like 2024-05-01T12:00:00Z. The first is {table['time'][0]!r}.") from None
+    events = stream.replay(table, ids=table["id"], time=times, step=window / 10)
+else:
+    events = (event for positions, ids, time, _ in simulate_crowds() for event in stream.update(positions, ids, time))
+
+for event in events:
+    detail = {"split": f" off {event.others}", "merged": f" with {event.others}", "dispersed": f" ({event.reason})"}
+    place = "{:.5f}, {:.5f}".format(*event.center)
+    print(f"{event.time}  cluster {event.cluster} {event.kind}{detail.get(event.kind, '')}: {event.size} objects at {place}")
+print(f"Skipped rows: {stream.skipped}")

@@ -1,0 +1,22 @@
+import os
+
+import matplotlib
+import pytest
+
+from asv_benchmarks.benchmarks import workloads
+
+matplotlib.use("agg")
+
+
+@pytest.fixture(scope="session")
+def real():
+    """The loaders of real data."""
+    if "GRIDCLUST_DATA" not in os.environ:
+        pytest.skip("GRIDCLUST_DATA is not set")
+    return workloads
+
+
+@pytest.fixture(params=range(3))
+def global_random_seed(request):
+    """scikit-learn's tests ask for this."""
+    return request.param

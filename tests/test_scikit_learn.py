@@ -1,0 +1,173 @@
+"""Changing the import changes nothing else."""
+
+import warnings
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist, pdist
+from sklearn import cluster
+from sklearn.cluster.tests import test_dbscan as their_tests
+from sklearn.metrics import pairwise_distances
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+
+import gridclust
+from asv_benchmarks.benchmarks.workloads import blobs, embeddings
+from gridclust import DBSCAN, _threads
+from gridclust._ball import Ball
+from gridclust._clusters import read_marks
+from gridclust._density import Density
+from gridclust._grid.route import cluster_on_grid
+from gridclust._input import find_bounds
+
+# scikit-learn's own tests, collected from the installed package.
+globals().update({f"test_their_{name[5:]}": test for name, test in vars(their_tests).items() if name.startswith("test_")})
+
+
+@pytest.fixture(autouse=True)
+def our_names(monkeypatch):
+    monkeypatch.setattr(their_tests, "DBSCAN", gridclust.DBSCAN)
+    monkeypatch.setattr(their_tests, "dbscan", gridclust.dbscan)
+
+
+@parametrize_with_checks([DBSCAN(), DBSCAN(metric="manhattan", n_jobs=2)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_column_names():
+    check_dataframe_column_names_consistency("DBSCAN", DBSCAN())
+
+
+def test_parameters_and_defaults():
+    assert DBSCAN().get_params() == {**cluster.DBSCAN().get_params(), "verbose": False}
+
+
+def assert_as_theirs(X, weights=None, n_jobs=None, **parameters):
+    theirs = cluster.DBSCAN(**parameters).fit(X, sample_weight=weights)
+    ours = DBSCAN(**parameters, n_jobs=n_jobs).fit(X, sample_weight=weights)
+    for name in ("labels_", "core_sample_indices_", "components_"):
+        a, b = getattr(ours, name), getattr(theirs, name)
+        assert (type(a), a.dtype) == (type(b), b.dtype)
+        assert_array_equal(*[values.toarray() if sparse.issparse(values) else values for values in (a, b)])
+    assert 0 < len(theirs.core_sample_indices_) < X.shape[0]
+    return ours
+
+
+def eps_between_distances(X, metric, **parameters):
+    distances = np.unique(pairwise_distances(X, metric=metric, **parameters).round(6))
+    return distances[len(distances) // 40 :][1:3].mean()
+
+
+NUMERIC = "euclidean l1 l2 cityblock chebyshev minkowski sqeuclidean cosine canberra braycurtis correlation nan_euclidean"
+BOOLEAN = "hamming jaccard dice rogerstanimoto sokalsneath yule"
+
+
+@pytest.mark.parametrize("dim", [3, 8, 40])
+@pytest.mark.parametrize("metric", [*NUMERIC.split(), *BOOLEAN.split()])
+def test_every_metric(metric, dim):
+    X = blobs(300, dim, centers=5) + 0.5
+    if metric in BOOLEAN:
+        X = np.random.default_rng(0).random((300, dim + 9)) < 0.5
+    model = assert_as_theirs(X, np.arange(300) % 3, eps=eps_between_distances(X, metric), metric=metric, min_samples=9)
+    assert_array_equal(model.predict(X), model.labels_)
+
+
+@pytest.mark.filterwarnings("ignore:Mind that for 0 < p < 1")
+@pytest.mark.parametrize(
+    ("metric", "parameters"),
+    [
+        ("minkowski", {"p": 0.5}),
+        ("minkowski", {"p": 3, "w": np.arange(1, 5)}),
+        ("seuclidean", {"V": np.arange(1.0, 5)}),
+        ("mahalanobis", {"VI": np.eye(4) + 0.3}),
+    ],
+)
+def test_metric_parameters(metric, parameters):
+    X = blobs(300, 4, centers=5)
+    eps = np.quantile(pdist(X, metric, **parameters), 0.03)
+    model = assert_as_theirs(X, eps=eps, metric=metric, metric_params=parameters)
+    assert_array_equal(model.predict(X), model.labels_)
+
+
+@pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_array, sparse.coo_matrix])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_sparse_rows(metric, container):
+    rng = np.random.default_rng(0)
+    X = (rng.random((8, 500)) < 0.02)[rng.integers(0, 8, 300)] * rng.uniform(0.5, 1, (300, 500))
+    X[::50] = 0
+    model = assert_as_theirs(container(X), eps=eps_between_distances(X, metric), metric=metric, min_samples=7)
+    assert_array_equal(model.predict(X), model.labels_)
+    assert_array_equal(DBSCAN(**model.get_params()).fit(X).predict(container(X)), model.labels_)
+
+
+def test_embeddings():
+    assert_as_theirs(embeddings(2500), eps=0.25, metric="cosine")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64, np.uint8])
+def test_components_keep_the_dtype(dtype):
+    assert_as_theirs((blobs(400, 2).clip(0, 1) * 200).astype(dtype), eps=2.5)
+
+
+def test_distances_that_are_not_symmetric():
+    X = blobs(150, 2, centers=4)
+    distances = cdist(X, X) * np.random.default_rng(0).uniform(0.3, 3, (150, 150))
+    assert_as_theirs(distances, eps=0.01, metric="precomputed")
+    assert_as_theirs(X, eps=0.01, metric=lambda a, b: abs(a[0] - b[0]) + max(a[1] - b[1], 0), algorithm="brute")
+
+
+@pytest.mark.parametrize("metric", ["precomputed", lambda a, b: np.abs(a - b).sum()])
+def test_predict_by_given_distances(metric):
+    X = blobs(120, 2, centers=4)
+    rows = cdist(X, X[:90], "cityblock") if metric == "precomputed" else X
+    expected = DBSCAN(0.02, metric="l1").fit(X[:90]).predict(X)
+    assert_array_equal(DBSCAN(0.02, metric=metric).fit(rows[:90]).predict(rows), expected)
+
+
+def test_pipeline_and_grid_search():
+    X = blobs(600, 2, centers=2, noise=0.02)
+    truth = DBSCAN(0.05).fit_predict(X)
+    pipeline = make_pipeline(StandardScaler(), DBSCAN())
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        search = GridSearchCV(pipeline, {"dbscan__eps": [1e-5, 0.3, 100]}, scoring="adjusted_rand_score", cv=3)
+        assert search.fit(X, truth).best_params_ == {"dbscan__eps": 0.3}
+
+
+def test_parallel_config_sets_the_threads():
+    with joblib.parallel_config(n_jobs=3), _threads.Crew(None, 10**6) as crew:
+        assert crew.n_threads == 3
+    assert _threads.Crew(None, 10**6).n_threads == 1
+
+
+def check_real(X, eps, min_samples):
+    labels = assert_as_theirs(X, eps=eps, min_samples=min_samples, algorithm="kd_tree").labels_
+    X, ball = np.ascontiguousarray(X), Ball(eps, X.shape[1])
+    with _threads.Crew(3, 10**6) as crew:
+        for side in (None, 1.001, 0.55, 0.28):
+            marks, _ = cluster_on_grid(X, find_bounds(X, crew), ball, Density(min_samples), crew, side)
+            assert_array_equal(read_marks(marks, crew)[0], labels)
+
+
+def test_chameleon(real):
+    for X, eps, min_samples in real.chameleon().values():
+        check_real(X, eps, min_samples)
+
+
+@pytest.mark.parametrize("name", ["buses", "lidar"])
+def test_buses_and_lidar(real, name):
+    X, eps, min_samples = real.GRID[name]()
+    check_real(X, eps / 5 if name == "buses" else eps, min_samples)  # at 50 m, scikit-learn takes several GB
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_earthquakes(real, n_jobs):
+    degrees = real.real("earthquakes", ["lat", "lon"])
+    model = assert_as_theirs(np.radians(degrees), None, n_jobs, eps=1e5 / 6_371_008.8, metric="haversine")
+    assert_array_equal(DBSCAN(1e5, metric="geographic", n_jobs=n_jobs).fit_predict(degrees), model.labels_)

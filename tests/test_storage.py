@@ -1,0 +1,95 @@
+"""Pickles: those of this release, and those that earlier ones wrote.
+
+tests/pickles holds one set for each format. Never rewrite one; for a new format, run this file to add a set.
+"""
+
+import datetime as dt
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from gridclust import DBSCAN, ClusterStream, Event, TemplateDBSCAN, distributed
+from gridclust._storage import FORMAT
+
+FOLDER = Path(__file__).parent / "pickles"
+NOON = dt.datetime(2027, 1, 1, 12)
+PLACES = np.array([[48 + step * 1e-4, 11] for step in (0, 1, 2, 50, 51, 52, 99)])
+OPTIONS = {"eps": 30, "min_samples": 3, "metric": "geographic"}
+
+
+def make(name):
+    if name.endswith("stream"):
+        stream = ClusterStream(window=60, grace=20, method="dg2cep" if "dg2cep" in name else "exact", **OPTIONS)
+        stream.update(np.vstack([PLACES[[0] * 4], PLACES[[3] * 4]]), ids=list("abcdefgh"), time=NOON)
+        stream.remove(["g", "h"])
+        return stream
+    return {
+        "dbscan": lambda: DBSCAN(**OPTIONS).fit(PLACES, sample_weight=[1] * 6 + [0.5]),
+        "growing dbscan": lambda: DBSCAN(**OPTIONS).fit(PLACES[:4]).partial_fit(PLACES[4:]),
+        "template": lambda: TemplateDBSCAN(**OPTIONS).fit(PLACES[:4]).partial_fit(PLACES[4:]),
+        "distributed dbscan": lambda: distributed.DBSCAN(**OPTIONS).fit(PLACES),
+        "event": lambda: ClusterStream(1, 2).update([[0, 0], [0, 1]], time=5)[0],
+    }[name]()
+
+
+def check(name, loaded):
+    if name == "event":
+        assert loaded == Event("formed", 5, 0, (), 2, (0, 0.5), 5, (0, 1))
+    elif name == "distributed dbscan":
+        assert (loaded.eps, loaded.n_clusters_, loaded.labels_.compute().tolist()) == (30, 2, [0, 0, 0, 1, 1, 1, -1])
+    elif name.endswith("stream"):
+        assert (loaded.clock, loaded.labels(list("aeg")).tolist()) == (NOON, [0, -1, -1])
+        assert loaded.update(PLACES[[3, 3]], ids=["x", "y"], time=NOON + dt.timedelta(seconds=10)) == []
+        assert loaded.members(1).tolist() == ["e", "f", "x", "y"]
+        assert loaded.advance(NOON + dt.timedelta(seconds=60)) == []
+        ends = loaded.advance(NOON + dt.timedelta(seconds=80))
+        assert [(event.kind, event.members) for event in ends] == [("dispersed", tuple(ids)) for ids in ("abcd", "efxy")]
+    else:
+        assert loaded.labels_.tolist()[-3:] == [1, 1, -1]
+        assert loaded.predict(PLACES).tolist() == [0, 0, 0, 1, 1, 1, -1]
+        assert loaded.partial_fit(PLACES[[6] * 3]).labels_.tolist()[-3:] == [2, 2, 2]
+        if name != "template":
+            assert_array_equal(loaded.components_[:7], PLACES)
+
+
+NAMES = ["dbscan", "growing dbscan", "template", "stream", "dg2cep stream", "distributed dbscan", "event"]
+
+
+def path_of(name, number):
+    return FOLDER / f"format-{number}" / f"{name.replace(' ', '_')}.pickle"
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("name", NAMES)
+def test_pickles_of_every_release_open(name, number):
+    check(name, pickle.loads(path_of(name, number).read_bytes()))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_loading_from_read_only_memory(name, tmp_path):
+    joblib.dump(make(name), tmp_path / "stored")
+    check(name, joblib.load(tmp_path / "stored", mmap_mode="r"))
+
+
+@pytest.mark.parametrize("name", ["dbscan", "template", "stream", "distributed dbscan"])
+def test_a_later_format_is_refused(name, monkeypatch):
+    stored = pickle.dumps(make(name))
+    monkeypatch.setattr("gridclust._storage.FORMAT", 0)
+    with pytest.raises(ValueError, match="Upgrade"):
+        pickle.loads(stored)
+
+
+def test_too_many_lazy_labels_are_refused(monkeypatch):
+    monkeypatch.setattr("gridclust.distributed._estimator.MOST_PICKLED", 6)
+    with pytest.raises(ValueError, match="to_zarr"):
+        pickle.dumps(make("distributed dbscan"))
+
+
+if __name__ == "__main__":
+    path_of("any", FORMAT).parent.mkdir(parents=True)
+    for name in NAMES:
+        path_of(name, FORMAT).write_bytes(pickle.dumps(make(name), protocol=4))

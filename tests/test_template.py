@@ -1,0 +1,117 @@
+import pickle
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import oracle
+from asv_benchmarks.benchmarks.workloads import blobs
+from gridclust import DBSCAN, TemplateDBSCAN
+from gridclust._template import filter
+from gridclust._template.counts import Tiling, describe_chunk
+from gridclust._threads import ALONE
+
+
+def plain_filter(X, eps, min_samples):
+    """M ⊗ G for the cells in order of row and column, and each point's label."""
+    places = (np.floor(X * (2 / eps) * 2**16) + 0.5) / 2**16
+    members = defaultdict(list)
+    for place in places:
+        members[int(np.floor(place[1])), int(np.floor(place[0]))].append(place)
+    cells = np.array(sorted(members))
+    centroids = np.array([np.mean(members[tuple(cell)], axis=0) for cell in cells])
+    sums = []
+    for (row, column), (right, upper) in zip(cells, centroids % 1 >= 0.5, strict=True):
+        counts = [[len(members.get((row + up, column + across), [])) for across in (-1, 0, 1)] for up in (-1, 0, 1)]
+        sums.append((filter.derive_templates()[int(upper), int(right)] * counts).sum())
+    cores = np.flatnonzero(filter.estimate_neighbours(np.array(sums)) >= min_samples)
+    touching = oracle.neighbours(cells, cells, 1, p=np.inf)
+    labels = np.full(len(cells), -1)
+    labels[cores] = oracle.cluster((touching | oracle.neighbours(centroids, centroids, 2))[np.ix_(cores, cores)], 1)[0]
+    by_cell = dict(zip(map(tuple, cells), oracle.lowest_label(touching, labels, cores), strict=True))
+    return sums, [by_cell[int(np.floor(y)), int(np.floor(x))] for x, y in places]
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(20))
+def test_the_kernels_match_plain_numpy(seed):
+    rng = np.random.default_rng(seed)
+    X, eps, min_samples = blobs(900, 2, seed, centers=8) - 0.5, rng.choice([0.008, 0.02, 0.06]), rng.choice([1, 4, 15])
+    sums, labels = plain_filter(X, eps, min_samples)
+    chunk, records = describe_chunk(X, Tiling(eps, "euclidean"), ALONE)
+    assert_array_equal(filter.aggregate(chunk.keys, records, 0, ALONE), sums)
+    assert_array_equal(TemplateDBSCAN(eps, min_samples=min_samples).fit_predict(X), labels)
+
+
+def test_the_templates_are_shares_of_area():
+    points = np.random.default_rng(0).uniform(-1, 2, (900_000, 2))
+    near = np.hypot(*(points - [0.25, 0.75]).T) <= 2  # from the upper left quadrant
+    shares = np.histogram2d(points[near, 1], points[near, 0], 3, [[-1, 2]] * 2)[0] / 100_000
+    assert filter.derive_templates()[1, 0] == pytest.approx(shares, abs=0.012)
+    assert filter.derive_templates()[1, 0, 0, 2] == pytest.approx(0.75, abs=0.03)
+
+
+def test_figure_1_a_core_point_with_no_dense_cell_near():
+    X = [[0.25, 0.25], [-0.1, 0.2], [0.6, 0.3], [0.2, -0.1], [0.3, 0.6], [7, 7]]
+    assert np.unique(np.floor(np.array(X) * 2), axis=0).shape == (6, 2)
+    assert TemplateDBSCAN(1, min_samples=4).fit_predict(X).tolist() == [0, 0, 0, 0, 0, -1]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "geographic"])
+@pytest.mark.parametrize("seed", oracle.seeds(6))
+def test_any_chunks_end_in_the_model_of_one_fit(seed, metric):
+    rng = np.random.default_rng(seed)
+    X = blobs(40_000, 2, seed) + [50, 179.5]
+    parameters = {"eps": 0.004 if metric == "euclidean" else 400, "min_samples": 12, "metric": metric}
+    whole, model = TemplateDBSCAN(**parameters, n_jobs=2).fit(X), TemplateDBSCAN(**parameters)
+    for chunk in np.split(rng.permutation(X), np.unique(rng.integers(1, len(X), 12))):
+        model.partial_fit(chunk)
+        if rng.random() < 0.3:
+            model = pickle.loads(pickle.dumps(model))
+        if rng.random() < 0.3:
+            assert_array_equal(model.labels_, model.predict(chunk))
+    assert model.n_cells_ == whole.n_cells_
+    assert_array_equal(model.predict(X), whole.labels_)
+    assert_array_equal(model.labels_, whole.predict(chunk))
+
+
+@pytest.mark.parametrize("centre", [(0, 0), (48, 11), (-70, 180), (90, 0), (-89.99, -180)])
+def test_the_sphere_agrees_with_exact_dbscan(centre):
+    middle = oracle.unit_vectors([centre])[0]
+    offsets = (blobs(6000, 2, 1, centers=6) - blobs(1, 2, 1, centers=6, noise=0)) * 0.002 @ np.linalg.svd([middle])[2][1:]
+    x, y, z = (middle + offsets).T
+    X = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).T
+    ours, exact = (kind(150, min_samples=10, metric="geographic").fit_predict(X) for kind in (TemplateDBSCAN, DBSCAN))
+    assert adjusted_rand_score(ours, exact) > 0.97
+    assert_array_equal(TemplateDBSCAN(150 / oracle.EARTH_RADIUS, min_samples=10, metric="haversine").fit_predict(np.radians(X)), ours)
+
+
+def test_fill_values_do_no_harm():
+    X = np.array([[0, 0], [1e30, 0], [5e9, 5e9], [-1.7e308, 1.7e308]]).repeat([5, 5, 5, 1], axis=0)
+    labels = TemplateDBSCAN(1).fit_predict(X)
+    assert sorted(np.unique(labels, return_counts=True)[1]) == [1, 5, 5, 5]
+
+
+def test_the_cells_cannot_change_under_the_counts():
+    with pytest.raises(ValueError, match="Call fit"):
+        TemplateDBSCAN(1).fit([[0, 0]]).set_params(eps=2).partial_fit([[0, 0]])
+
+
+def test_agreement_on_real_data(real):
+    from asv_benchmarks.tables.template import agreement_sets, compare
+
+    noise, rand = np.mean([compare(*arguments) for arguments in agreement_sets().values()], axis=0)
+    assert noise >= 0.97
+    assert rand >= 0.9
+
+
+@parametrize_with_checks([TemplateDBSCAN()])
+def test_estimator_checks(estimator, check):
+    try:
+        check(estimator)
+    except Exception as error:
+        if "needs 2 columns" in f"{error} {error.__cause__}":
+            pytest.skip("this check has other than two columns")
+        raise
