@@ -4,9 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from tables import read_table
-
 import gridclust
+from tables import read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file")
@@ -22,6 +21,8 @@ labels = gridclust.DBSCAN(eps, min_samples=options.min_samples, metric="geograph
 spots = gridclust.to_geojson(table, labels, ids=table.get("id"))
 Path(options.output).write_text(json.dumps(spots))
 
-print(f"{len(table):,} points ({len(rows) - len(table):,} rows had none), eps {eps:.0f} m: {labels.max() + 1:,} hot spots")
+print(
+    f"{len(table):,} points ({len(rows) - len(table):,} rows had none), eps {eps:.0f} m: {labels.max() + 1:,} hot spots"
+)
 for spot in sorted((feature["properties"] for feature in spots["features"]), key=lambda spot: -spot["size"])[:5]:
     print("{size:9,} points within {radius:6,.0f} m of {center_lat:.5f}, {center_lon:.5f}".format(**spot))

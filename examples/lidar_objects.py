@@ -4,9 +4,9 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from tables import read_table
 
 import gridclust
+from tables import read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file")

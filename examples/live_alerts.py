@@ -6,10 +6,10 @@ With no arguments it follows a simulation; or give it a CSV or Parquet file with
 import argparse
 
 import pandas as pd
-from tables import read_table
 
 from gridclust import ClusterStream
 from gridclust.datasets import simulate_crowds
+from tables import read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file", nargs="?")
@@ -29,7 +29,9 @@ if options.file:
     try:
         times = pd.to_datetime(table["time"], format="ISO8601", utc=True)
     except ValueError:
-        raise SystemExit(f"Times must be ISO 8601, like 2024-05-01T12:00:00Z. The first is {table['time'][0]!r}.") from None
+        raise SystemExit(
+            f"Times must be ISO 8601, like 2024-05-01T12:00:00Z. The first is {table['time'][0]!r}."
+        ) from None
     events = stream.replay(table, ids=table["id"], time=times, step=window / 10)
 else:
     events = (event for positions, ids, time, _ in simulate_crowds() for event in stream.update(positions, ids, time))
@@ -37,5 +39,6 @@ else:
 for event in events:
     detail = {"split": f" off {event.others}", "merged": f" with {event.others}", "dispersed": f" ({event.reason})"}
     place = "{:.5f}, {:.5f}".format(*event.center)
-    print(f"{event.time}  cluster {event.cluster} {event.kind}{detail.get(event.kind, '')}: {event.size} objects at {place}")
+    news = event.kind + detail.get(event.kind, "")
+    print(f"{event.time}  cluster {event.cluster} {news}: {event.size} objects at {place}")
 print(f"Skipped rows: {stream.skipped}")

@@ -34,10 +34,10 @@ class NaiveWindow:
         last_rows = {}
         for row, (name, position, time, active) in enumerate(rows):
             old = self.objects.get(name)
-            if not (old and self.is_ahead(old)):
-                if (old and time < old["time"]) or self.clock - time >= self.window:
-                    self.skipped["stale" if old and time < old["time"] else "late"] += 1
-                    continue
+            is_stale = old and time < old["time"]
+            if (is_stale or self.clock - time >= self.window) and not (old and self.is_ahead(old)):
+                self.skipped["stale" if is_stale else "late"] += 1
+                continue
             self.objects[name] = {"position": position, "time": time, "active": active, "seen": self.clock}
             last_rows[name] = row
         for name, record in list(self.objects.items()):

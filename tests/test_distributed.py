@@ -74,7 +74,11 @@ def test_a_border_point_links_nothing_wherever_the_cuts(size):
 
 def test_one_cluster_through_every_tile():
     turns = np.random.default_rng(0).random(30_000) * 25
-    check(DBSCAN(0.5, min_samples=3, tile_size=1500), np.column_stack([np.cos(turns), np.sin(turns)]) * turns[:, None], 4000)
+    check(
+        DBSCAN(0.5, min_samples=3, tile_size=1500),
+        np.column_stack([np.cos(turns), np.sin(turns)]) * turns[:, None],
+        4000,
+    )
 
 
 def test_dense_data_is_decided_by_cells(monkeypatch):
@@ -99,7 +103,9 @@ def test_haversine_unknown_chunks_and_split_columns():
 @pytest.fixture
 def trips(tmp_path):
     lat, lon = (blobs(12_000, 2) / 5 + [48, 11]).T
-    table = pd.DataFrame({"Lon": lon, "row": np.arange(len(lat)), "LAT": lat, "note": "x" * 40}, index=np.arange(len(lat)) % 7)
+    table = pd.DataFrame(
+        {"Lon": lon, "row": np.arange(len(lat)), "LAT": lat, "note": "x" * 40}, index=np.arange(len(lat)) % 7
+    )
     dd.from_pandas(table, npartitions=12, sort=False).to_parquet(tmp_path)
     model = DBSCAN(60, min_samples=8, metric="geographic", tile_size=3000)
     return model, tmp_path, table.assign(cluster=in_memory(table, model))

@@ -17,7 +17,9 @@ from gridclust._stream import stream
 from gridclust.datasets import simulate_crowds
 
 ROOT = Path(__file__).parent.parent
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
+]
 
 
 @pytest.fixture
@@ -25,8 +27,12 @@ def trips(tmp_path, monkeypatch):
     """The files that the docs speak of, in the current folder."""
     monkeypatch.chdir(tmp_path)
     rounds = [
-        pd.DataFrame({"id": ids, "time": pd.Timestamp("2027-01-01") + pd.Timedelta(seconds=60 * time), "lat": lat, "lon": lon})
-        for (lat, lon), ids, time in ((r.positions.T, r.ids, r.time / 5) for r in simulate_crowds(130, 40, n_in_crowds=100, crowd_rounds=(2, 25)))
+        pd.DataFrame(
+            {"id": ids, "time": pd.Timestamp("2027-01-01") + pd.Timedelta(seconds=60 * time), "lat": lat, "lon": lon}
+        )
+        for (lat, lon), ids, time in (
+            (r.positions.T, r.ids, r.time / 5) for r in simulate_crowds(130, 40, n_in_crowds=100, crowd_rounds=(2, 25))
+        )
     ]
     table = pd.concat(rounds, ignore_index=True)
     table.to_csv("trips.csv", index=False)

@@ -22,7 +22,9 @@ def assert_as_one_fit(model, X, weights=None):
 def test_any_batches_reads_and_pickles(seed):
     rng = np.random.default_rng(seed)
     X, eps = oracle.awkward_points(rng, 500, int(rng.choice([1, 2, 2, 3, 5])))
-    model = DBSCAN(eps, min_samples=int(rng.choice([1, 3, 6, 30])), metric="minkowski", p=rng.choice([2, 2, 1, np.inf, 3]))
+    model = DBSCAN(
+        eps, min_samples=int(rng.choice([1, 3, 6, 30])), metric="minkowski", p=rng.choice([2, 2, 1, np.inf, 3])
+    )
     if rng.random() < 0.2:
         X = blobs(500, 2, seed, centers=6) / 10 + [60, 179.95]
         model.set_params(eps=100, metric="geographic")
@@ -43,7 +45,10 @@ def test_any_batches_reads_and_pickles(seed):
 @pytest.mark.parametrize("name", CASES)
 def test_hard_inputs(name):
     X, eps, min_samples = CASES[name](6000)
-    model, labels = DBSCAN(eps, min_samples=min_samples).fit(X[:2000]), DBSCAN(eps, min_samples=min_samples).fit_predict(X)
+    model, labels = (
+        DBSCAN(eps, min_samples=min_samples).fit(X[:2000]),
+        DBSCAN(eps, min_samples=min_samples).fit_predict(X),
+    )
     for chunk in np.split(X[2000:], 40):
         model.partial_fit(chunk).predict(chunk[:1])
     assert_array_equal(np.concatenate([model.predict(chunk) for chunk in np.split(X, 20)]), labels)
@@ -62,7 +67,9 @@ def test_small_batches_need_no_refit(monkeypatch):
 def test_weights_sparse_rows_and_other_dtypes():
     X, weights = np.round(blobs(300, 2) * 100), np.arange(300) % 3 / 2
     weights[:100] = 1
-    model = DBSCAN(2).partial_fit(X[:100].astype(int)).partial_fit(sparse.csr_matrix(X[100:]), sample_weight=weights[100:])
+    model = (
+        DBSCAN(2).partial_fit(X[:100].astype(int)).partial_fit(sparse.csr_matrix(X[100:]), sample_weight=weights[100:])
+    )
     assert_as_one_fit(model, X, weights)
     assert model.components_.dtype == np.float64
     rows = sparse.random(200, 100, 0.02, format="csr", random_state=0)

@@ -46,7 +46,12 @@ def test_nothing_but_noise():
 @pytest.mark.parametrize("function", [summarize, to_geojson, plot.clusters])
 @pytest.mark.parametrize(
     ("X", "labels", "message"),
-    [([[0, 0]], [0, 1], "1 rows"), ([[0, 0]], [0.5], "whole"), ([[0, np.nan]], [0], "NaN"), ([[99, 0]], [0], "swapped")],
+    [
+        ([[0, 0]], [0, 1], "1 rows"),
+        ([[0, 0]], [0.5], "whole"),
+        ([[0, np.nan]], [0], "NaN"),
+        ([[99, 0]], [0], "swapped"),
+    ],
 )
 def test_bad_input(function, X, labels, message):
     with pytest.raises(ValueError, match=message):
@@ -82,7 +87,9 @@ def test_outlines_are_valid_and_cover_their_points():
     assert not outlines["arc"].covers(shapely.Point(0, 0))
 
 
-@pytest.mark.parametrize(("dim", "metric"), [(1, "euclidean"), (2, "euclidean"), (3, "cityblock"), (6, "chebyshev"), (30, "cosine")])
+@pytest.mark.parametrize(
+    ("dim", "metric"), [(1, "euclidean"), (2, "euclidean"), (3, "cityblock"), (6, "chebyshev"), (30, "cosine")]
+)
 @pytest.mark.parametrize("k", [1, 4, 70])
 def test_k_distances(dim, metric, k):
     X = np.round(blobs(500, dim), 2)
@@ -144,7 +151,9 @@ def test_the_k_distance_plot_shows_the_suggestion(ax):
     assert ax.lines[1].get_ydata()[0] == suggest_eps(X, 5)
 
 
-@pytest.mark.parametrize(("module", "function", "extra"), [("shapely", to_geojson, "geo"), ("matplotlib.pyplot", plot.clusters, "plot")])
+@pytest.mark.parametrize(
+    ("module", "function", "extra"), [("shapely", to_geojson, "geo"), ("matplotlib.pyplot", plot.clusters, "plot")]
+)
 def test_a_missing_extra_says_how_to_install_it(module, function, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=rf"pip install .gridclust\[{extra}\]"):

@@ -39,7 +39,11 @@ def test_fit_and_predict(seed, monkeypatch):
     n, dim = int(rng.choice([1, 2, 30, 200, 700])), int(rng.choice([1, 2, 2, 2, 3, 3, 4, 7, 20]))
     X, eps = oracle.awkward_points(rng, n + 40, dim)
     X, new = X[:n], X[n:]
-    p, min_samples, weights = rng.choice([2, 2, 2, 1, np.inf, 3, 1.5]), rng.choice([1, 2, 5, 20, 90]), draw_weights(rng, n)
+    p, min_samples, weights = (
+        rng.choice([2, 2, 2, 1, np.inf, 3, 1.5]),
+        rng.choice([1, 2, 5, 20, 90]),
+        draw_weights(rng, n),
+    )
     model = DBSCAN(eps, min_samples=min_samples, metric="minkowski", p=p, n_jobs=rng.choice([1, 3]))
     expected = oracle.dbscan(X, eps, min_samples, weights, p)
     oracle.assert_same(model.fit(X, sample_weight=weights), expected)

@@ -26,7 +26,9 @@ from gridclust._grid.route import cluster_on_grid
 from gridclust._input import find_bounds
 
 # scikit-learn's own tests, collected from the installed package.
-globals().update({f"test_their_{name[5:]}": test for name, test in vars(their_tests).items() if name.startswith("test_")})
+globals().update(
+    {f"test_their_{name[5:]}": test for name, test in vars(their_tests).items() if name.startswith("test_")}
+)
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +66,9 @@ def eps_between_distances(X, metric, **parameters):
     return distances[len(distances) // 40 :][1:3].mean()
 
 
-NUMERIC = "euclidean l1 l2 cityblock chebyshev minkowski sqeuclidean cosine canberra braycurtis correlation nan_euclidean"
+NUMERIC = (
+    "euclidean l1 l2 cityblock chebyshev minkowski sqeuclidean cosine canberra braycurtis correlation nan_euclidean"
+)
 BOOLEAN = "hamming jaccard dice rogerstanimoto sokalsneath yule"
 
 
@@ -73,8 +77,9 @@ BOOLEAN = "hamming jaccard dice rogerstanimoto sokalsneath yule"
 def test_every_metric(metric, dim):
     X = blobs(300, dim, centers=5) + 0.5
     if metric in BOOLEAN:
-        X = np.random.default_rng(0).random((300, dim + 9)) < 0.5
-    model = assert_as_theirs(X, np.arange(300) % 3, eps=eps_between_distances(X, metric), metric=metric, min_samples=9)
+        X = blobs(300, dim + 9, centers=5, noise=0.3) < 0.5
+    options = {"eps": eps_between_distances(X, metric), "metric": metric, "min_samples": 9}
+    model = assert_as_theirs(X, np.arange(300) % 3, **options, p=2 if metric == "minkowski" else None)
     assert_array_equal(model.predict(X), model.labels_)
 
 

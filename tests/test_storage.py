@@ -47,7 +47,9 @@ def check(name, loaded):
         assert loaded.members(1).tolist() == ["e", "f", "x", "y"]
         assert loaded.advance(NOON + dt.timedelta(seconds=60)) == []
         ends = loaded.advance(NOON + dt.timedelta(seconds=80))
-        assert [(event.kind, event.members) for event in ends] == [("dispersed", tuple(ids)) for ids in ("abcd", "efxy")]
+        assert [(event.kind, event.members) for event in ends] == [
+            ("dispersed", tuple(ids)) for ids in ("abcd", "efxy")
+        ]
     else:
         assert loaded.labels_.tolist()[-3:] == [1, 1, -1]
         assert loaded.predict(PLACES).tolist() == [0, 0, 0, 1, 1, 1, -1]

@@ -230,7 +230,10 @@ def test_an_empty_stream_answers():
     ],
 )
 def test_a_refused_call_changes_nothing(arguments, message):
-    stream, good = ClusterStream(9, 2, 30, metric="geographic"), {"positions": np.ones((3, 2)), "ids": [1, 2, 3], "time": MOMENT}
+    stream, good = (
+        ClusterStream(9, 2, 30, metric="geographic"),
+        {"positions": np.ones((3, 2)), "ids": [1, 2, 3], "time": MOMENT},
+    )
     stream.update(**good)
     before = pickle.dumps(stream)
     with pytest.raises(ValueError, match=message):
@@ -240,7 +243,15 @@ def test_a_refused_call_changes_nothing(arguments, message):
 
 @pytest.mark.parametrize(
     "parameters",
-    [{"eps": 0}, {"min_samples": 0}, {"window": 0}, {"window": "5s"}, {"grace": -1}, {"method": "fast"}, {"metric": "l1"}],
+    [
+        {"eps": 0},
+        {"min_samples": 0},
+        {"window": 0},
+        {"window": "5s"},
+        {"grace": -1},
+        {"method": "fast"},
+        {"metric": "l1"},
+    ],
 )
 def test_bad_parameters(parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
@@ -300,7 +311,7 @@ def test_the_papers_crowds_are_announced_at_once(eps):
             assert {name for event in events for name in event.members} >= set(ids[crowd >= 0])
             model = DBSCAN(eps, min_samples=150, metric="geographic").fit(positions)
             assert rand_score(stream.labels(model.core_sample_indices_), model.labels_[model.core_sample_indices_]) == 1
-            assert len(events) == (4 if eps == 10 else 3)
+            assert len(events) == (3 if eps == 250 else 4)
     assert len(stream) == 4000
 
 

@@ -17,7 +17,9 @@ class City:
     def __init__(self, n, form, n_jobs):
         metres = blobs(n, 2, seed=2027, centers=25, noise=0.15) * 20_000
         self.geographic, self.eps = form.startswith("geographic"), 30_000 / n**0.5
-        self.X = metres / [111_195, 83_900] + [41, 29] if self.geographic else metres.astype(form.replace("frame", "f8"))
+        self.X = (
+            metres / [111_195, 83_900] + [41, 29] if self.geographic else metres.astype(form.replace("frame", "f8"))
+        )
         if form.endswith("frame"):
             self.X = pd.DataFrame(self.X, columns=["lat", "lon"] if self.geographic else ["x", "y"])
         self.metric = "geographic" if self.geographic else "euclidean"
@@ -97,10 +99,16 @@ CALLS = {
     "DBSCAN.predict": _with(lambda city: city.model().fit(city.X), lambda city, model: model.predict(city.X)),
     "DBSCAN.partial_fit": _plain(lambda city: city.model().partial_fit(city.X[city.few]).partial_fit(city.X).labels_),
     "TemplateDBSCAN.fit": _plain(lambda city: _template(city).fit(city.X)),
-    "TemplateDBSCAN.predict": _with(lambda city: _template(city).fit(city.X), lambda city, model: model.predict(city.X)),
-    "TemplateDBSCAN.partial_fit": _with(lambda city: _template(city).fit(city.X), lambda city, model: model.partial_fit(city.X)),
+    "TemplateDBSCAN.predict": _with(
+        lambda city: _template(city).fit(city.X), lambda city, model: model.predict(city.X)
+    ),
+    "TemplateDBSCAN.partial_fit": _with(
+        lambda city: _template(city).fit(city.X), lambda city, model: model.partial_fit(city.X)
+    ),
     "ClusterStream.update": _plain(lambda city: city.stream()),
-    "ClusterStream.replay": _plain(lambda city: list(city.stream(False).replay(city.X, city.ids, city.ids % 2, step=1))),
+    "ClusterStream.replay": _plain(
+        lambda city: list(city.stream(False).replay(city.X, city.ids, city.ids % 2, step=1))
+    ),
     "ClusterStream.update, advance": _plain(lambda city: city.stream().advance(60)),
     "ClusterStream.update, remove": _plain(lambda city: city.stream().remove(city.ids)),
     "ClusterStream.labels": _with(City.stream, lambda city, stream: stream.labels(city.ids)),
@@ -113,7 +121,9 @@ CALLS = {
     "to_geojson": _geojson,
     "k_distances": _plain(lambda city: gridclust.k_distances(city.X, **city.options)),
     "suggest_eps": _plain(lambda city: gridclust.suggest_eps(city.X, **city.options)),
-    "plot.clusters": _with(City.labels, lambda city, labels: _draw(lambda ax: gridclust.plot.clusters(city.X, labels, city.metric, ax))),
+    "plot.clusters": _with(
+        City.labels, lambda city, labels: _draw(lambda ax: gridclust.plot.clusters(city.X, labels, city.metric, ax))
+    ),
     "plot.k_distance": _plain(lambda city: _draw(lambda ax: gridclust.plot.k_distance(city.X, ax=ax, **city.options))),
     "simulate_crowds": _plain(lambda city: list(gridclust.datasets.simulate_crowds(len(city.ids), 1, n_in_crowds=50))),
 }

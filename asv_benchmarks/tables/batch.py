@@ -1,6 +1,7 @@
 """DBSCAN in memory, beside its peers."""
 
 import resource
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -124,7 +125,9 @@ def routes():
         ratios = []
         for n in sizes:
             X = make(n)
-            (ours, labels), (theirs, expected) = (best(lambda: kind(**parameters).fit_predict(X), 0.3) for kind in (DBSCAN, Theirs))
+            (ours, labels), (theirs, expected) = (
+                best(lambda: kind(**parameters).fit_predict(X), 0.3) for kind in (DBSCAN, Theirs)
+            )
             assert np.array_equal(labels, expected), name
             ratios.append(f"{ours / theirs:.2f}")
         row(name, *ratios)
@@ -147,7 +150,7 @@ def variants():
         plain, model = fit()
         times = [fit(weights=weights)[0] for weights in (rng.integers(0, 4, len(X)), rng.normal(1, 1, len(X)))]
         times += [fit(metric="minkowski", p=p)[0] for p in (1, np.inf, 3)]
-        times += [min(timed(lambda fresh=model.fit(X): fresh.predict(X))[0] for _ in range(3))]
+        times += [min(timed(partial(model.fit(X).predict, X))[0] for _ in range(3))]
         times += [best(lambda: model.predict(X))[0]]
         figures = [f"{seconds / plain:.2f}" for seconds in times]
         if X.shape[1] == 2:  # the unit square stands for a city 30 km wide

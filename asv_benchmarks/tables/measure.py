@@ -18,7 +18,7 @@ def timed(call):
 def best(call, seconds=1.0):
     """The least time of three calls or more, and the result. A call of over 5 s runs once."""
     times = []
-    while not times or (sum(times) < seconds or len(times) < 3) and min(times) < 5:
+    while not times or ((sum(times) < seconds or len(times) < 3) and min(times) < 5):
         result = None  # so that it is not held during the next call
         elapsed, result = timed(call)
         times.append(elapsed)

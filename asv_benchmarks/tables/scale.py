@@ -35,7 +35,9 @@ def in_memory():
             spread, ours = best(lambda: DBSCAN(eps(n), min_samples=min_samples).fit_predict(lazy).compute())
             assert np.array_equal(labels, ours)
             times.append(spread)
-            row(name, f"{n:,}", ms(local), ms(spread), f"{spread / local:.1f}", f"{spread / times[0]:.1f}" * (n > 10**6))
+            row(
+                name, f"{n:,}", ms(local), ms(spread), f"{spread / local:.1f}", f"{spread / times[0]:.1f}" * (n > 10**6)
+            )
 
 
 @contextmanager

@@ -69,7 +69,15 @@ def small_moves():
 
 def large_window():
     """Times are over that of one fit of the window, on one thread like the stream."""
-    batches = "first call", "next small call", "100 moves", "8,000 moves", "100,000 moves", "all, in order", "all, shuffled"
+    batches = (
+        "first call",
+        "next small call",
+        "100 moves",
+        "8,000 moves",
+        "100,000 moves",
+        "all, in order",
+        "all, shuffled",
+    )
     header("1M live objects", "fit (ms)", *batches, "1 report, integer ids (µs)", "text ids (µs)")
     for name in LARGE:
         X, eps, min_samples = GRID[name]()
@@ -87,11 +95,19 @@ def large_window():
 
         first, next_call = timed(lambda: stream.update(X, names, time=0))[0], max(calls(1, 1))
         hundred, by_number = np.median(list(calls(100, 300))), singles()
-        large = [np.median(list(calls(size, 3, shuffled))) for size, shuffled in ((8000, 0), (10**5, 0), (10**6, 0), (10**6, 1))]
+        large = [
+            np.median(list(calls(size, 3, shuffled)))
+            for size, shuffled in ((8000, 0), (10**5, 0), (10**6, 0), (10**6, 1))
+        ]
         stream, names = ClusterStream(eps, min_samples, 1e9), np.array([f"vehicle {k}" for k in names], object)
         stream.update(X, names, time=0)
         list(calls(100, 300))
-        ratios = [f"{first / fit:.1f}", f"{next_call / fit:.1f}", f"1/{fit / hundred:.0f}", *[f"{t / fit:.1f}" for t in large]]
+        ratios = [
+            f"{first / fit:.1f}",
+            f"{next_call / fit:.1f}",
+            f"1/{fit / hundred:.0f}",
+            *[f"{t / fit:.1f}" for t in large],
+        ]
         row(name, ms(fit), *ratios, by_number, singles())
 
 
@@ -126,7 +142,13 @@ def calming():
                 if calmed in announced:
                     covered.add(cluster)
     header("bus feed", "raw events", "calmed events", "ratio", "gatherings of three windows", "of them announced")
-    row("150 m, 3 buses", *[f"{n:,}" for n in counts], f"1/{counts[0] / counts[1]:.1f}", len(lasting), len(lasting & covered))
+    row(
+        "150 m, 3 buses",
+        *[f"{n:,}" for n in counts],
+        f"1/{counts[0] / counts[1]:.1f}",
+        len(lasting),
+        len(lasting & covered),
+    )
 
 
 def _through_gap(stream, until):

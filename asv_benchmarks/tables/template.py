@@ -28,7 +28,9 @@ def agreement():
 
     def report(name, X, eps, min_samples):
         noise, rand = compare(X, eps, min_samples)
-        exact, rough = (best(lambda: kind(eps, min_samples=min_samples, n_jobs=-1).fit(X))[0] for kind in (DBSCAN, TemplateDBSCAN))
+        exact, rough = (
+            best(lambda: kind(eps, min_samples=min_samples, n_jobs=-1).fit(X))[0] for kind in (DBSCAN, TemplateDBSCAN)
+        )
         row(name, eps, min_samples, f"{noise:.1%}", f"{rand:.3f}", f"{exact / rough:.1f}")
         return noise, rand
 
@@ -66,7 +68,14 @@ def against_clique():
             call()
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
-            row(name, method, f"{np.sum(clustered & (labels < 0)):,}", labels.max() + 1, ms(seconds), f"{peak / 1e6:.0f}")
+            row(
+                name,
+                method,
+                f"{np.sum(clustered & (labels < 0)):,}",
+                labels.max() + 1,
+                ms(seconds),
+                f"{peak / 1e6:.0f}",
+            )
 
 
 def _feed(eps, n_chunks):
@@ -77,7 +86,13 @@ def _feed(eps, n_chunks):
         times.append(timed(lambda: model.partial_fit(chunk))[0])
         if number in (n_chunks // 10, n_chunks):
             peaks.append(f"{peak_memory() / 1e6:.0f}")
-    return f"{model.n_cells_:,}", f"{0.1 / np.mean(times):.0f}", ms(np.mean(times[1:100])), ms(np.mean(times[-100:])), *peaks
+    return (
+        f"{model.n_cells_:,}",
+        f"{0.1 / np.mean(times):.0f}",
+        ms(np.mean(times[1:100])),
+        ms(np.mean(times[-100:])),
+        *peaks,
+    )
 
 
 def feed():

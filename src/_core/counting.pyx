@@ -103,7 +103,9 @@ cdef inline bint count_directly(const Shape* shape, const Job* job, Batch querie
     return states & OPEN
 
 
-cdef int count_by_halves(const Shape* shape, const Job* job, Batch queries, Batch candidates, int depth) except -1 nogil:
+cdef int count_by_halves(
+    const Shape* shape, const Job* job, Batch queries, Batch candidates, int depth
+) except -1 nogil:
     """Settle the candidates against the box of the queries, and halve the box for those that are left."""
     cdef Py_ssize_t j, n_left = 0, dim = dim_of(shape)
     cdef double box[6]

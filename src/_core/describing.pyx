@@ -28,7 +28,9 @@ def sum_around(const int64_t[::1] keys, const int64_t[::1] before, const int64_t
     return found
 
 
-def alike_around(const int64_t[::1] keys, const int32_t[::1] values, const uint8_t[::1] asked, const int64_t[:, ::1] edges):
+def alike_around(
+    const int64_t[::1] keys, const int32_t[::1] values, const uint8_t[::1] asked, const int64_t[:, ::1] edges
+):
     """For the cells that are asked about: whether all cells under the stencil have the same value."""
     cdef Walk walk
     cdef Py_ssize_t cell, row, first, last
@@ -52,7 +54,9 @@ def alike_around(const int64_t[::1] keys, const int32_t[::1] values, const uint8
     return found.view(bool)
 
 
-def add_cells(const int64_t[::1] a_keys, const int64_t[::1] a_counts, const int64_t[::1] b_keys, const int64_t[::1] b_counts):
+def add_cells(
+    const int64_t[::1] a_keys, const int64_t[::1] a_counts, const int64_t[::1] b_keys, const int64_t[::1] b_counts
+):
     """Merge two sorted lists of cells, adding the counts of equal keys."""
     found = np.empty((2, a_keys.shape[0] + b_keys.shape[0]), np.int64)
     cdef int64_t[:, ::1] out = found
@@ -89,7 +93,7 @@ def count_up_to(const Ordered[::1] limits, const Ordered[:] values):
 
 
 def deal_rows(const int32_t[::1] firsts, const int32_t[::1] lasts, Py_ssize_t n_groups):
-    """List each row under the groups from its first to its last, both included. Returns the rows and the groups' starts."""
+    """List each row under the groups from its first to its last, both included. Returns rows and starts."""
     starts = np.zeros(n_groups + 2, np.int64)
     cdef int64_t[::1] places = starts
     cdef Py_ssize_t i, group

@@ -44,7 +44,8 @@ def spread_out(
                 value = table[i, k]
                 if wraps and k == 1:
                     value -= turn * floor((value - meridians[group]) * per_turn + 0.5)
-                found[group, k], found[group, dim + k] = lesser(found[group, k], value), greater(found[group, dim + k], value)
+                found[group, k] = lesser(found[group, k], value)
+                found[group, dim + k] = greater(found[group, dim + k], value)
             for k in range(points.shape[1]):
                 square += (points[i, k] - centres[group, k]) * (points[i, k] - centres[group, k])
             found[group, 2 * dim] = greater(found[group, 2 * dim], square)

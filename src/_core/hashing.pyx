@@ -4,45 +4,48 @@ import numpy as np
 
 from base cimport bit_length, greater, lesser, scramble
 from frame cimport Frame, hash_rows, view_frame
-from libc.math cimport INFINITY, floor, isfinite, log
+from libc.math cimport INFINITY, fabs, floor, log
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 
 def find_bounds(const double[:, ::1] points, Py_ssize_t start, Py_ssize_t stop):
     """The lowest and highest value of each column, or None if a value is not finite."""
-    cdef Py_ssize_t dim = points.shape[1], size = (stop - start) * dim
-    cdef Py_ssize_t i = 0, k, lanes = 2 * dim * max(1, 32 // dim)  # side by side, for the vector unit
-    cdef const double* values = &points[start, 0]
-    cdef double[:, ::1] found = np.empty((3, lanes))
-    cdef double* low = &found[0, 0]
-    cdef double* high = &found[1, 0]
-    cdef double* zero = &found[2, 0]
-    cdef double a, b, c, d
+    cdef Py_ssize_t i, k, dim = points.shape[1]
+    cdef double[::1] low = np.full(dim, INFINITY), high = np.full(dim, -INFINITY)
+    cdef bint finite = True
     with nogil:
-        for k in range(lanes):
-            low[k], high[k], zero[k] = INFINITY, -INFINITY, 0
-        while i + 4 * lanes <= size:
-            for k in range(lanes):
-                a, b = values[i + k], values[i + lanes + k]
-                c, d = values[i + 2 * lanes + k], values[i + 3 * lanes + k]
-                low[k] = lesser(low[k], lesser(lesser(a, b), lesser(c, d)))
-                high[k] = greater(high[k], greater(greater(a, b), greater(c, d)))
-                zero[k] += ((a + b) + (c + d)) * 0  # NaN from NaN or infinity, or from an overflow
-            i += 4 * lanes
-        for k in range(lanes):
-            if zero[k] != 0:
-                i = 0
-        while i < size:
+        if dim <= 3:
+            start += widen_in_lanes(&points[start, 0], (stop - start) * dim, dim, &low[0], &high[0]) // dim
+        for i in range(start, stop):
             for k in range(dim):
-                if not isfinite(values[i + k]):
-                    with gil:
-                        return None
-                low[k], high[k] = lesser(low[k], values[i + k]), greater(high[k], values[i + k])
-            i += dim
-        for k in range(lanes - 1, dim - 1, -1):
-            low[k - dim], high[k - dim] = lesser(low[k - dim], low[k]), greater(high[k - dim], high[k])
-    return [low[k] for k in range(dim)], [high[k] for k in range(dim)]
+                finite &= fabs(points[i, k]) < INFINITY
+                low[k], high[k] = lesser(low[k], points[i, k]), greater(high[k], points[i, k])
+    return (low.base.tolist(), high.base.tolist()) if finite else None
+
+
+cdef Py_ssize_t widen_in_lanes(
+    const double* values, Py_ssize_t size, Py_ssize_t dim, double* low, double* high
+) noexcept nogil:
+    """Take whole blocks in vector steps, and return how many values that was: none if one may not be finite."""
+    cdef double lows[48]
+    cdef double highs[48]
+    cdef double sums[48]
+    cdef double a, b, c, d
+    cdef Py_ssize_t i, k, whole = size - size % 192
+    for k in range(48):
+        lows[k], highs[k], sums[k] = INFINITY, -INFINITY, 0
+    for i in range(0, whole, 192):
+        for k in range(48):
+            a, b, c, d = values[i + k], values[i + 48 + k], values[i + 96 + k], values[i + 144 + k]
+            lows[k] = lesser(lows[k], lesser(lesser(a, b), lesser(c, d)))
+            highs[k] = greater(highs[k], greater(greater(a, b), greater(c, d)))
+            sums[k] += (a + b) + (c + d)
+    for k in range(48):
+        if not fabs(sums[k]) < INFINITY:
+            return 0
+        low[k % dim], high[k % dim] = lesser(low[k % dim], lows[k]), greater(high[k % dim], highs[k])
+    return whole
 
 
 def draw_rows(Py_ssize_t n_rows, Py_ssize_t n_drawn):

@@ -59,7 +59,9 @@ cdef inline Py_ssize_t keep_near_box(const Shape* shape, Batch batch, const doub
     return n_kept
 
 
-cdef inline bint apart_across(const Shape* shape, Batch a, Batch b, const double* a_box, const double* b_box) noexcept nogil:
+cdef inline bint apart_across(
+    const Shape* shape, Batch a, Batch b, const double* a_box, const double* b_box
+) noexcept nogil:
     """Whether a and b are over eps apart along the line between their boxes.
 
     Two tilted sheets a hair over eps apart have boxes within eps at every scale. Their shadows on this line do not.

@@ -29,7 +29,7 @@ cdef inline int32_t shift_bounds(Live* live, const double* point, int32_t step) 
     cdef Py_ssize_t i, j, first
     cdef const Cell* cell
     cdef Entry* entries
-    cdef int32_t is_near, count = 0, crossed = <int32_t>live.need - (step < 0)
+    cdef int32_t found, count = 0, crossed = <int32_t>live.need - (step < 0)
     cdef bint skipped = False
     find_around(live, point, &around)
     for i in range(around.size):
@@ -40,10 +40,10 @@ cdef inline int32_t shift_bounds(Live* live, const double* point, int32_t step) 
         entries, skipped = entries_of(live, cell), skipped | (first > 0)
         live.budget -= 2 * (cell.size - first)
         for j in range(first, cell.size):
-            is_near = near(&live.shape, point, entries[j].point)
-            count += is_near
-            entries[j].bound += step * is_near
-            if (entries[j].bound == crossed) & is_near & ((j < cell.n_cores) == (step < 0)):
+            found = near(&live.shape, point, entries[j].point)
+            count += found
+            entries[j].bound += step * found
+            if (entries[j].bound == crossed) & found & ((j < cell.n_cores) == (step < 0)):
                 push(&live.doubted, entries[j].slot)
     return UNKNOWN if skipped else count
 

@@ -82,7 +82,9 @@ cdef bint count_below(const Search* search, Count* count, Node node) noexcept no
     return verdict(&count.tally, count.deficit, count.least, count.most) != OPEN
 
 
-def find_cores(tree, ball, tally, const int64_t[::1] gains, const int64_t[::1] losses, Py_ssize_t start, Py_ssize_t stop):
+def find_cores(
+    tree, ball, tally, const int64_t[::1] gains, const int64_t[::1] losses, Py_ssize_t start, Py_ssize_t stop
+):
     """Decide the open points at places start to stop."""
     cdef Search search = start_search(tree, ball)
     cdef double[::1] point = np.empty(search.tree.dim)

@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from ._core import numbering
-from ._threads import Crew
+from ._threads import ALONE, QUICK, Crew
 from ._types import BORDER, NOISE, Array, Flags, Marks, Rows
 
 
@@ -38,9 +38,13 @@ class Forest:
 
 def unsort(marks: Marks, rows: Rows, n_rows: int, crew: Crew) -> Marks:
     """Put marks in the order of the input. Rows that have none are noise."""
-    out = np.empty(n_rows, np.uint32) if len(rows) == n_rows else np.full(n_rows, NOISE)
+    out = blank_marks(n_rows, len(rows))
     crew.over(len(rows), numbering.scatter_marks, marks, rows, out)
     return out
+
+
+def blank_marks(n_rows: int, n_to_write: int) -> Marks:
+    return np.empty(n_rows, np.uint32) if n_to_write == n_rows else np.full(n_rows, NOISE)
 
 
 def merge_apart(marks: Marks, other_rows: Rows, other_marks: Marks, crew: Crew) -> Marks:
@@ -59,7 +63,9 @@ def merge_apart(marks: Marks, other_rows: Rows, other_marks: Marks, crew: Crew) 
 def read_marks(marks: Marks, crew: Crew, want_cores: bool = True) -> tuple[Array, Array]:
     """The labels and the core rows."""
     labels = np.empty(len(marks), np.intp)
-    chunks: Sequence[tuple[int, int]] = crew.ranges(len(marks), 1 << 20, per_thread=2)
+    chunks: Sequence[tuple[int, int]] = (crew if len(marks) > QUICK else ALONE).ranges(
+        len(marks), 1 << 20, per_thread=1
+    )
     counts = crew.map(lambda start, stop: numbering.write_labels(marks, labels, start, stop), chunks)
     if not want_cores:
         return labels, labels[:0]

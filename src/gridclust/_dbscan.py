@@ -12,7 +12,7 @@ from ._growing import GrowingModel, load_model
 from ._input import check_choice, check_count, check_eps, check_n_jobs, read_weights
 from ._model import Model, Settings
 from ._space import Space
-from ._threads import ALONE, Crew
+from ._threads import ALONE
 from ._types import Array
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
@@ -37,7 +37,8 @@ class DBSCAN(GridEstimator):
     p : float, default=None
         The power of the Minkowski metric. None means 2.
     n_jobs : int, default=None
-        The number of threads: None is one, unless joblib's ``parallel_config`` says otherwise, and -1 is all.
+        The number of threads; -1 is all. As in scikit-learn, None is one unless joblib's ``parallel_config`` says
+        otherwise, and all above 15 columns.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -91,7 +92,7 @@ class DBSCAN(GridEstimator):
         """Cluster the rows of `X`. `sample_weight` is one number, or one a row, of any sign."""
         settings = self._settings()
         table = settings.space.read(X, accept_sparse=True)
-        with Crew(self.n_jobs, settings.work(table), self.verbose) as crew:
+        with settings.crew(table, self.n_jobs, self.verbose) as crew:
             model = Model.fit(settings, table, read_weights(sample_weight, table.shape[0], crew), self.n_jobs, crew)
             labels, core_rows = read_marks(model.marks, crew)
         self._remember_columns(X, table, settings.space)
@@ -120,16 +121,16 @@ class DBSCAN(GridEstimator):
         """Give each row the lowest label among the core points within `eps`, or -1. The model does not change."""
         settings = self._fitted().settings
         table = self._read_like_fitted(X, settings.space, accept_sparse=True)
-        with Crew(self.n_jobs, settings.work(table)) as crew:
+        with settings.crew(table, self.n_jobs) as crew:
             return self._model.predict(table, self.n_jobs, crew)
 
     @cached_property
     def labels_(self) -> Array:
-        return read_marks(self._finished().marks, Crew(), want_cores=False)[0]
+        return read_marks(self._finished().marks, ALONE, want_cores=False)[0]
 
     @cached_property
     def core_sample_indices_(self) -> Array:
-        return read_marks(self._finished().marks, Crew())[1]
+        return read_marks(self._finished().marks, ALONE)[1]
 
     @cached_property
     def components_(self) -> Any:

@@ -39,7 +39,7 @@ class GeneralFinder:
 
     def _pairs(self, queries: Any, crew: Crew, upper_only: bool) -> Iterator[Rows]:
         n_queries = queries.shape[0]
-        step = max(128, min(MOST_PAIRS // self.points.shape[0], max(512, n_queries // 8)))
+        step = max(128, min(MOST_PAIRS // self.points.shape[0], max(2048, n_queries // 8)))
         if self.tree is None:
             for start in crew.each(range(0, n_queries, step), "measuring"):
                 first = start if upper_only else 0

@@ -49,7 +49,12 @@ def to_geojson(
         outlines[cluster] = _cut_at_antimeridian(shapely, outlines[cluster])
     geometries = json.loads(f"[{','.join(shapely.to_geojson(shapely.orient_polygons(outlines)))}]")
     features = [
-        {"type": "Feature", "id": row[0], "geometry": geometry, "properties": dict(zip(summary.dtype.names, row, strict=True))}
+        {
+            "type": "Feature",
+            "id": row[0],
+            "geometry": geometry,
+            "properties": dict(zip(summary.dtype.names or (), row, strict=True)),
+        }
         for row, geometry in zip(summary.tolist(), geometries, strict=True)
     ]
     return {"type": "FeatureCollection", "features": features}
@@ -82,12 +87,16 @@ def _outline(shapely: Any, points: Floats, clusters: Keys, n_clusters: int, conc
     hulls[carved] = shapely.concave_hull(lines[carved], 1 - concavity)
     margins = np.where(is_large, np.hypot(*pixels), 0)
     margins[shapely.area(hulls) <= LEAST_WIDTH**2] += LEAST_WIDTH
-    hulls[margins > 0] = shapely.buffer(hulls[margins > 0], margins[margins > 0], cap_style="square", join_style="mitre")
+    hulls[margins > 0] = shapely.buffer(
+        hulls[margins > 0], margins[margins > 0], cap_style="square", join_style="mitre"
+    )
     return hulls
 
 
 def _cut_at_antimeridian(shapely: Any, outline: Any) -> Any:
     world = shapely.box(-180, -90, 180, 90)
-    parts = [shapely.transform(outline, lambda xy, turn=turn: xy + np.array([turn, 0])) & world for turn in (-360, 0, 360)]
+    parts = [
+        shapely.transform(outline, lambda xy, turn=turn: xy + np.array([turn, 0])) & world for turn in (-360, 0, 360)
+    ]
     pieces = shapely.get_parts(parts)
     return shapely.union_all(pieces[shapely.area(pieces) > 0])

@@ -48,7 +48,7 @@ class GrowingModel:
         with self._lock:
             if self._model is None or len(self._tables) > 1:
                 table, weights = self._joined()
-                with Crew(n_jobs, self.settings.work(table)) as crew:
+                with self.settings.crew(table, n_jobs) as crew:
                     model = Model.fit(self.settings, table, read_weights(weights, self._n_rows, crew), n_jobs, crew)
                 model.dtype = self.dtype
                 if self._live and not self._catch_up(n_jobs):

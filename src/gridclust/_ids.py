@@ -51,7 +51,7 @@ def _read_mixed_ids(ids: list[Any]) -> tuple[Any, Array | None, str | None]:
             return np.zeros(len(ids), np.int64), missing, None
         ids = [value or 0 for value in ids]
     low, high = min(ids), max(ids)
-    if low < -(2**63) or high >= (2**63 if low < 0 else 2**64):
+    if low < -(2**63) or high >= 2**64 or (low < 0 and high >= 2**63):
         raise ValueError("Integer ids must fit in 64 bits; pass longer ones as text.")
     if high < 2**63:
         return np.array(ids, np.int64), missing, INTEGERS

@@ -12,20 +12,24 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from ._core import hashing
-from ._threads import Crew
+from ._threads import ALONE, QUICK, Crew
 from ._types import MAX_ROWS, Array, Floats
 
 Bounds = tuple[Sequence[float], Sequence[float]]
 
 
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real)
+
+
 def check_eps(eps: Any, name: str = "eps") -> float:
-    if isinstance(eps, Real) and 0 < eps <= 1.7976931348623157e308 and float(eps) > 0:
+    if is_number(eps) and 0 < eps <= 1.7976931348623157e308 and float(eps) > 0:
         return float(eps)
     raise ValueError(f"The {name!r} parameter must be a finite number above 0. Got {eps!r} instead.")
 
 
 def check_count(count: Any, name: str, least: int = 1) -> int:
-    if isinstance(count, Integral) and count >= least:
+    if isinstance(count, Integral) and int(count) >= least:
         return int(count)
     raise ValueError(f"The {name!r} parameter must be an integer of at least {least}. Got {count!r} instead.")
 
@@ -48,7 +52,7 @@ def check_row_count(n_rows: int) -> None:
 
 def read_table(X: Any, accept_sparse: bool = False, min_rows: int = 1) -> Any:
     """A numeric 2-D array or a CSR matrix, in the dtype that scikit-learn would keep. It may hold NaN."""
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     if len(shape) == 2 and isinstance(shape[0], int):
         check_row_count(shape[0])
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and shape[0] >= min_rows and shape[1]:
@@ -75,13 +79,13 @@ def as_floats(table: Array, crew: Crew, copy: bool = False) -> Floats:
         for columns in range(table.shape[1]) if by_column else [slice(None)]:
             out[start:stop, columns] = table[start:stop, columns]
 
-    crew.map(convert, crew.ranges(len(table), 1 << 15 if by_column else 1 << 20, per_thread=2))
+    crew.map(convert, (crew if table.size > QUICK else ALONE).ranges(len(table), 1 << 15 if by_column else 1 << 20, 1))
     return out
 
 
 def find_bounds(points: Floats, crew: Crew, name: str = "X") -> Bounds:
     """The lowest and the highest value of each column, all of which must be finite."""
-    parts = crew.over(len(points), hashing.find_bounds, points)
+    parts: list[Any] = crew.over(len(points), hashing.find_bounds, points)
     if None in parts:
         raise not_finite(points, name)
     if len(parts) == 1:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._ball import Ball
+from ._clusters import read_marks
 from ._core.live import Engine
 from ._density import Density
 from ._grid import planning
@@ -17,7 +18,7 @@ from ._grid.cells import build_grid
 from ._grid.frame import lay_out, propose_regions
 from ._grid.stencil import build_pattern, clique_side
 from ._input import find_bounds
-from ._routes import cluster_points
+from ._routes import cluster_points, index_cores, mark_by
 from ._sphere import count_bands
 from ._threads import Crew
 from ._types import NOISE, Array, Floats, Keys
@@ -57,7 +58,7 @@ class LiveClusters:
     """Clusters of points by slot, kept up as they come, move and go."""
 
     def __init__(self, ball: Ball, min_samples: int, by_counts: bool = False, only_grows: bool = False) -> None:
-        self.ball, self.min_samples, self.by_counts = ball, min_samples, by_counts
+        self.ball, self.min_samples, self.by_counts, self.only_grows = ball, min_samples, by_counts, only_grows
         # A change costs about `refit_share` points of a refit. Giving up costs the bounds learnt, so rows that only
         # grow, and would be given up on again and again, get more steps.
         self.refit_share = 4 if by_counts else 12 if only_grows else 120
@@ -98,8 +99,17 @@ class LiveClusters:
                 self.engine.regroup(slots, cluster_points(points, self.ball, Density.of(self.min_samples, None), crew))
 
     def predict(self, points: Floats, n_jobs: Any) -> Array:
-        self.need_grid(n_jobs)
-        return self.engine.predict(points)
+        """The lowest id near each point; where rows only grow, the lowest number."""
+        if self.by_counts or self.only_grows or (self.ball.is_round and len(points) <= 64 + self.engine.n_live // 16):
+            self.need_grid(n_jobs)
+            return self.engine.predict(points)
+        slots, places = self.engine.list_live()  # so many points repay an index of the batch route
+        ids, is_core, _ = self.engine.read(slots)
+        cores = np.flatnonzero(is_core)
+        names, numbers = np.unique(ids[cores], return_inverse=True)
+        with Crew(n_jobs, len(points)) as crew:
+            indexes = index_cores(places.take(cores, axis=0), numbers.astype(np.uint32), self.ball, crew)
+            return np.append(names, -1)[read_marks(mark_by(indexes, points, crew), crew, want_cores=False)[0]]
 
     def need_grid(self, n_jobs: Any) -> None:
         if self.engine.needs_grid:

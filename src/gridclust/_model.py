@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from scipy import sparse
 from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 
@@ -38,8 +40,13 @@ class Settings:
     def has_kernel(self, table: Any) -> bool:
         return self.space.p == 2 or (self.space.p is not None and not self.space.keeps_sparse(table))
 
-    def work(self, table: Any) -> float:
-        return table.shape[0] * (1 if table.shape[1] <= 3 and self.space.p else 20)
+    def crew(self, table: Any, n_jobs: Any, verbose: bool = False) -> Crew:
+        n_rows, n_columns = table.shape
+        if n_jobs is None and n_columns > 15 and n_rows > 500 and effective_n_jobs(None) == 1:
+            # Here scikit-learn searches by brute force on all OpenMP threads, whatever n_jobs says.
+            allowed = os.environ.get("OMP_NUM_THREADS", "")
+            n_jobs = max(1, int(allowed)) if allowed.isdigit() else -1
+        return Crew(n_jobs, n_rows * (1 if n_columns <= 3 and self.space.p else max(20, n_columns)), verbose)
 
 
 class Model:
@@ -53,6 +60,8 @@ class Model:
         cls, settings: Settings, table: Any, weights: tuple[Floats | None, float, float], n_jobs: Any, crew: Crew
     ) -> Model:
         dtype, given = table.dtype, table
+        if weights[1] == weights[2] == 0:
+            raise ValueError("Every sample_weight is zero; at least one must be non-zero.")
         density = Density.of(settings.min_samples, *weights)
         if settings.is_delegated:
             reference = ReferenceDBSCAN(settings.eps, min_samples=settings.min_samples, n_jobs=n_jobs)
@@ -122,7 +131,9 @@ class Model:
         return marks
 
 
-def save_rows(settings: Settings, table: Any, dtype: Any, weights: Floats | None, marks: Marks | None) -> dict[str, Any]:
+def save_rows(
+    settings: Settings, table: Any, dtype: Any, weights: Floats | None, marks: Marks | None
+) -> dict[str, Any]:
     """Plain values for a pickle. Marks are None if rows have come since the last fit."""
     space = settings.space
     rules = {"eps": settings.eps, "min_samples": settings.min_samples, "p": space.p, "search": settings.search}

@@ -13,7 +13,6 @@ from ._density import Density, Tally
 from ._threads import Crew
 from ._types import NOISE, Flags, Marks, Rows
 
-
 LEAST_BUDGET = 1 << 22  # pairs kept between the stages
 
 

@@ -33,13 +33,13 @@ def cluster_points(
     points: Any, ball: Ball, density: Density, crew: Crew, bounds: Bounds | None = None, grids: int = MOST_GRIDS
 ) -> Marks:
     """Mark finite float64 points: a C-ordered array of two or more columns, or a CSR matrix with a Euclidean ball."""
-    if grids and _suits_grid(points, ball):
-        if found := cluster_on_grid(points, bounds or find_bounds(points, crew), ball, density, crew):
-            marks, strays = found
-            if len(strays) == 0:
-                return marks
-            stray_marks = cluster_points(points[strays], ball, density.take(strays), crew, None, grids - 1)
-            return merge_apart(marks, strays, stray_marks, crew)
+    on_grid = grids and _suits_grid(points, ball)
+    if on_grid and (found := cluster_on_grid(points, bounds or find_bounds(points, crew), ball, density, crew)):
+        marks, strays = found
+        if len(strays) == 0:
+            return marks
+        stray_marks = cluster_points(points[strays], ball, density.take(strays), crew, None, grids - 1)
+        return merge_apart(marks, strays, stray_marks, crew)
     if tree := _plant_if_it_prunes(points, ball, crew):
         return cluster_in_tree(points, tree, ball, density, crew)
     return cluster_streamed(ProductFinder(points, ball), points.shape[0], density, crew)
@@ -49,10 +49,10 @@ def index_cores(cores: Any, numbers: Marks, ball: Ball, crew: Crew, grids: int =
     """Indexes that hold the core points between them."""
     if cores.shape[0] == 0:
         return []
-    if grids and _suits_grid(cores, ball):
-        if found := index_on_grid(cores, numbers, find_bounds(cores, crew), ball, crew):
-            index, strays = found
-            return [index, *index_cores(cores[strays], numbers[strays], ball, crew, grids - 1)]
+    on_grid = grids and _suits_grid(cores, ball)
+    if on_grid and (found := index_on_grid(cores, numbers, find_bounds(cores, crew), ball, crew)):
+        index, strays = found
+        return [index, *index_cores(cores[strays], numbers[strays], ball, crew, grids - 1)]
     if tree := _plant_if_it_prunes(cores, ball, crew):
         return [TreeIndex(tree, numbers[tree.rows], ball)]
     return [PairIndex(ProductFinder(cores, ball), numbers)]

@@ -6,7 +6,6 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from scipy import sparse
 from sklearn.neighbors import VALID_METRICS
 
 from ._ball import Ball
-from ._input import Bounds, as_floats, check_choice, find_bounds, not_finite, read_table
+from ._input import Bounds, as_floats, check_choice, find_bounds, is_number, not_finite, read_table
 from ._sphere import SPHERE_METRICS, pick_coordinates, sphere_ball, unit_vectors
 from ._threads import Crew
 
@@ -41,7 +40,7 @@ class Space:
                 message = "Parameter p is found in metric_params. The corresponding parameter from __init__ is ignored."
                 warnings.warn(message, SyntaxWarning, stacklevel=4)
             p = others.pop("p")
-        if p is not None and not (isinstance(p, Real) and (p > 0 or (p == 0 and metric != "minkowski"))):
+        if p is not None and not (is_number(p) and (p > 0 or (p == 0 and metric != "minkowski"))):
             raise ValueError(f"The 'p' parameter must be None or a number above 0. Got {p!r} instead.")
         if metric in SPHERE_METRICS:
             if others:

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.metrics import pairwise_distances
 
 from ._core import figures
+from ._ids import read_ids
 from ._input import as_floats, find_bounds
 from ._space import Space
 from ._sphere import check_two_columns, radius_of, unit_vectors
-from ._ids import read_ids
 from ._threads import ALONE
 from ._types import Array, Floats, Keys
 
@@ -49,7 +49,9 @@ def read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
     given = np.asarray(labels)
     if given.shape != (n_rows,):
         raise ValueError(f"labels has shape {given.shape}, but there are {n_rows} rows.")
-    if given.dtype.kind not in "iu" and not (given.dtype.kind == "f" and (np.abs(given) < 2**53).all() and not (given % 1).any()):
+    if given.dtype.kind not in "iu" and not (
+        given.dtype.kind == "f" and (np.abs(given) < 2**53).all() and not (given % 1).any()
+    ):
         raise ValueError("labels must be whole numbers, with -1 for noise.")
     groups = np.ascontiguousarray(given, np.int64)
     highest = int(groups.max(initial=-1))
@@ -62,9 +64,9 @@ def read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
 def summarize(X: Any, labels: Any, metric: Any = "euclidean", ids: Any = None) -> Array:
     """One row for each cluster, in order of label, as a structured array that pandas and Polars take directly.
 
-    The fields are ``label``, ``size``, then ``center_``, ``min_`` and ``max_`` for each coordinate (``x``, ``y``, ``z``,
-    or ``lat``, ``lon``), and ``radius``: how far the furthest member is from the centre, in the unit of eps. Given
-    `ids`, one a row, ``objects`` counts the different ones. Across the antimeridian, ``min_lon > max_lon``.
+    The fields are ``label``, ``size``, then ``center_``, ``min_`` and ``max_`` for each coordinate (``x``, ``y``,
+    ``z``, or ``lat``, ``lon``), and ``radius``: how far the furthest member is from the centre, in the unit of eps.
+    Given `ids`, one a row, ``objects`` counts the different ones. Across the antimeridian, ``min_lon > max_lon``.
     """
     space, table, points = read_points(X, metric)
     groups, names = read_labels(labels, len(table))

@@ -13,6 +13,7 @@ from joblib import effective_n_jobs
 T = TypeVar("T")
 
 ROWS_A_THREAD = 15_000  # with less work, waking a thread costs more than it saves
+QUICK = 60_000  # a plain pass over fewer items is over before a helper has woken
 LARGEST_CHUNK = 1 << 17  # Ctrl-C is seen between chunks
 
 
@@ -62,7 +63,8 @@ class Crew:
 
     def over(self, n: int, kernel: Callable[..., T], *arguments: Any) -> list[T]:
         """Call kernel(*arguments, start, stop) on ranges of equal cost that cover 0 to n."""
-        return self.map(partial(kernel, *arguments), self.ranges(n, 8 * LARGEST_CHUNK, per_thread=2))
+        chunks = [(0, n)] if 0 < n < QUICK else self.ranges(n, 8 * LARGEST_CHUNK, per_thread=1 + (n > 500_000))
+        return self.map(partial(kernel, *arguments), chunks)
 
     def map(self, task: Callable[..., T], chunks: Iterable[tuple[Any, ...]], stage: str = "") -> list[T]:
         """Return task(*chunk) for each chunk. A named stage is shown on the progress bar."""

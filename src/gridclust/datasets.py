@@ -60,7 +60,7 @@ def _rounds(
 
     area, n_walkers = (NORTH_EAST - SOUTH_WEST) * METRES_A_DEGREE, n_objects - n_in_crowds
     centres, shares = zip(*CROWDS, strict=True)
-    crowds = np.cumsum(shares).searchsorted((np.arange(n_in_crowds) + 0.5) / max(n_in_crowds, 1))
+    crowds = np.array(shares).cumsum().searchsorted((np.arange(n_in_crowds) + 0.5) / max(n_in_crowds, 1))
     gathered = np.array(centres)[crowds] + headings(n_in_crowds) * 4 * np.sqrt(rng.random((n_in_crowds, 1)))
     metres = np.vstack([rng.random((n_walkers, 2)) * area, gathered])
     crowds, heading = np.concatenate([np.full(n_walkers, -1), crowds]), headings(n_objects)

@@ -1,8 +1,4 @@
-from .._types import Array
-from .._types import Floats
-from .._types import Keys
-from .._types import Rows
-from .._types import Flags
+from .._types import Array, Flags, Floats, Keys, Rows
 
 def sum_around(keys: Keys, before: Keys, edges: Keys) -> Keys: ...
 def alike_around(keys: Keys, values: Array, asked: Flags, edges: Keys) -> Array: ...

@@ -1,7 +1,5 @@
 from .._grid.frame import Frame
-from .._types import Array
-from .._types import Floats
-from .._types import Keys
+from .._types import Array, Floats, Keys
 
 def find_bounds(points: Floats, start: int, stop: int) -> tuple[list[float], list[float]] | None: ...
 def draw_rows(n_rows: int, n_drawn: int) -> Array: ...

@@ -1,13 +1,14 @@
+from collections.abc import Collection
+from typing import Any
+
 from .._ball import Ball
 from .._live import Reaches
-from .._types import Array
-from .._types import Floats
-from .._types import Rows
-from typing import Any
-from collections.abc import Collection
+from .._types import Array, Floats, Rows
 
 class Engine:
-    def __init__(self, ball: Ball, need: int, side: float, reaches: Reaches, by_counts: bool, n_bands: int, only_grows: bool) -> None: ...
+    def __init__(
+        self, ball: Ball, need: int, side: float, reaches: Reaches, by_counts: bool, n_bands: int, only_grows: bool
+    ) -> None: ...
     def save(self) -> dict[str, Any]: ...
     def load(self, state: dict[str, Any]) -> None: ...
     @property

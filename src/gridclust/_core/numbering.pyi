@@ -1,6 +1,4 @@
-from .._types import Array
-from .._types import Rows
-from .._types import Flags
+from .._types import Array, Flags, Rows
 
 def start_forest(rows: Rows, is_core: Flags, parent: Rows, first_rows: Rows, start: int, stop: int) -> None: ...
 def raise_first_rows(parent: Rows, first_rows: Rows, start: int, stop: int) -> Rows: ...

@@ -1,7 +1,5 @@
 from .._density import Tally
-from .._types import Keys
-from .._types import Rows
-from .._types import Flags
+from .._types import Flags, Keys, Rows
 
 def add_neighbours(pairs: Rows, weights: Keys | None, sums: Keys, start: int, stop: int) -> int: ...
 def judge_sums(tally: Tally, sums: Keys, add_self: bool, start: int, stop: int) -> None: ...

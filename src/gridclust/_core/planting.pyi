@@ -1,6 +1,5 @@
 from .._tree import Tree
-from .._types import Floats
-from .._types import Rows
+from .._types import Floats, Rows
 
 def grow_node(points: Floats, tree: Tree, scratch: Floats, whole: bool, first: int, last: int) -> None: ...
 def box_nodes(boxes: Floats) -> None: ...

@@ -1,9 +1,8 @@
 from .._ball import Ball
-from .._types import Array
-from .._types import Floats
-from .._types import Keys
-from .._types import Rows
+from .._types import Array, Floats, Keys, Rows
 
-def sift_block(dots: Array, row_bars: Array, column_bars: Array, first_row: int, first_column: int, upper_only: bool, out: Rows) -> tuple[int, int]: ...
+def sift_block(
+    dots: Array, row_bars: Array, column_bars: Array, first_row: int, first_column: int, upper_only: bool, out: Rows
+) -> tuple[int, int]: ...
 def keep_near(a: Floats, b: Floats, ball: Ball, pairs: Rows) -> int: ...
 def keep_short(differences: Floats, starts: Keys, ball: Ball, pairs: Rows) -> int: ...

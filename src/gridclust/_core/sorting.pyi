@@ -1,10 +1,21 @@
 from .._grid.frame import Frame
-from .._types import Array
-from .._types import Floats
-from .._types import Keys
-from .._types import Rows
+from .._types import Array, Floats, Keys, Rows
 
-def choose_buckets(points: Floats, frame: Frame, low: int, shift: int, table: Array, buckets: Array, counts: Rows, start: int, stop: int) -> None: ...
+def choose_buckets(
+    points: Floats,
+    frame: Frame,
+    low: int,
+    shift: int,
+    table: Array,
+    buckets: Array,
+    counts: Rows,
+    start: int,
+    stop: int,
+) -> None: ...
 def plan_buckets(counts: Rows, bucket_starts: Rows) -> None: ...
-def fill_buckets(points: Floats, buckets: Array, dealt: Floats, rows: Rows, first_places: Rows, start: int, stop: int) -> None: ...
-def sort_buckets(points: Floats, rows: Rows, frame: Frame, boxes: Floats | None, bucket_starts: Rows, first: int, last: int) -> tuple[Keys, Rows]: ...
+def fill_buckets(
+    points: Floats, buckets: Array, dealt: Floats, rows: Rows, first_places: Rows, start: int, stop: int
+) -> None: ...
+def sort_buckets(
+    points: Floats, rows: Rows, frame: Frame, boxes: Floats | None, bucket_starts: Rows, first: int, last: int
+) -> tuple[Keys, Rows]: ...

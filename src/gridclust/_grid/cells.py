@@ -84,7 +84,7 @@ def _fill_buckets(points: Floats, frame: Frame, crew: Crew) -> tuple[Floats, Row
     low, high = int(cuts[0]), int(cuts[-1])
     shift = max(0, (high - low).bit_length() - (4 * n_buckets).bit_length() - 4)
     table = np.bincount(((cuts - low) >> shift) + 1).cumsum()
-    buckets, chunks = np.empty(n, np.uint16), crew.ranges(n, 1 << 20, per_thread=2)
+    buckets, chunks = np.empty(n, np.uint16), crew.ranges(n, 1 << 20, per_thread=1 + (n > 500_000))
     places = np.zeros((len(chunks), n_buckets), np.uint32)
     jobs = [(counts, *chunk) for counts, chunk in zip(places, chunks, strict=True)]
     choose = partial(sorting.choose_buckets, points, frame, low, shift, table.astype(np.uint16), buckets)
@@ -97,7 +97,7 @@ def _fill_buckets(points: Floats, frame: Frame, crew: Crew) -> tuple[Floats, Row
 
 
 def _group_buckets(bucket_starts: Rows, crew: Crew) -> list[tuple[int, int]]:
-    chunks = crew.ranges(int(bucket_starts[-1]), per_thread=6)
+    chunks = crew.ranges(int(bucket_starts[-1]), per_thread=min(6, 2 + int(bucket_starts[-1]) // 150_000))
     if len(chunks) == 1:
         return [(0, len(bucket_starts) - 1)]
     ends = bucket_starts.searchsorted(np.array([stop for _, stop in chunks], np.uint32)).tolist()

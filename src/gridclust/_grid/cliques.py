@@ -8,10 +8,10 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from .._ball import Ball
-from .._clusters import Forest, unsort
-from .._core import borders, counting, linking, splitting
+from .._clusters import Forest, blank_marks
+from .._core import borders, counting, linking, numbering, splitting
 from .._density import Density, Tally
-from .._threads import Crew
+from .._threads import ALONE, QUICK, Crew
 from .._types import NOISE, Flags, Marks, Rows
 from .cells import Cells, Grid, new_keys
 from .stencil import Stencil
@@ -20,16 +20,20 @@ from .stencil import Stencil
 def cluster_cliques(grid: Grid, stencil: Stencil, ball: Ball, density: Density, crew: Crew) -> Marks:
     n_rows = len(grid.cells.points)
     is_core = find_cores(grid, stencil, ball, density, crew)
-    cores, others, first_rows = split_cells(grid, is_core, crew)
+    cores, core_chunks, others, first_rows = split_cells(grid, is_core, crew)
     if cores.size == 0:
         return np.full(n_rows, NOISE)
-    chunks = crew.ranges(cores.size, 1 << 16, per_thread=6)
-    numbers = link_cells(cores, chunks, Forest(first_rows), stencil, ball, crew).number(n_rows, crew)
-    marks = np.empty(len(grid.rows), np.uint32)
-    crew.map(partial(borders.mark_cores, cores, numbers, marks), chunks)
-    attach = partial(borders.attach_borders, others, cores, numbers, stencil, ball, marks, crew.poll)
-    crew.map(attach, grid.chunks, "borders")
-    return unsort(marks, grid.rows, n_rows, crew)
+    numbers = link_cells(cores, core_chunks, Forest(first_rows), stencil, ball, crew).number(n_rows, crew)
+    in_order = np.empty(len(grid.rows), np.uint32)
+    marks = blank_marks(n_rows, len(grid.rows))
+
+    def mark(chunk: tuple[int, int], core_chunk: tuple[int, int]) -> None:
+        borders.mark_cores(cores, numbers, in_order, *core_chunk)
+        borders.attach_borders(others, cores, numbers, stencil, ball, in_order, crew.poll, *chunk)
+        numbering.scatter_marks(in_order, grid.rows, marks, grid.cells.starts[chunk[0]], grid.cells.starts[chunk[1]])
+
+    crew.map(mark, zip(grid.chunks, core_chunks, strict=True), "borders")
+    return marks
 
 
 def find_cores(grid: Grid, stencil: Stencil, ball: Ball, density: Density, crew: Crew) -> Flags:
@@ -43,8 +47,8 @@ def find_cores(grid: Grid, stencil: Stencil, ball: Ball, density: Density, crew:
     return density.find_cores(grid.rows, count, crew)
 
 
-def split_cells(grid: Grid, is_core: Flags, crew: Crew) -> tuple[Cells, Cells, Rows]:
-    """The cells of the core points, those of the other points, and the lowest row in each of the first."""
+def split_cells(grid: Grid, is_core: Flags, crew: Crew) -> tuple[Cells, list[tuple[int, int]], Cells, Rows]:
+    """The cells of the core points and their chunks, the cells of the other points, and each core cell's lowest row."""
     cells = grid.cells
     core_stops = np.empty(cells.size, np.uint32)
     move = partial(splitting.move_cores_forward, cells.points, grid.rows, cells.starts, is_core, core_stops)
@@ -52,10 +56,12 @@ def split_cells(grid: Grid, is_core: Flags, crew: Crew) -> tuple[Cells, Cells, R
     size = sum(counts)
     starts, stops, first_rows = np.empty((3, size), np.uint32)
     cores = Cells(new_keys(size), starts, stops, size, cells.points, cells.boxes)
-    places = pairwise(accumulate(counts, initial=0))
+    places = list(pairwise(accumulate(counts, initial=0)))
     jobs = [(*chunk, *place) for chunk, place in zip(grid.chunks, places, strict=True)]
-    crew.map(partial(splitting.list_core_cells, cells, core_stops, grid.rows, cores, first_rows), jobs)
-    return cores, cells._replace(starts=core_stops), first_rows
+    (crew if cells.size > QUICK else ALONE).map(
+        partial(splitting.list_core_cells, cells, core_stops, grid.rows, cores, first_rows), jobs
+    )
+    return cores, places, cells._replace(starts=core_stops), first_rows
 
 
 def link_cells(

@@ -23,6 +23,7 @@ class Region(NamedTuple):
     turn: Floats | None = None  # of a cap: two directions along the plane, and the one to its middle
     angle: float = 0.0  # from the cap's middle to its rim
     stretch: float = 1.0
+    is_whole: bool = False
 
 
 class Frame(NamedTuple):
@@ -36,6 +37,7 @@ class Frame(NamedTuple):
     first_key: int
     stray_key: int
     turned: bool
+    holds_all: bool = False  # of the points that it will be given, which spares the test
 
 
 class Layout(NamedTuple):
@@ -48,7 +50,7 @@ def propose_regions(sample: Floats, low: Vector, high: Vector, ball: Ball) -> It
     """Regions to try in turn. All but the box of the whole data leave out some strays."""
     if ball.on_sphere and (cap := _find_cap(sample, ball.eps)):
         yield cap
-    yield Region(low, [b - a for a, b in zip(low, high, strict=True)])
+    yield Region(low, [b - a for a, b in zip(low, high, strict=True)], is_whole=True)
     # Fill values and heavy tails overflow the keys: cover what they can of the middle.
     half = ball.eps * 2.0 ** (25 if len(low) == 2 else 16)
     middle = np.sort(sample, axis=0)[len(sample) // 2]
@@ -62,7 +64,12 @@ def _find_cap(sample: Floats, chord: float) -> Region | None:
     length, latitude, longitude = math.hypot(x, y, z), math.atan2(z, math.hypot(x, y)), math.atan2(y, x)
     if length < 0.9 or chord < 1e-9:
         return None
-    sin_lat, cos_lat, sin_lon, cos_lon = math.sin(latitude), math.cos(latitude), math.sin(longitude), math.cos(longitude)
+    sin_lat, cos_lat, sin_lon, cos_lon = (
+        math.sin(latitude),
+        math.cos(latitude),
+        math.sin(longitude),
+        math.cos(longitude),
+    )
     middle = [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]
     heights = np.sort(sample.dot(middle))
     angle = max(0.02, 2 * math.acos(min(1.0, heights[len(heights) // 100])), 10 * chord)
@@ -74,7 +81,7 @@ def _find_cap(sample: Floats, chord: float) -> Region | None:
 
 
 def lay_out(region: Region, ball: Ball, side: float, slowest: int | None = None) -> Layout | None:
-    """A grid with cells `side` times eps wide, or None if its keys would overflow. Keys sort by axis `slowest` first."""
+    """A grid with cells `side` times eps wide, or None if its keys would overflow. Keys sort by `slowest` first."""
     n_axes, per_unit = len(region.lengths), 1 / (side * ball.eps)
     if not max(region.lengths) * per_unit < 2**31:
         return None
@@ -97,8 +104,9 @@ def lay_out(region: Region, ball: Ball, side: float, slowest: int | None = None)
         sizes = [span + 2 * rim for span in spans]
         first_key = (pad - rim) * sum(strides)
         if region.turn is None:
+            holds_all = region.is_whole and rim == 0
             axes = [[per_unit] * n_axes] * n_axes
-            return Frame(region.origin, axes, [rim] * n_axes, sizes, places, first_key, n_keys, False)
+            return Frame(region.origin, axes, [rim] * n_axes, sizes, places, first_key, n_keys, False, holds_all)
         shift = region.lengths[0] / 2 * per_unit + rim
         per_depth = -0.99 / (1 - math.cos(region.angle + rim_angle))  # the third axis is one cell, as deep as the cap
         axes = (region.turn * [[per_unit], [per_unit], [per_depth]]).tolist()

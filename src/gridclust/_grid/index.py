@@ -68,7 +68,9 @@ def index_on_grid(
     for region in propose_regions(sample, *bounds, ball):
         crowding = planning.estimate_crowding(sample, len(cores), region, ball)
         sparse = planning.is_sparse(crowding, sample, len(cores), region, ball)
-        if layout := lay_out(region, ball, planning.WIDE if sparse else planning.choose_side(crowding, 1, region, ball)):
+        if layout := lay_out(
+            region, ball, planning.WIDE if sparse else planning.choose_side(crowding, 1, region, ball)
+        ):
             index = (SparseIndex if sparse else CliqueIndex)(cores, numbers, layout, ball, crew)
             if len(index.strays) < len(cores):
                 return index, index.strays

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._ids import INTEGERS, TEXT, UNNAMED, UNSIGNED, read_ids
 from .._input import check_row_count
 from .._space import Space
 from .._types import Floats
 from . import reports as reading
-from .._ids import INTEGERS, TEXT, UNNAMED, UNSIGNED, read_ids
 from .reports import Reports
 from .times import read_times
 

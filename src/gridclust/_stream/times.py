@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._ids import is_missing
+from .._input import is_number
 from .._types import Array, Floats
 
 NUMBERS, NAIVE, ZONED = "numbers", "dates without a zone", "dates with a zone"
@@ -61,7 +62,7 @@ def _read_one(value: Any) -> tuple[float, str | None]:
 
 def check_duration(duration: Any, name: str, may_be_zero: bool = False) -> None:
     length = _seconds(duration) if _is_timedelta(duration) else duration
-    if not (isinstance(length, Real) and (length > 0 or (may_be_zero and length == 0)) and length < math.inf):
+    if not (is_number(length) and (length > 0 or (may_be_zero and length == 0)) and length < math.inf):
         least = "0 or more" if may_be_zero else "above 0"
         raise ValueError(f"The {name!r} parameter must be a finite number or timedelta, {least}. Got {duration!r}.")
 

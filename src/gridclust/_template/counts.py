@@ -53,7 +53,7 @@ def describe_chunk(table: Floats, tiling: Tiling, crew: Crew) -> tuple[Chunk, Ke
     low, high = find_bounds(places, crew)
     origin = [math.floor(value) for value in low]
     column_bits = int(high[0] - origin[0]).bit_length()
-    frame = Frame(origin, [[1, 1], [1, 1]], [0, 0], [2**31, 2**31], [0, column_bits], 0, 2**62, False)
+    frame = Frame(origin, [[1, 1], [1, 1]], [0, 0], [2**31, 2**31], [0, column_bits], 0, 2**62, False, True)
     grid = build_grid(places, frame, crew, with_boxes=False)
     cells = grid.cells
     keys, records = new_keys(cells.size), np.empty((cells.size, 3), np.int64)

@@ -139,10 +139,16 @@ class TemplateDBSCAN(GridEstimator):
         with model.lock:
             keys, records = model.counts.settled()
             rules = {"format": FORMAT, **model.tiling._asdict(), "min_samples": model.min_samples}
-            return {**state, "_model": {**rules, "keys": keys, "records": records.copy(), "latest": tuple(model.latest)}}
+            return {
+                **state,
+                "_model": {**rules, "keys": keys, "records": records.copy(), "latest": tuple(model.latest)},
+            }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if saved := state.get("_model"):
-            tiling, counts = Tiling(check_format(saved)["eps"], saved["metric"]), Counts(saved["keys"], saved["records"])
+            tiling, counts = (
+                Tiling(check_format(saved)["eps"], saved["metric"]),
+                Counts(saved["keys"], saved["records"]),
+            )
             state = {**state, "_model": Filter(tiling, saved["min_samples"], counts, Chunk(*saved["latest"]))}
         super().__setstate__(state)

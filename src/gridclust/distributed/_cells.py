@@ -52,7 +52,9 @@ class CellTiles(NamedTuple):
         return ends[tile], ends[tile + 1]
 
 
-def describe_partition(share: Share, tiles: CellTiles, min_samples: int, partition: Any) -> dict[int, tuple[Packed, Packed]]:
+def describe_partition(
+    share: Share, tiles: CellTiles, min_samples: int, partition: Any
+) -> dict[int, tuple[Packed, Packed]]:
     """For each tile, the steps between the keys and the counts of the cells in it or near it."""
     cells = build_grid(share.points(partition), tiles.layout.wider, ALONE, with_boxes=False).cells
     keys, counts = cells.keys[: cells.size], np.diff(cells.starts[: cells.size + 1]).astype(np.int64)
@@ -95,7 +97,9 @@ def merge_cells(
 
     deep = describing.alike_around(keys, masses, (sure & own).view(np.uint8), stencil.outer)
     # Points beyond the grid are in no cell, so a cell in its rim does not know what is within reach.
-    deep[deep] = hash_keys(_centres(bare_keys[deep], tiles.layout.wider), tiles.layout.frame) < tiles.layout.frame.stray_key
+    deep[deep] = (
+        hash_keys(_centres(bare_keys[deep], tiles.layout.wider), tiles.layout.frame) < tiles.layout.frame.stray_key
+    )
     runs = np.cumsum(np.diff(np.where(deep, masses, UNSURE), prepend=UNSURE) != 0)
     deep &= np.bincount(runs, counts)[runs] >= min(SHORTEST_RUN, min_samples)
 

@@ -126,7 +126,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({name: value for name, value in check_format(state).items() if name != "format"})
         if "labels_" in state:
-            self.labels_ = da.from_array(*state["labels_"], name=False)
+            labels, chunks = state["labels_"]
+            self.labels_ = da.from_array(labels, chunks, name=False)
 
     def _space(self) -> Space:
         check_eps(self.eps)
@@ -136,11 +137,15 @@ class DBSCAN(ClusterMixin, BaseEstimator):
     def _tuning(self) -> Tuning:
         return Tuning(check_count(self.tile_size, "tile_size"))
 
-    def _run(self, partitions: list[Any], reader: Reader, n_columns: int, finish: Callable[..., Any]) -> tuple[Job, Any]:
+    def _run(
+        self, partitions: list[Any], reader: Reader, n_columns: int, finish: Callable[..., Any]
+    ) -> tuple[Job, Any]:
         if reader.space.on_sphere:
             check_two_columns(n_columns, self.metric)
         elif not 1 <= n_columns <= 3:
-            raise ValueError(f"gridclust.distributed takes 1 to 3 columns, not {n_columns}; for more, use gridclust.DBSCAN.")
+            raise ValueError(
+                f"gridclust.distributed takes 1 to 3 columns, not {n_columns}; for more, use gridclust.DBSCAN."
+            )
         ball, tuning = reader.space.ball(float(self.eps), n_columns), self._tuning()
         job = Job(Graph(partitions, self.verbose), reader, ball, int(self.min_samples), tuning)
         keys = job.run(finish)

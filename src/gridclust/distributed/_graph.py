@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -15,9 +15,8 @@ from dask.callbacks import Callback
 from dask.core import get_dependencies, literal
 from dask.delayed import Delayed
 from dask.optimization import cull
+from dask.typing import Key
 from tqdm.auto import tqdm
-
-Key = Hashable
 
 
 def _pick(name: Any, parts: dict[Any, Any]) -> Any:
@@ -39,7 +38,7 @@ class Graph:
         return max(1, sum(self.client.nthreads().values())) if self.client else dask.system.CPU_COUNT
 
     def mixes_partitions(self) -> bool:
-        """Whether many partitions wait for one task that has many inputs: a shuffle, whose order may change by the run."""
+        """Whether many tasks wait for one that has many inputs: a shuffle, whose order may change on each run."""
         needs = [get_dependencies(self.tasks, key) for key in self.tasks]
         n_users = Counter(key for keys in needs for key in keys)
         return any(len(keys) > 1 and n_users[key] > 1 for key, keys in zip(self.tasks, needs, strict=True))
@@ -73,7 +72,9 @@ class Graph:
 
     def _run(self, keys: Sequence[Key], stage: str) -> list[Any]:
         tasks = self.needed_for(keys)
-        with closing(tqdm(total=len(keys) if self.client else len(tasks), desc=stage, disable=not (self.verbose and stage))) as bar:
+        with closing(
+            tqdm(total=len(keys) if self.client else len(tasks), desc=stage, disable=not (self.verbose and stage))
+        ) as bar:
             if not self.client:
                 shown = {"callbacks": [Callback(posttask=lambda *_: bar.update())._callback]} if self.verbose else {}
                 results = list(self.get(tasks, list(keys), **shown))

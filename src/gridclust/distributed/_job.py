@@ -48,7 +48,9 @@ class Job:
         if graph.mixes_partitions():
             graph.keep(graph.partitions, "pinning")
         count = len(graph.partitions)
-        tasks = [graph.add(survey_partition, [reader, number, count], key) for number, key in enumerate(graph.partitions)]
+        tasks = [
+            graph.add(survey_partition, [reader, number, count], key) for number, key in enumerate(graph.partitions)
+        ]
         self.surveys: list[Survey] = graph.compute(tasks, "surveying")
         self.overview = Overview.of(self.surveys)
         self.offsets = np.cumsum([0, *[survey.size for survey in self.surveys]])
@@ -82,14 +84,20 @@ class Job:
     def _decide_by_counts(self, layout: Layout) -> tuple[Deep, Array]:
         """Also returns which of the sampled points will be fetched."""
         graph, overview, frame = self.graph, self.overview, layout.wider
-        n_tiles = min(self._count_tiles(overview.n_rows, 2 * self.tuning.rows_a_tile), max(32, MOST_PIECES // len(self.filled)))
+        n_tiles = min(
+            self._count_tiles(overview.n_rows, 2 * self.tuning.rows_a_tile), max(32, MOST_PIECES // len(self.filled))
+        )
         keys = hash_keys(overview.sample, frame)
         inside = keys < frame.stray_key
         gap = self.tuning.narrowest * float(np.abs(layout.stencil.outer).max())
         ranges = cells.CellTiles(layout, cut_evenly(keys[inside], overview.weights[inside], n_tiles, gap))
-        described = [graph.add(cells.describe_partition, [share, ranges, self.min_samples], key) for share, key in self.filled]
+        described = [
+            graph.add(cells.describe_partition, [share, ranges, self.min_samples], key) for share, key in self.filled
+        ]
         merged = [
-            graph.add(_merge_cells, [ranges, tile, self.ball, self.min_samples], [graph.pick(key, tile) for key in described])
+            graph.add(
+                _merge_cells, [ranges, tile, self.ball, self.min_samples], [graph.pick(key, tile) for key in described]
+            )
             for tile in range(len(ranges.cuts) + 1)
         ]
         parts, outposts = ([graph.pick(key, name) for key in merged] for name in ("verdicts", "outposts"))
@@ -108,7 +116,10 @@ class Job:
                 first, last = slabs.seen_from(*[np.array([end[slabs.axis]]) for end in survey.bounds])
                 seen_by[number] = range(first[0], last[0] + 1)
         by_cell = [deep.verdicts] if deep else []
-        sent = [graph.add(tiles.send_points, [share, slabs, deep and deep.frame], key, *by_cell) for share, key in self.filled]
+        sent = [
+            graph.add(tiles.send_points, [share, slabs, deep and deep.frame], key, *by_cell)
+            for share, key in self.filled
+        ]
         senders = list(zip(sent, seen_by.values(), strict=True))
         if deep:
             outposts = zip(deep.first_masses, deep.outposts, strict=False)
@@ -132,7 +143,10 @@ class Job:
             joins.append(graph.add(tiles.join_seams, [tile, others], seams[tile], [seams[other] for other in others]))
         numbered = graph.add(tiles.number_clusters, [deep.first_masses[-1] if deep else 0], joins, sightings)
         masses, count = graph.pick(numbered, "masses"), graph.pick(numbered, "count")
-        settled = [graph.add(tiles.settle_tile, [self.ball, self.offsets], kept[tile], graph.pick(numbered, tile)) for tile in every_tile]
+        settled = [
+            graph.add(tiles.settle_tile, [self.ball, self.offsets], kept[tile], graph.pick(numbered, tile))
+            for tile in every_tile
+        ]
         answers = [
             graph.add(tiles.gather_answers, [], [graph.pick(settled[tile], number) for tile in seen_by.get(number, ())])
             for number in range(len(self.shares))

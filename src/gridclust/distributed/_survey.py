@@ -107,7 +107,7 @@ def plan_cells(overview: Overview, ball: Ball, min_samples: int, always: bool = 
         crowding = planning.estimate_crowding(overview.sample, overview.n_rows, region, flat)
         if crowding < 1.5 * min_samples + 10 and not always:
             return None
-        if layout := lay_out(region, flat, side, slowest=overview.axis):
+        if layout := lay_out(region._replace(is_whole=False), flat, side, slowest=overview.axis):
             return layout
     return None
 

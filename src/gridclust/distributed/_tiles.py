@@ -42,7 +42,9 @@ class Slabs(NamedTuple):
     def deal(self, points: Floats) -> dict[int, Rows]:
         column = points[:, self.axis]
         rows, starts = describing.deal_rows(*self.seen_from(column, column), len(self.cuts) + 1)
-        return {tile: rows[start : starts[tile + 1]] for tile, start in enumerate(starts[:-1]) if start < starts[tile + 1]}
+        return {
+            tile: rows[start : starts[tile + 1]] for tile, start in enumerate(starts[:-1]) if start < starts[tile + 1]
+        }
 
 
 class Parcel(NamedTuple):
@@ -59,7 +61,9 @@ def send_points(
     points = share.points(partition)
     if verdicts is None or frame is None:
         dealt = slabs.deal(points)
-        return {tile: Parcel(points.take(rows, axis=0), share.offset, rows.copy(), None) for tile, rows in dealt.items()}
+        return {
+            tile: Parcel(points.take(rows, axis=0), share.offset, rows.copy(), None) for tile, rows in dealt.items()
+        }
     masses, first_rows = verdicts.of_points(points, frame), np.full(verdicts.n_masses, NO_ROW)
     describing.lower_rows(masses, share.offset, first_rows)
     present, fetched = np.flatnonzero(first_rows < NO_ROW), np.flatnonzero(masses < 0).astype(np.uint32)
@@ -122,7 +126,10 @@ def refine_tile(slabs: Slabs, tile: int, ball: Ball, min_samples: int, parcels: 
     kept = (marks != NOISE) & (column >= low) & (column < high)
     borders = points.compress(kept & ~cores, axis=0)
     cores &= len(borders) > 0
-    return {"seams": seams, "tile": Tile(rows[kept], marks[kept], points.compress(cores, axis=0), marks[cores], borders)}
+    return {
+        "seams": seams,
+        "tile": Tile(rows[kept], marks[kept], points.compress(cores, axis=0), marks[cores], borders),
+    }
 
 
 class Joins(NamedTuple):
@@ -155,10 +162,12 @@ def number_clusters(n_masses: int, joins: Sequence[Joins], sightings: Sequence[t
     forest, all_core = Forest(ranks), np.ones(len(ranks), np.uint8)
     for offset, tile in zip(offsets, joins, strict=False):
         to_others = np.column_stack([tile.others[:, 0] + offset, offsets[tile.others[:, 1]] + tile.others[:, 2]])
-        pairs.link_pairs(np.vstack([tile.masses + [offset, 0], to_others]).astype(np.uint32), all_core, forest.parent)
+        pairs.link_pairs(
+            np.vstack([tile.masses + np.array([offset, 0]), to_others]).astype(np.uint32), all_core, forest.parent
+        )
     numbers = forest.number(len(ranks), ALONE)
-    masses, *tiles = (part.copy() for part in np.split(numbers, offsets[:-1]))
-    return {"masses": masses, "count": int(numbers.max()) + 1 if len(numbers) else 0, **dict(enumerate(tiles))}
+    of_masses, *tiles = (part.copy() for part in np.split(numbers, offsets[:-1]))
+    return {"masses": of_masses, "count": int(numbers.max()) + 1 if len(numbers) else 0, **dict(enumerate(tiles))}
 
 
 def settle_tile(ball: Ball, offsets: Keys, tile: Tile, numbers: Marks) -> dict[int, tuple[Rows, Array]]:
