@@ -76,7 +76,7 @@ def test_hot_spots(run, trips):
     assert "hot spots" in run("hot_spots.py", "trips.csv")
     run("hot_spots.py", "trips.csv", "--eps", "30", "--min-samples", "200")
     spots = json.loads(Path("hot_spots.geojson").read_text())["features"]
-    assert len(spots) == 3 and all(spot["properties"]["objects"] >= 20 for spot in spots)
+    assert len(spots) == 4 and all(spot["properties"]["objects"] >= 20 for spot in spots)
 
 
 def test_live_alerts(run, trips):

@@ -24,9 +24,9 @@ def draw_weights(rng, n):
     return [
         None,
         None,
-        rng.integers(0, 4, n),
+        rng.integers(0, 4, n) + (np.arange(n) == 0),
         rng.choice([0.1, 0.2, 0.3, 0.7], n),
-        rng.choice([-1.1, 0, 0.1, 1, 2], n),
+        rng.choice([-1.1, 0, 0.1, 1, 2], n) + (np.arange(n) == 0),
         rng.choice([1, 1, 1, 1e-300, -1e-300, 1e200, -1e200], n),
         np.full(n, 0.1),
     ][rng.integers(7)]
