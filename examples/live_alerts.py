@@ -27,12 +27,15 @@ stream = ClusterStream(options.eps or eps, options.min_samples or min_samples, w
 if options.file:
     table = read_table(options.file, ["lat", "lon"], ["id", "time"])
     try:
-        times = pd.to_datetime(table["time"], format="ISO8601", utc=True)
+        times = pd.to_datetime(table["time"].astype("string"), format="ISO8601", utc=True)
     except ValueError:
         raise SystemExit(
             f"Times must be ISO 8601, like 2024-05-01T12:00:00Z. The first is {table['time'][0]!r}."
         ) from None
-    events = stream.replay(table, ids=table["id"], time=times, step=window / 10)
+    try:
+        events = stream.replay(table, ids=table["id"], time=times, step=window / 10)
+    except ValueError as error:
+        raise SystemExit(f"{options.file}: {error}") from None
 else:
     events = (event for positions, ids, time, _ in simulate_crowds() for event in stream.update(positions, ids, time))
 

@@ -7,9 +7,11 @@ ALIASES = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon", "
 
 def read_table(path, numbers, others=()):
     """A CSV or Parquet file, with lower-case column names. The named columns must be there."""
-    table = (
-        pd.read_parquet(path) if path.lower().endswith(".parquet") else pd.read_csv(path, dtype=str, na_filter=False)
-    )
+    try:
+        is_parquet = path.lower().endswith(".parquet")
+        table = pd.read_parquet(path) if is_parquet else pd.read_csv(path, converters={"id": str, "ID": str, "Id": str})
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"Cannot read {path}: {error}") from None
     table = table.rename(columns=lambda name: ALIASES.get(name.strip().lower(), name.strip().lower()))
     if absent := [name for name in (*others, *numbers) if name not in table]:
         raise SystemExit(f"{path} has no column {absent[0]!r}. Its header, split at commas, is {list(table)}.")

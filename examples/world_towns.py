@@ -15,7 +15,7 @@ import gridclust
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--population", type=int, default=500, choices=[500, 1000, 5000, 15000], help="the least to count")
-parser.add_argument("--eps", type=float, default=15_000, help="in metres")
+parser.add_argument("--eps", type=float, default=30_000, help="in metres")
 parser.add_argument("--output", default="world_towns.png")
 options = parser.parse_args()
 

@@ -37,6 +37,7 @@ CASES = {
     "axis order": ([[80, 10], [80, 10.004]], GEOGRAPHIC, [0, 0]),
     "lon, lat frame": (pd.DataFrame({"Longitude": [10, 10.004], "id": ["a", "b"], "LAT": 80}), GEOGRAPHIC, [0, 0]),
     "one named column": (pl.DataFrame({"x": [10.0, 10.004], "lat": [80, 80]}), GEOGRAPHIC, [0, 0]),
+    "words in names": (pd.DataFrame({"pickup_longitude": [10, 10.004], "pickup_lat": 80}), GEOGRAPHIC, [0, 0]),
     "named fields": (np.array([(10, 80), (10.004, 80)], [("lng", "f8"), ("lat", "f4")]), GEOGRAPHIC, [0, 0]),
     "antimeridian": ([[10, 179.9998], [10, -179.9998], [10, 179.99]], GEOGRAPHIC, [0, 0, -1]),
     "float32 pole": (np.float32([[np.pi / 2, 0], [np.pi / 2, 3]]), {"min_samples": 2, "metric": "haversine"}, [0, 0]),
@@ -117,6 +118,13 @@ def test_coordinates_may_change_order_and_case_between_calls():
     assert model.predict(pl.DataFrame({"Latitude": [80, 10], "LNG": [10, 80]})).tolist() == [0, -1]
 
 
+@pytest.mark.parametrize("estimator", [DBSCAN, TemplateDBSCAN])
+def test_unknown_names_must_keep_their_order(estimator):
+    frame = pd.DataFrame({"north": [40, 40], "east": [-74, -74]})
+    with pytest.raises(ValueError, match="same order"):
+        estimator(**GEOGRAPHIC).fit(frame).predict(frame[["east", "north"]])
+
+
 def test_unit_vectors_match_numpy():
     degrees = np.random.default_rng(0).uniform([-90, -400], [90, 400], (5000, 2))
     expected = pytest.approx(plain_unit_vectors(degrees), abs=1.5e-15)
@@ -135,7 +143,7 @@ BAD = [
     ({}, np.zeros((2, 2, 2)), "dim 3"),
     ({}, [["a", "b"]], "strings|string"),
     ({}, [[1j, 0]], "Complex"),
-    ({}, np.zeros((2, 2), "datetime64[s]"), "numbers"),
+    ({}, np.full((2, 2), "NaT", "datetime64[s]"), "NaT|numbers"),
     ({}, np.broadcast_to(0.0, (2**31, 2)), "over the limit"),
     ({"metric": "haversine"}, [[48, 11]], 'Row 0 .* metric="geographic"'),
     ({"metric": "haversine"}, [[0.5, 0.5], [2.5, 0.5]], "Row 1 .* swapped"),

@@ -133,6 +133,13 @@ def test_label_after_a_selection_and_after_a_shuffle(trips):
         assert_array_equal(table["spot"], in_memory(table, model))
 
 
+def test_other_columns_keep_their_values(tmp_path):
+    table = pd.DataFrame({"x": [0.0, 0], "shape": [b"\x01\xff"] * 2, "flag": [True, None]})
+    table.to_parquet(tmp_path / "part.parquet")
+    labelled = DBSCAN().label(dd.read_parquet(tmp_path), "x").compute()
+    assert labelled.to_dict("list") == {**table.to_dict("list"), "cluster": [-1, -1]}
+
+
 def test_data_that_changes_between_reads_is_refused():
     lazy = da.zeros((100, 2), chunks=(50, 2)).map_blocks(lambda block: np.random.default_rng().random(block.shape))
     with pytest.raises(RuntimeError, match="persist"):

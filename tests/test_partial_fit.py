@@ -81,6 +81,13 @@ def test_new_parameters_apply_to_all_rows():
     assert_as_one_fit(DBSCAN(0.01).fit(X[:390]).set_params(eps=0.03).partial_fit(X[390:]), X)
 
 
+def test_new_parameters_that_do_not_suit_the_old_rows_change_nothing():
+    model = DBSCAN(min_samples=2).fit([[500, 0]]).partial_fit([[500, 0]])
+    with pytest.raises(ValueError, match="latitude 500"):
+        model.set_params(metric="geographic").partial_fit([[0, 0]])
+    assert model.labels_.tolist() == [0, 0]
+
+
 def test_a_batch_is_copied():
     batch = np.zeros((2, 2))
     model = DBSCAN(min_samples=3).fit([[0, 0]]).partial_fit(batch)

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import shapely
 from matplotlib import pyplot
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import haversine_distances
 
@@ -64,6 +64,7 @@ def shapes():
         "spot": np.full((300, 2), 10.0),
         "single": np.array([[10.0, 180]]),
         "line": np.column_stack([np.linspace(0, 1, 300), np.linspace(5, 6, 300)]),
+        "sliver": np.random.default_rng(155).normal(size=(400, 1)) * 0.01 - [0, 74],
         "few": rng.random((7, 2)),
         "some": rng.random((100, 2)),
         "arc": np.column_stack([np.sin(angles), np.cos(angles)]) + rng.normal(0, 0.02, (4000, 2)),
@@ -74,7 +75,10 @@ def shapes():
 
 
 def test_outlines_are_valid_and_cover_their_points():
-    X, labels = np.vstack(list(shapes().values())), np.repeat(range(9), [len(points) for points in shapes().values()])
+    X, labels = (
+        np.vstack(list(shapes().values())),
+        np.repeat(range(len(shapes())), [len(points) for points in shapes().values()]),
+    )
     X[:, 1] -= 360 * (X[:, 1] > 180)
     features = json.loads(json.dumps(to_geojson(X, labels, ids=labels.astype(str)), allow_nan=False))["features"]
     outlines = dict(zip(shapes(), [shapely.geometry.shape(feature["geometry"]) for feature in features], strict=True))
@@ -88,12 +92,20 @@ def test_outlines_are_valid_and_cover_their_points():
 
 
 @pytest.mark.parametrize(
-    ("dim", "metric"), [(1, "euclidean"), (2, "euclidean"), (3, "cityblock"), (6, "chebyshev"), (30, "cosine")]
+    ("dim", "metric"),
+    [(1, "euclidean"), (2, "euclidean"), (3, "cityblock"), (6, "chebyshev"), (30, "cosine"), (4, "seuclidean")],
 )
 @pytest.mark.parametrize("k", [1, 4, 70])
 def test_k_distances(dim, metric, k):
     X = np.round(blobs(500, dim), 2)
-    assert k_distances(X, k, metric) == pytest.approx(np.sort(cdist(X, X, metric))[:, k - 1], abs=1e-12)
+    assert k_distances(X, k, metric) == pytest.approx(np.sort(squareform(pdist(X, metric)))[:, k - 1], abs=1e-12)
+
+
+def test_k_distances_in_many_columns_with_an_offset():
+    X = np.random.default_rng(0).random((300, 20)) + np.eye(20)[0] * 1.7e9
+    distances = k_distances(X)
+    assert distances == pytest.approx(np.sort(cdist(X, X))[:, 4])
+    assert all(row in DBSCAN(distances[row]).fit(X).core_sample_indices_ for row in range(40))
 
 
 def test_a_row_is_core_from_its_k_distance_on():

@@ -111,6 +111,28 @@ def test_sparse_rows(metric, container):
     assert_array_equal(DBSCAN(**model.get_params()).fit(X).predict(container(X)), model.labels_)
 
 
+def test_dates_count_in_their_unit():
+    assert_as_theirs(np.array([[0], [1], [2], [50], [101], [102]], "datetime64[s]"), eps=2, min_samples=2)
+
+
+def test_a_distance_that_is_no_metric_is_searched_in_full():
+    X = np.random.default_rng(0).exponential(size=(3000, 3))
+    expected = cluster.DBSCAN(0.08, metric="braycurtis", algorithm="brute").fit_predict(X)
+    assert_array_equal(DBSCAN(0.08, metric="braycurtis").fit_predict(X), expected)
+
+
+def test_a_covariance_serves_a_few_core_points():
+    X = np.random.default_rng(0).random((200, 3))
+    model = assert_as_theirs(X, eps=0.4, metric="mahalanobis", metric_params={"V": np.cov(X.T)})
+    assert_array_equal(model.predict(X), model.labels_)
+
+
+def test_a_large_sparse_column_needs_no_rechecks(monkeypatch):
+    X = sparse.hstack([sparse.random(300, 500, 0.004, random_state=0), np.full((300, 1), 2024.0)]).tocsr()
+    monkeypatch.setattr("gridclust._products.ProductFinder._recheck", None)
+    assert_as_theirs(X, eps=0.1)
+
+
 def test_embeddings():
     assert_as_theirs(embeddings(2500), eps=0.25, metric="cosine")
 

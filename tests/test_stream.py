@@ -7,6 +7,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.metrics import rand_score
@@ -143,6 +144,38 @@ def test_an_inactive_row_removes_its_object_for_good():
     assert stream.update([0, 0], ids=3, time=4) == []
 
 
+@pytest.mark.parametrize("mask", [pl.Series([0, None, 0]) < 1, pd.Series([0, None, 0], dtype="Float64") < 1])
+def test_a_gap_in_active_skips_its_row(mask):
+    stream = ClusterStream(1, 2)
+    assert stream.update(group(0), ids=[1, 2, 3], active=mask)[0].members == (1, 3)
+    assert stream.skipped["invalid"] == 1
+
+
+def test_rows_without_ids_keep_their_numbers():
+    stream = ClusterStream(1, 2, 30)
+    (event,) = stream.replay([[50, 50], [np.nan, 0], [0, 0], [0, 0.5]], time=[9, 0, 1, 2], step=10)
+    assert event.members == (2, 3)
+    assert stream.update([[np.nan, 0], [9, 9], [9, 9]], time=9)[0].members == (5, 6)
+
+
+def test_the_last_date_flushes_a_stream():
+    stream = ClusterStream(1, 3, 30)
+    stream.update(group(0), time=dt.datetime(2024, 1, 1))
+    assert [(event.kind, event.time.year) for event in stream.advance(dt.datetime.max)] == [("dispersed", 9999)]
+
+
+def test_a_cluster_dated_by_a_broken_first_report_is_announced():
+    stream = ClusterStream(1, 1, 30, min_duration=5)
+    assert stream.update([0, 0], "a", 1e9) == stream.update([9, 9], "b", 0) == []
+    assert told(stream.update([[0, 0], [9, 9]], ["a", "b"], 5)) == [("formed", 0), ("formed", 1)]
+
+
+def test_a_long_step_loses_no_rows():
+    stream = ClusterStream(1, 2, 30)
+    assert told(stream.replay(np.zeros((600, 2)), np.arange(600) % 40, np.arange(600), step=60)) == [("formed", 0)]
+    assert not any(stream.skipped.values())
+
+
 def test_jitter_is_not_why_a_cluster_dispersed():
     stream = ClusterStream(1, 3, window=10)
     stream.update(group(0), ids=[1, 2, 3], time=0)
@@ -182,6 +215,9 @@ def test_dates_in_any_form(dates, form, window):
         (pd.Series(["a", None, "c"], dtype="category"), ("a", "c")),
         (pd.Series(["a", None, "c"], dtype="string"), ("a", "c")),
         (pl.Series(["a", None, "c"]), ("a", "c")),
+        (pa.chunked_array([pa.array(["a", "c", None]).dictionary_encode()]), ("a", "c")),
+        (pa.array([2**60 + 1, None, 3]), (3, 2**60 + 1)),
+        (pd.array([2**60 + 1, None, 3], dtype="Int64"), (3, 2**60 + 1)),
     ],
 )
 def test_ids_in_any_form(ids, members):
@@ -197,7 +233,8 @@ def test_frames_in_and_tables_out():
     assert pd.DataFrame(events)[["kind", "size"]].to_numpy().tolist() == [["formed", 2]]
     assert pl.DataFrame(stream.snapshot()).row(2) == ("c", 1, 5, MOMENT, 0, True)
     assert_array_equal(stream.clusters(), summarize([[0, 5], [0, 5], [1, 5]], [0, 0, 0]))
-    assert stream.predict([[1, 6], [9, 9]]).tolist() == [0, -1]
+    assert stream.predict(pa.table({"y": [6, 9], "x": [1, 9]})).tolist() == [0, -1]
+    assert stream.predict([[1, 6], [9, 9]] * 50).tolist() == [0, -1] * 50
 
 
 def test_an_empty_stream_answers():

@@ -331,15 +331,15 @@ cdef class Engine:
         record.id, record.since, record.announced = id, since, announced
 
     def groups_with(self, ids):
-        """The groups of those ids in a set or dict that are in use, by id."""
+        """The groups of those ids in a set or dict that are in use, by id. None asks for all."""
         cdef Live* live = &self.live
-        cdef Py_ssize_t i, group, wanted = len(ids)
-        cdef int64_t low = min(ids), high = max(ids), id
+        cdef Py_ssize_t i, group, wanted = -1 if ids is None else len(ids)
+        cdef int64_t low = min(ids or [0]), high = max(ids or [INT64_MAX]), id
         found = {}
         for i in range(-live.touched.size, live.groups.size):  # this call's groups first: they are mostly all
             group = touch_at(live, ~i).group if i < 0 else i
             id = group_at(live, group).id
-            if low <= id <= high and group_at(live, group).size and id in ids:
+            if low <= id <= high and group_at(live, group).size and (ids is None or id in ids):
                 found[id] = group
                 if len(found) == wanted:
                     break

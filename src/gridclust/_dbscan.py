@@ -113,7 +113,7 @@ class DBSCAN(GridEstimator):
             return self.fit(X, sample_weight=sample_weight)
         table = self._read_like_fitted(X, settings.space, accept_sparse=True)
         model = self._model if isinstance(self._model, GrowingModel) else GrowingModel(self._model)
-        model.append(settings, table, read_weights(sample_weight, table.shape[0], ALONE)[0])
+        model.append(settings, table, read_weights(sample_weight, table.shape[0], ALONE)[0], self.n_jobs)
         self._adopt(model)
         return self
 

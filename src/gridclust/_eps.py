@@ -6,17 +6,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from ._ball import EUCLIDEAN, MINKOWSKI
+from ._ball import EUCLIDEAN, MINKOWSKI, Ball
 from ._core import hashing, nearest
+from ._general import complete_parameters
 from ._input import check_count, check_n_jobs
 from ._routes import ALWAYS_TREE
 from ._space import Space
 from ._sphere import radius_of
 from ._threads import Crew
 from ._tree import build_tree
-from ._types import Floats
+from ._types import Array, Floats
 
 ENOUGH_FOR_A_CURVE = 20_000
 
@@ -46,7 +48,7 @@ def find_knee(curve: Floats) -> float:
 
 
 def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | None) -> Floats:
-    """The k-distances of all rows in order, or of about `most_rows` of them in any."""
+    """The k-distances of all rows, or of about `most_rows` of them."""
     check_n_jobs(n_jobs)
     k, space = check_count(k, "min_samples"), Space.of(metric)
     table = space.read(X, accept_sparse=True)
@@ -54,24 +56,56 @@ def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | No
     if k > n_rows:
         raise ValueError(f"min_samples is {k}, but there are only {n_rows} rows.")
     asked = hashing.draw_rows(n_rows, most_rows or n_rows)
-    ball = space.ball(1, table.shape[1]) if space.p and metric != "cosine" else None
-    if ball is None or ball.norm == MINKOWSKI or ball.dim > ALWAYS_TREE or not isinstance(table, np.ndarray):
-        search = NearestNeighbors(n_neighbors=k, metric=metric, n_jobs=n_jobs).fit(table)
-        return search.kneighbors(table[asked])[0][:, -1]
+    if sparse.issparse(table) and not space.keeps_sparse(table):
+        table = table.toarray()
+    ball = space.ball(1, table.shape[1]) if space.p else None
+    if ball is None or ball.norm == MINKOWSKI or sparse.issparse(table):
+        return _by_search(table, asked, k, metric, n_jobs)
     with Crew(n_jobs, 10 * n_rows) as crew:
-        tree = build_tree(space.embed(table, 1, crew)[0], np.arange(n_rows, dtype=np.uint32), ball, crew)
-        reduced = np.empty(len(asked))
-        kernel = partial(nearest.find_kth, tree, ball, k, asked.astype(np.uint32), reduced)
-        crew.map(kernel, crew.ranges(len(asked), max(1, 2**18 // k)))
-    distances = reduced
-    if ball.norm == EUCLIDEAN and metric != "sqeuclidean":
-        distances = np.sqrt(reduced)
-        short = np.flatnonzero(distances * distances < reduced)  # so that eps at this very distance is enough
-        distances[short] = np.nextafter(distances[short], np.inf)
+        points = space.embed(table, 1, crew)[0]
+        if metric == "cosine" and not points.any(axis=1).all():  # a zero row is at distance 1 from every other
+            return _by_search(table, asked, k, metric, n_jobs)
+        if ball.norm == EUCLIDEAN and ball.dim > ALWAYS_TREE:
+            reduced = _by_products(points, asked, k, n_jobs)
+        else:
+            reduced = _by_tree(points, asked, k, ball, crew)
+    if metric == "cosine":
+        return reduced / 2
+    if ball.norm != EUCLIDEAN or metric == "sqeuclidean":
+        return reduced
+    distances = np.sqrt(reduced)
+    short = np.flatnonzero(distances * distances < reduced)  # so that eps at this very distance is enough
+    distances[short] = np.nextafter(distances[short], np.inf)
     if space.on_sphere:
-        distances = 2 * np.arcsin((distances / 2).clip(max=1)) * (radius_of(metric) * (1 + 2.0**-50))
-    if len(asked) < n_rows:
-        return distances
-    in_order = np.empty(n_rows)
-    in_order[tree.rows] = distances
-    return in_order
+        return 2 * np.arcsin((distances / 2).clip(max=1)) * (radius_of(metric) * (1 + 2.0**-50))
+    return distances
+
+
+def _by_search(table: Any, asked: Array, k: int, metric: Any, n_jobs: int | None) -> Floats:
+    parameters = complete_parameters(metric, None, table) or None
+    search = NearestNeighbors(n_neighbors=k, metric=metric, metric_params=parameters, n_jobs=n_jobs).fit(table)
+    return search.kneighbors(table[asked])[0][:, -1]
+
+
+def _by_tree(points: Floats, asked: Array, k: int, ball: Ball, crew: Crew) -> Floats:
+    tree = build_tree(points, np.arange(len(points), dtype=np.uint32), ball, crew)
+    is_asked = np.zeros(len(points), bool)
+    is_asked[asked] = True
+    places, reduced = np.flatnonzero(is_asked[tree.rows]).astype(np.uint32), np.empty(len(asked))
+    crew.map(partial(nearest.find_kth, tree, ball, k, places, reduced), crew.ranges(len(asked), max(1, 2**18 // k)))
+    by_row = np.empty(len(points))
+    by_row[tree.rows[places]] = reduced
+    return by_row[asked]
+
+
+def _by_products(points: Floats, asked: Array, k: int, n_jobs: int | None) -> Floats:
+    """scikit-learn finds the neighbours, and they are measured again by the sum that DBSCAN uses."""
+    centred = points - np.median(points[:: 1 + len(points) // 100], axis=0)
+    search = NearestNeighbors(n_neighbors=k, algorithm="brute", n_jobs=n_jobs).fit(centred)
+    found = []
+    for rows in np.array_split(asked, 1 + len(asked) * k // 2**20):
+        neighbours, totals = search.kneighbors(centred[rows], return_distance=False), np.zeros((len(rows), k))
+        for column in points.T:
+            totals += np.square(column[rows, None] - column[neighbours])
+        found.append(totals.max(axis=1))
+    return np.concatenate(found)

@@ -36,13 +36,14 @@ class GridEstimator(ClusterMixin, BaseEstimator):
 
     def _read_like_fitted(self, X: Any, space: Space, accept_sparse: bool = False) -> Any:
         """The table of X, whose columns must be those of the fit. Coordinates need only say what they are."""
+        has_names = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
         if space.on_sphere:
-            table = space.read(X, accept_sparse)
-            check_two_columns(table.shape[1], str(space.metric))
-            return table
-        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+            has_names = hasattr(X, "columns") and hasattr(self, "feature_names_in_") and not coordinate_columns(X)
+        if has_names:
             validate_data(self, X, skip_check_array=True, reset=False, ensure_2d=False)  # the names only
         table = space.read(X, accept_sparse)
+        if space.on_sphere:
+            check_two_columns(table.shape[1], str(space.metric))
         if table.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} "

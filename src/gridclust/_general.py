@@ -14,6 +14,20 @@ from ._threads import Crew
 from ._types import Array, Rows
 
 MOST_PAIRS = 1 << 23  # in one chunk, unless that would leave it under 128 queries
+NOT_METRICS = ("braycurtis", "dice")  # they break the triangle inequality, so a ball tree misses neighbours
+TAKE_SPARSE = ("cityblock", "cosine", "euclidean", "l1", "l2", "manhattan", "minkowski")
+
+
+def complete_parameters(metric: Any, given: dict[str, Any] | None, table: Any) -> dict[str, Any]:
+    """With the scales that come from all the rows: each chunk would otherwise work out its own."""
+    if sparse.issparse(table) and not callable(metric) and metric not in (*TAKE_SPARSE, "precomputed"):
+        raise ValueError(f"metric={metric!r} does not take sparse rows; pass X.toarray().")
+    parameters = dict(given or {})
+    if metric == "seuclidean" and "V" not in parameters:
+        parameters["V"] = np.var(table, axis=0, ddof=1, dtype=np.float64)
+    if metric == "mahalanobis" and "VI" not in parameters:
+        parameters["VI"] = np.linalg.inv(np.atleast_2d(parameters.pop("V") if "V" in parameters else np.cov(table.T)))
+    return parameters
 
 
 class GeneralFinder:
@@ -27,7 +41,7 @@ class GeneralFinder:
         parameters = options["metric_params"] or {}
         has_tree = callable(metric) or (metric in BallTree.valid_metrics and parameters.get("p", 1) >= 1)
         self.tree = None
-        if wants_tree and has_tree and not sparse.issparse(points):
+        if wants_tree and has_tree and metric not in NOT_METRICS and not sparse.issparse(points):
             self.tree = BallTree(points, options["leaf_size"], metric=metric, **parameters)
 
     def own_pairs(self, crew: Crew) -> Iterator[Rows]:

@@ -15,6 +15,7 @@ from ._types import Array, Floats, Keys
 
 DETAIL = 48  # an outline follows its cluster to about this fraction of its width
 LEAST_WIDTH = 1e-5  # degrees, about a metre: a cluster on one spot or line still gets an area
+SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 
 
 def to_geojson(
@@ -85,11 +86,13 @@ def _outline(shapely: Any, points: Floats, clusters: Keys, n_clusters: int, conc
     hulls = shapely.convex_hull(lines)
     carved = (np.bincount(clusters[rows]) > DETAIL) & (shapely.area(hulls) > LEAST_WIDTH**2) & (concavity > 0)
     hulls[carved] = shapely.concave_hull(lines[carved], 1 - concavity)
-    margins = np.where(is_large, np.hypot(*pixels), 0)
-    margins[shapely.area(hulls) <= LEAST_WIDTH**2] += LEAST_WIDTH
-    hulls[margins > 0] = shapely.buffer(
-        hulls[margins > 0], margins[margins > 0], cap_style="square", join_style="mitre"
-    )
+    margins, is_thin = np.where(is_large, np.hypot(*pixels), 0), shapely.area(hulls) <= LEAST_WIDTH**2
+    widened = is_large & ~is_thin
+    hulls[widened] = shapely.buffer(hulls[widened], margins[widened], join_style="mitre")
+    if is_thin.any():  # buffering a sliver can cut its ends short, so put a square round each corner instead
+        corners, owners = shapely.get_coordinates(hulls[is_thin], return_index=True)
+        squares = corners[:, None] + SQUARE * (margins[is_thin] + LEAST_WIDTH)[owners, None, None]
+        hulls[is_thin] = shapely.convex_hull(shapely.linestrings(squares.reshape(-1, 2), indices=owners.repeat(4)))
     return hulls
 
 

@@ -28,15 +28,15 @@ class GrowingModel:
         self._n_absorbed = 0
         self._lock = threading.RLock()  # readers do the work, and there may be several
 
-    def append(self, settings: Settings, table: Any, weights: Floats | None) -> None:
+    def append(self, settings: Settings, table: Any, weights: Floats | None, n_jobs: Any) -> None:
         check_row_count(self._n_rows + table.shape[0])
         if settings.space.on_sphere:
             embed(settings, table, table, ALONE)
         else:
             check_finite(table, ALONE)
         with self._lock:
-            if not _same_rules(settings, self.settings):
-                self.settings, self._model, self._live = settings, None, None
+            if not _same_rules(settings, self.settings):  # the old rows may not suit them: find out before any change
+                self._refit(settings, n_jobs, keep_live=False)
             self.dtype = np.result_type(self.dtype, table.dtype)
             self._tables.append(in_format_of(table, self._tables[0]).copy())
             self._weights.append(weights)
@@ -47,14 +47,19 @@ class GrowingModel:
         """One fit of all the rows."""
         with self._lock:
             if self._model is None or len(self._tables) > 1:
-                table, weights = self._joined()
-                with self.settings.crew(table, n_jobs) as crew:
-                    model = Model.fit(self.settings, table, read_weights(weights, self._n_rows, crew), n_jobs, crew)
-                model.dtype = self.dtype
-                if self._live and not self._catch_up(n_jobs):
-                    self._live = None
-                self._model, self._tables, self._weights, self._n_absorbed = model, [model.table], [model.weights], 1
+                self._refit(self.settings, n_jobs, keep_live=True)
+            assert self._model is not None
             return self._model
+
+    def _refit(self, settings: Settings, n_jobs: Any, keep_live: bool) -> None:
+        table, weights = self._joined()
+        with settings.crew(table, n_jobs) as crew:
+            model = Model.fit(settings, table, read_weights(weights, self._n_rows, crew), n_jobs, crew)
+        model.dtype = self.dtype
+        if not (keep_live and self._live and self._catch_up(n_jobs)):
+            self._live = None
+        self.settings, self._model, self._tables, self._weights = settings, model, [model.table], [model.weights]
+        self._n_absorbed = 1
 
     def predict(self, table: Any, n_jobs: Any, crew: Crew) -> Array:
         with self._lock:
@@ -102,8 +107,14 @@ class GrowingModel:
 
 
 def _same_rules(a: Settings, b: Settings) -> bool:
-    """Other metrics always refit, so their further parameters need no comparing."""
-    return (a.eps, a.min_samples, a.space) == (b.eps, b.min_samples, b.space) and a.space.p is not None
+    ours, theirs = (settings.search["metric_params"] or {} for settings in (a, b))
+    same_parameters = ours.keys() == theirs.keys() and all(np.array_equal(ours[name], theirs[name]) for name in ours)
+    return (a.eps, a.min_samples, a.space, a.search["p"]) == (
+        b.eps,
+        b.min_samples,
+        b.space,
+        b.search["p"],
+    ) and same_parameters
 
 
 def load_model(state: dict[str, Any]) -> Model | GrowingModel:

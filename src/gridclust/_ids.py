@@ -21,16 +21,17 @@ def read_ids(ids: Any) -> tuple[Any, Array | None, str | None]:
     """The ids as int64 or a list of text, a mask of the missing ones if there are any, and their kind."""
     if isinstance(ids, (str, bytes)) or not hasattr(ids, "__iter__"):
         ids = [ids]
-    if hasattr(ids, "dtype") or hasattr(ids, "to_numpy"):
+    if hasattr(ids, "to_pylist") and ids.null_count:  # NumPy would lose Arrow's gaps
+        ids = ids.to_pylist()
+    elif hasattr(ids, "dtype") or hasattr(ids, "to_numpy"):
         values = np.asarray(ids)
         if values.ndim > 1:
             raise ValueError(f"ids must be one a row; got shape {values.shape}.")
         if values.dtype.kind == "i" or (values.dtype.kind == "u" and not (values >= 2**63).any()):
             return np.ascontiguousarray(values, np.int64).reshape(-1), None, INTEGERS if values.size else None
-        if values.dtype.kind == "f" and not hasattr(ids, "to_list"):
-            ids = values.reshape(-1).tolist()
-        else:  # a column of large integers with gaps would lose digits as floats
-            ids = ids.to_list() if values.dtype.kind == "f" else values.reshape(-1).tolist()
+        # A column of large integers with gaps would lose digits as floats.
+        has_gaps = values.dtype.kind == "f" and values is not ids and not hasattr(ids, "to_pylist")
+        ids = ids if has_gaps else values.reshape(-1).tolist()
     ids = list(ids)
     if set(map(type, ids)) == {str} and all(ids):
         return ids, None, TEXT
@@ -50,8 +51,13 @@ def _read_mixed_ids(ids: list[Any]) -> tuple[Any, Array | None, str | None]:
         if int not in types:
             return np.zeros(len(ids), np.int64), missing, None
         ids = [value or 0 for value in ids]
+    return _pack(ids, missing)
+
+
+def _pack(ids: list[int], missing: Array | None) -> tuple[Any, Array | None, str]:
     low, high = min(ids), max(ids)
-    if low < -(2**63) or high >= 2**64 or (low < 0 and high >= 2**63):
+    limit: int = 2**63 if low < 0 else 2**64
+    if low < -(2**63) or high >= limit:
         raise ValueError("Integer ids must fit in 64 bits; pass longer ones as text.")
     if high < 2**63:
         return np.array(ids, np.int64), missing, INTEGERS

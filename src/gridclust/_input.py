@@ -63,7 +63,10 @@ def read_table(X: Any, accept_sparse: bool = False, min_rows: int = 1) -> Any:
     table = check_array(X, accepted, ensure_all_finite=False, ensure_min_samples=min_rows, input_name="X")
     if table.dtype.kind == "O":
         table = table.astype(np.float64)
-    if table.dtype.kind not in "fiub":
+    if table.dtype.kind in "Mm" and accept_sparse:  # scikit-learn's DBSCAN takes dates, as counts of their unit
+        if np.isnat(table).any():
+            raise ValueError(f"Input X contains NaT in row {np.isnat(table).any(axis=1).argmax()}.")
+    elif table.dtype.kind not in "fiub":
         raise ValueError(f"Input X must hold numbers, not {table.dtype}.")
     return table
 

@@ -13,7 +13,7 @@ from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 
 from ._clusters import is_core, read_marks
 from ._density import Density
-from ._general import GeneralFinder
+from ._general import GeneralFinder, complete_parameters
 from ._input import as_floats, find_bounds
 from ._pairs import PairIndex, cluster_streamed
 from ._routes import Index, cluster_points, index_cores, mark_by
@@ -169,13 +169,8 @@ def check_finite(table: Any, crew: Crew) -> None:
 def _general_finder(settings: Settings, table: Any, fitted: Any, n_jobs: Any, crew: Crew) -> GeneralFinder:
     check_finite(table, crew)
     search = dict(settings.search)
-    metric, parameters = search["metric"], dict(search["metric_params"] or {})
-    if metric == "minkowski":
+    parameters = complete_parameters(search["metric"], search["metric_params"], fitted)
+    if search["metric"] == "minkowski":
         parameters.setdefault("p", 2 if search["p"] is None else search["p"])
-    # These scales come from all the fitted rows; each chunk would otherwise work out its own.
-    if metric == "seuclidean" and "V" not in parameters:
-        parameters["V"] = np.var(fitted, axis=0, ddof=1, dtype=np.float64)
-    if metric == "mahalanobis" and not {"V", "VI"} & set(parameters):
-        parameters["VI"] = np.linalg.inv(np.atleast_2d(np.cov(fitted.T))).T
     search.update(metric_params=parameters or None, p=None, n_jobs=n_jobs)
     return GeneralFinder(table, settings.eps, search)

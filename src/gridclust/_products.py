@@ -27,8 +27,11 @@ class ProductFinder:
 
     def __init__(self, points: Any, ball: Ball) -> None:
         self.ball = ball
-        sample = None if sparse.issparse(points) else points[:: 1 + points.shape[0] // 16]
-        self.centre = None if sample is None else np.sort(sample, axis=0)[len(sample) // 2]
+        self.is_sparse, sample = sparse.issparse(points), points[:: 1 + points.shape[0] // 16]
+        if self.is_sparse:  # only columns that are mostly filled can be centred at little cost
+            self.filled = np.flatnonzero(np.bincount(sample.indices) > sample.shape[0] // 2)
+            sample = sample[:, self.filled].toarray()
+        self.centre = np.sort(sample, axis=0)[len(sample) // 2]
         self.own = self._scale(points)
 
     def own_pairs(self, crew: Crew) -> Iterator[Rows]:
@@ -39,9 +42,9 @@ class ProductFinder:
 
     def _scale(self, points: Any) -> Scaled:
         with np.errstate(all="ignore"):
-            if self.centre is None:
-                rough, n_terms = points.astype(np.float32), np.diff(points.indptr)
-                rough.data = (points.data / self.ball.eps).astype(np.float32)
+            if self.is_sparse:
+                rough = points - self._sparse_centre(points.shape) if len(self.centre) else points.copy()
+                rough.data, n_terms = (rough.data / self.ball.eps).astype(np.float32), np.diff(rough.indptr)
                 owners = np.repeat(np.arange(len(n_terms)), n_terms)
                 squares = np.bincount(owners, np.square(rough.data, dtype=np.float64), len(n_terms))
             else:
@@ -53,11 +56,15 @@ class ProductFinder:
             bars = ((squares - 0.5 + np.array([[-1], [1]]) * error) / 2).astype(np.float32)
         if (too_large := ~(squares < 1e30) | (not self.ball.is_round)).any():  # all their pairs get the exact test
             bars[:, too_large] = [[-np.inf], [np.inf]]
-            if self.centre is None:
+            if self.is_sparse:
                 rough.data[too_large[owners]] = 0
             else:
                 rough[too_large] = 0
         return Scaled(points, rough, bars)
+
+    def _sparse_centre(self, shape: tuple[int, int]) -> Any:
+        values, columns = np.tile(self.centre, shape[0]), np.tile(self.filled, shape[0])
+        return sparse.csr_matrix((values, columns, np.arange(shape[0] + 1) * len(self.filled)), shape)
 
     def _pairs(self, queries: Scaled, crew: Crew) -> Iterator[Rows]:
         upper_only = queries is self.own
@@ -67,13 +74,13 @@ class ProductFinder:
         space = np.empty(len(found), np.float32)
         for column in crew.each(range(0, n_columns, COLUMNS), "measuring"):
             right = self.own.rough[column : column + COLUMNS].T
-            right = right.tocsr() if self.centre is None else right
+            right = right.tocsr() if self.is_sparse else right
             column_bars = self.own.bars[:, column : column + COLUMNS].copy()
             for row in range(0, min(n_rows, column + COLUMNS) if upper_only else n_rows, step):
                 left = queries.rough[row : row + step]
-                skipped = max(0, row - column) if upper_only and self.centre is not None else 0
+                skipped = max(0, row - column) if upper_only and not self.is_sparse else 0
                 dots = space[: left.shape[0] * (right.shape[1] - skipped)].reshape(left.shape[0], -1)
-                if self.centre is None:
+                if self.is_sparse:
                     (left @ right).toarray(out=dots)
                 else:
                     np.matmul(left, right[:, skipped:], out=dots)
@@ -84,7 +91,7 @@ class ProductFinder:
                     yield self._recheck(queries.points, found[start : start + (1 << 16)])
 
     def _recheck(self, queries: Any, pairs: Rows) -> Rows:
-        if self.centre is not None:
+        if not self.is_sparse:
             return pairs[: products.keep_near(queries, self.own.points, self.ball, pairs)]
         differences = queries[pairs[:, 0]] - self.own.points[pairs[:, 1]]
         differences.sort_indices()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,14 +17,16 @@ from ._types import Floats
 
 EARTH_RADIUS = 6_371_008.8  # metres
 SPHERE_METRICS = ("geographic", "haversine")
-LATITUDE_NAMES, LONGITUDE_NAMES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
+BOTH_NAMES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 
 
 def name_coordinates(columns: Any) -> list[Any] | None:
     """The columns for latitude and longitude, in that order; None if the names do not tell."""
-    found = [
-        [name for name in columns if str(name).strip().lower() in known] for known in (LATITUDE_NAMES, LONGITUDE_NAMES)
-    ]
+    found = [[name for name in columns if str(name).strip().lower() in known] for known in BOTH_NAMES]
+    if len(columns) == 2 and not any(found):  # such as pickup_longitude, pickup_latitude
+        words = [set(re.findall("[a-z]+", str(name).lower())) for name in columns]
+        by_word = [[name for name, own in zip(columns, words, strict=True) if own & set(known)] for known in BOTH_NAMES]
+        found = by_word if sorted(map(len, by_word)) == [1, 1] and by_word[0] != by_word[1] else found
     if any(len(names) > 1 for names in found):
         raise ValueError(f"Several columns could be the coordinates: {found[0] + found[1]}. Pass just the two to use.")
     if len(columns) == 2 and bool(found[0]) != bool(found[1]):  # one name tells which the other is
@@ -32,10 +35,14 @@ def name_coordinates(columns: Any) -> list[Any] | None:
     return found[0] + found[1] if all(found) else None
 
 
+def column_names(X: Any) -> list[Any]:
+    if isinstance(X, np.ndarray):
+        return list(X.dtype.names or ())
+    return list(X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ()))
+
+
 def coordinate_columns(X: Any) -> list[Any] | None:
-    fields = X.dtype.names if isinstance(X, np.ndarray) else None
-    columns = fields or getattr(X, "column_names", None) or getattr(X, "columns", None)
-    return None if columns is None else name_coordinates(list(columns))
+    return name_coordinates(columns) if (columns := column_names(X)) else None
 
 
 def pick_coordinates(X: Any) -> Any:

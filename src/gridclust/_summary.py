@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.metrics import pairwise_distances
 
 from ._core import figures
+from ._general import complete_parameters
 from ._ids import read_ids
 from ._input import as_floats, find_bounds
 from ._space import Space
@@ -110,9 +111,10 @@ def _radii_by(metric: Any, table: Floats, groups: Keys, centres: Floats) -> Floa
         rows = np.flatnonzero(groups >= 0)
         np.maximum.at(radii, groups[rows], np.linalg.norm(table[rows] - centres[groups[rows]], p, axis=1))
         return radii
+    parameters = complete_parameters(metric, None, table)
     for group, rows in enumerate(rows_by_group(groups, len(centres))):
         if len(rows):
-            radii[group] = pairwise_distances(table[rows], centres[group, None], metric=metric).max()
+            radii[group] = pairwise_distances(table[rows], centres[group, None], metric, **parameters).max()
     return radii
 
 

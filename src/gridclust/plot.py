@@ -31,6 +31,10 @@ def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> 
     if len(table) == 0:
         raise ValueError("There are no rows to draw.")
     ax = ax or pyplot.subplots(layout="constrained")[1]
+    ticker = require("matplotlib.ticker", "plot")
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))  # a narrow map has room for few
+    ax.yaxis.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
+    ax.yaxis.get_major_formatter().set_powerlimits((-5, 9))
     x, y, aspect = table[:, 0], table[:, 1] if table.shape[1] > 1 else np.zeros(len(table)), 1.0
     if space.on_sphere:
         y, x = (x, y) if metric == "geographic" else (np.degrees(x), np.degrees(y))

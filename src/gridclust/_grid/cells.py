@@ -44,7 +44,8 @@ def new_keys(n_cells: int) -> Keys:
 
 def hash_keys(points: Floats, frame: Frame) -> Keys:
     keys = np.empty(len(points), np.int64)
-    hashing.hash_points(points, frame, keys)
+    if len(points):
+        hashing.hash_points(points, frame, keys)
     return keys
 
 

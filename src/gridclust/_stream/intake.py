@@ -16,7 +16,7 @@ from . import reports as reading
 from .reports import Reports
 from .times import read_times
 
-NO_REPORTS = Reports(np.empty((0, 2)), None, np.empty(0), None)
+NO_REPORTS = Reports(np.empty((0, 2)), [], np.empty(0), None)
 
 
 class Habits(NamedTuple):
@@ -42,13 +42,14 @@ class Intake:
     needs_time: bool
     is_flat: bool  # the method has no third dimension
     habits: Habits
+    n_unnamed: int = 0  # rows without ids are numbered as they are given, skipped ones too
 
     def read(self, positions: Any, ids: Any, time: Any, active: Any, now: Any) -> Call:
         coordinates, columns = self.read_positions(positions)
         n_rows = len(coordinates)
         check_row_count(n_rows)
-        names, no_id, id_kind = (None, None, UNNAMED) if ids is None else read_ids(ids)
-        if names is not None and len(names) != n_rows:
+        names, no_id, id_kind = (np.arange(n_rows) + self.n_unnamed, None, UNNAMED) if ids is None else read_ids(ids)
+        if len(names) != n_rows:
             raise ValueError(f"ids has {len(names)} values for {n_rows} rows.")
         if time is not None or now is not None:
             times, time_kind = read_times(now if time is None else time)
@@ -66,6 +67,10 @@ class Intake:
         id_kind, has_negative_ids = self._check_id_kind(id_kind, valid.names)
         habits = Habits(id_kind, time_kind, coordinates.shape[1], columns, has_negative_ids)
         return Call(valid, n_rows - len(valid.times), call.now, habits)
+
+    def accept(self, call: Call, ids: Any) -> None:
+        if ids is None:
+            self.n_unnamed += call.n_invalid + len(call.reports.times)
 
     def read_now(self, now: Any) -> Call:
         moments, kind = read_times(now)

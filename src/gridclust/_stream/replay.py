@@ -15,7 +15,7 @@ def cut_into_steps(table: Call, step: float, next_due: Callable[[], float]) -> I
     reports = table.reports.take(np.argsort(table.reports.times, kind="stable"))
     times, n_invalid = reports.times, table.n_invalid
     # The last object may be a broken device, so the clock is pushed no further than the others go.
-    names = range(len(times)) if reports.names is None else reports.names
+    names = reports.names
     horizon = next((times[row] for row in reversed(range(len(times))) if names[row] != names[-1]), -math.inf)
     starts = np.flatnonzero(np.diff(np.floor(times / step), prepend=-math.inf)).tolist()
     now = -math.inf

@@ -20,7 +20,7 @@ from .._types import Array
 from .events import Event
 from .intake import Call, Habits, Intake
 from .replay import cut_into_steps
-from .times import EPOCHS, check_duration, measure_duration, show_time
+from .times import EPOCHS, NAIVE, check_duration, measure_duration, show_time
 from .window import Rules, Window
 
 MANY_WINDOWS = 4
@@ -125,6 +125,9 @@ class ClusterStream:
         with self._lock:
             call = self._intake.read(positions, ids, time, active, now)
             self._warn_if_long(call)
+            if self._state is None:
+                self._rules(call.habits)
+            self._intake.accept(call, ids)
             return self._apply(call)
 
     def advance(self, now: Any) -> list[Event]:
@@ -145,14 +148,14 @@ class ClusterStream:
         check_duration(step, "step")
         if time is None:
             raise ValueError("replay needs the time of each row.")
-        table = self._intake.read(positions, ids, time, active, None)
-        if len(table.reports.times) == 0:
-            return iter(self._apply(table))
-        self._rules(table.habits)
-        length = measure_duration(step, "step", table.habits.time_kind)
-        if length <= 0:
-            raise ValueError("step is shorter than a microsecond.")
-        return self._play(table, length)
+        with self._lock:
+            table = self._intake.read(positions, ids, time, active, None)
+            length = measure_duration(step, "step", table.habits.time_kind or NAIVE)
+            length = min(length, self._rules(table.habits).window)  # in a longer step, rows would be late on arrival
+            if length <= 0:
+                raise ValueError("step is shorter than a microsecond.")
+            self._intake.accept(table, ids)
+            return self._play(table, length) if len(table.reports.times) else iter(self._apply(table))
 
     def _play(self, table: Call, step: float) -> Iterator[Event]:
         for call in cut_into_steps(table, step, lambda: self._state.next_due if self._state else math.inf):
@@ -214,9 +217,7 @@ class ClusterStream:
         """The ids of a cluster's objects, sorted. Empty if there is no such cluster now."""
         cluster = min(check_count(cluster, "cluster", least=0), 2**62)
         with self._lock:
-            state = self._known()
-            groups = list(state.engine.groups_with({cluster}).values())
-            return np.sort(state.ids_of(state.engine.members(groups, False)[0]))
+            return np.sort(self._known().members(cluster, self.n_jobs))
 
     def snapshot(self) -> Array:
         """The live objects in order of arrival: id, a field for each coordinate, time, label, core."""
@@ -258,6 +259,7 @@ class ClusterStream:
                 "parameters": {name: getattr(self, name) for name in PARAMETERS},
                 "skipped": dict(self.skipped),
                 "habits": self._intake.habits._asdict(),
+                "n_unnamed": self._intake.n_unnamed,
                 "early_clock": self._early_clock,
                 "state": self._state and self._state.save(),
             }
@@ -265,5 +267,5 @@ class ClusterStream:
     def __setstate__(self, state: dict[str, Any]) -> None:
         ClusterStream.__init__(self, **check_format(state)["parameters"])
         self.skipped, self._early_clock = dict(state["skipped"]), state["early_clock"]
-        self._intake.habits = Habits(**state["habits"])
+        self._intake.habits, self._intake.n_unnamed = Habits(**state["habits"]), state["n_unnamed"]
         self._state = state["state"] and Window.load(state["state"])

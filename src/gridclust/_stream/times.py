@@ -16,7 +16,7 @@ from .._types import Array, Floats
 NUMBERS, NAIVE, ZONED = "numbers", "dates without a zone", "dates with a zone"
 EPOCHS = {NAIVE: dt.datetime(1970, 1, 1), ZONED: dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc)}
 MICROSECOND = dt.timedelta(microseconds=1)
-FIRST_DATE, LAST_DATE = -6.2e16, 2.534e17  # of Python's datetime
+FIRST_DATE, LAST_DATE = -6.21355968e16, 2.53402300799e17  # of Python's datetime
 
 
 def read_times(time: Any) -> tuple[Floats, str | None]:
@@ -43,7 +43,7 @@ def read_times(time: Any) -> tuple[Floats, str | None]:
 
 def _microseconds(dates: Array) -> Floats:
     counts = dates.astype("datetime64[us]").view(np.int64).astype(np.float64)
-    counts[(counts < FIRST_DATE) | (counts > LAST_DATE)] = np.nan  # NaT is the lowest number
+    counts[np.isnat(dates)] = np.nan
     return counts
 
 
@@ -57,7 +57,8 @@ def _read_one(value: Any) -> tuple[float, str | None]:
         return float(_microseconds(np.array([value], "datetime64[us]"))[0]), NAIVE
     if isinstance(value, Real) and not isinstance(value, np.timedelta64):
         return float(value), NUMBERS
-    raise ValueError(f"time must be numbers or dates; got {value!r}. Parse text first, as with pandas.to_datetime.")
+    hint = " Parse text first, as with pandas.to_datetime." if isinstance(value, str) else ""
+    raise ValueError(f"time must be integers, floats or dates; got {value!r}.{hint}")
 
 
 def check_duration(duration: Any, name: str, may_be_zero: bool = False) -> None:
@@ -89,4 +90,4 @@ def show_time(time: float, kind: str | None) -> Any:
     """A time of the kind that the user gave; dates with a zone come back in UTC."""
     if not math.isfinite(time):
         return None
-    return EPOCHS[kind] + dt.timedelta(microseconds=time) if kind in EPOCHS else time
+    return EPOCHS[kind] + dt.timedelta(microseconds=min(max(time, FIRST_DATE), LAST_DATE)) if kind in EPOCHS else time

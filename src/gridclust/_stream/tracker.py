@@ -65,6 +65,16 @@ class Tracker:
         young = self.coming[0][0] + self.min_duration if self.coming else math.inf
         return min(young, next(iter(self.waiting.values())).time + self.grace if self.waiting else math.inf)
 
+    def rewind(self, clock: float) -> None:
+        """Until the clock is set, clusters are dated by the only object, whose time may prove far ahead."""
+        for id, group in self.engine.groups_with(None).items():
+            *_, since, announced = self.engine.describe(group)
+            if since > clock:
+                self.engine.christen(group, id, clock, announced)
+                if not announced:
+                    self._await_announcement(id, clock)
+        self.waiting.update({id: gone._replace(time=min(gone.time, clock)) for id, gone in self.waiting.items()})
+
     def settle(self, now: float) -> list[Event]:
         """Name the groups that the call left without an id, and return its events."""
         births, deaths = self.engine.identify(self.min_duration > 0)

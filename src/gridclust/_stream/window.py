@@ -40,7 +40,8 @@ class Rules(NamedTuple):
 class Window:
     def __init__(self, rules: Rules, id_kind: str | None) -> None:
         self.rules, self.id_kind, self.space = rules, id_kind, Space.of(rules.metric)
-        self.n_unnamed = 0  # rows without ids are numbered in order of arrival
+        self._n_lookups = 0  # of members, since the last change
+        self._group_of: dict[int, int] = {}
         self.table = ObjectTable(rules.window, id_kind == TEXT)
         self.live = LiveClusters(self.space.ball(rules.eps, rules.n_columns), rules.min_samples, rules.by_counts)
         self.engine = self.live.engine
@@ -53,12 +54,11 @@ class Window:
 
     def save(self) -> dict[str, Any]:
         parts = {"objects": self.table.save(), "engine": self.engine.save(), "tracker": self.tracker.save()}
-        return {"rules": self.rules._asdict(), "id_kind": self.id_kind, "n_unnamed": self.n_unnamed, **parts}
+        return {"rules": self.rules._asdict(), "id_kind": self.id_kind, **parts}
 
     @classmethod
     def load(cls, state: dict[str, Any]) -> Window:
         window = cls(Rules(**state["rules"]), state["id_kind"])
-        window.n_unnamed = state["n_unnamed"]
         window.table.load(state["objects"])
         window.engine.load(state["engine"])
         window.tracker.load(state["tracker"])
@@ -87,6 +87,15 @@ class Window:
             slots[no_id] = -1
         return slots
 
+    def members(self, cluster: int, n_jobs: Any) -> Array:
+        """One look-up scans; those who go through many clusters get an index."""
+        self._n_lookups += 1
+        if self._n_lookups == 8:
+            self.live.need_grid(n_jobs)
+            self._group_of = self.engine.groups_with(None)
+        group_of = self._group_of if self._n_lookups >= 8 else self.engine.groups_with({cluster})
+        return self.ids_of(self.engine.members([group_of[cluster]] if cluster in group_of else [], False)[0])
+
     def embed(self, coordinates: Floats) -> Floats:
         return unit_vectors(coordinates, self.rules.metric, ALONE) if self.space.on_sphere else coordinates
 
@@ -94,11 +103,11 @@ class Window:
         """Take valid rows. Returns the events, and the numbers of stale and of late rows."""
         points, names = self.embed(reports.coordinates), reports.names
         events = self._finish_interrupted(n_jobs)
-        if names is None:
-            names = np.arange(self.n_unnamed, self.n_unnamed + len(points))
-            self.n_unnamed += len(points)
+        had_clock = self.table.clock > -math.inf
         slots = self.table.find(names, True) if len(points) else NO_SLOTS
         changes, n_stale, n_late = self.table.report(slots, reports.times, reports.coordinates, reports.active, now)
+        if not had_clock and self.table.clock > -math.inf:
+            self.tracker.rewind(self.table.clock)
         return events + self._settle(changes, points, n_jobs), n_stale, n_late
 
     def remove(self, slots: Array, n_jobs: Any) -> list[Event]:
@@ -110,6 +119,7 @@ class Window:
         return min(self.table.next_expiry, self.tracker.next_due)
 
     def _settle(self, changes: tuple[Array, Array], points: Floats, n_jobs: Any) -> list[Event]:
+        self._n_lookups, self._group_of = 0, {}
         if len(changes[0]):
             self.live.apply(*changes, points, n_jobs)
         now = self.table.latest_time if self.rules.time_kind else math.nan

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
@@ -94,6 +95,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         dd, space = require("dask.dataframe", "dask"), self._space()
         if not isinstance(frame, dd.DataFrame):
             raise ValueError(f"label takes a Dask DataFrame, not {type(frame).__name__}. For arrays use fit_predict.")
+        if not isinstance(name, str):
+            raise ValueError(f"name must be text. Got {name!r}.")
         chosen = list(frame.columns) if columns is None else [columns] if isinstance(columns, str) else list(columns)
         if absent := [column for column in chosen if column not in frame.columns]:
             raise ValueError(f"The frame has no column {absent[0]!r}; it has {list(frame.columns)}.")
@@ -109,7 +112,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         self.__dict__.pop("labels_", None)
         meta = frame.head(0, compute=False).assign(**{name: np.intp(0)})
         parts = [job.graph.delayed(key) for key in keys]
-        return dd.from_delayed(parts, meta=dd.utils.make_meta(meta), divisions=pinned.divisions, verify_meta=False)
+        with dask.config.set({"dataframe.convert-string": False}):  # it would turn lists, bytes and dates into text
+            return dd.from_delayed(parts, meta=dd.utils.make_meta(meta), divisions=pinned.divisions, verify_meta=False)
 
     def __getstate__(self) -> dict[str, Any]:
         """The labels are stored as values, since their tasks would not outlive the scheduler."""

@@ -162,9 +162,8 @@ def number_clusters(n_masses: int, joins: Sequence[Joins], sightings: Sequence[t
     forest, all_core = Forest(ranks), np.ones(len(ranks), np.uint8)
     for offset, tile in zip(offsets, joins, strict=False):
         to_others = np.column_stack([tile.others[:, 0] + offset, offsets[tile.others[:, 1]] + tile.others[:, 2]])
-        pairs.link_pairs(
-            np.vstack([tile.masses + np.array([offset, 0]), to_others]).astype(np.uint32), all_core, forest.parent
-        )
+        links = np.vstack([tile.masses + [offset, 0], to_others]).astype(np.uint32)
+        pairs.link_pairs(links, all_core, forest.parent)
     numbers = forest.number(len(ranks), ALONE)
     of_masses, *tiles = (part.copy() for part in np.split(numbers, offsets[:-1]))
     return {"masses": of_masses, "count": int(numbers.max()) + 1 if len(numbers) else 0, **dict(enumerate(tiles))}
