@@ -200,6 +200,10 @@ cdef class Engine:
                 if live.budget < 0 and live.counters.has_grid:
                     self.drop_grid()
                 self.place(slots[i], sources[i], points)
+                if live.only_grows and live.counters.has_grid and live.doubted.size >= 16:  # while they are in cache
+                    find_cores(live)
+                    link_promoted(live)
+                    live.doubted.size = live.promoted.size = 0
             if recount:
                 for i in range(live.entries.size):
                     (<Entry*>live.entries.data)[i].bound = UNKNOWN

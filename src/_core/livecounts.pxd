@@ -34,10 +34,10 @@ cdef inline int32_t shift_bounds(Live* live, const double* point, int32_t step) 
     find_around(live, point, &around)
     for i in range(around.size):
         cell = cell_at(live, around.cells[i])
-        if not may_reach(live, cell, point):
-            continue
         first = cell.size if cell.size >= live.need else cell.n_cores if live.only_grows else 0
         entries, skipped = entries_of(live, cell), skipped | (first > 0)
+        if first == cell.size or not may_reach(live, cell, point):
+            continue
         live.budget -= 2 * (cell.size - first)
         for j in range(first, cell.size):
             found = near(&live.shape, point, entries[j].point)

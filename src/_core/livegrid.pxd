@@ -70,11 +70,14 @@ cdef inline int split_address(const Live* live, Address address, int64_t* key) n
     return place
 
 
+cdef inline Py_ssize_t home_of(const Column* blocks, const int64_t* key) noexcept nogil:
+    cdef uint64_t name = <uint64_t>key[0] + 0x1000193ULL * key[1] + 0x100000001B3A9DULL * key[2] + 0x9E37ULL * key[3]
+    return (scramble(name) >> 32) & (blocks.size - 1)
+
+
 cdef inline Block* probe(const Column* blocks, const int64_t* key) noexcept nogil:
     """The block with this key, or the empty one where it would go."""
-    cdef Py_ssize_t place = scramble(
-        <uint64_t>key[0] + 0x1000193ULL * key[1] + 0x100000001B3A9DULL * key[2] + 0x9E37ULL * key[3]
-    ) >> 32
+    cdef Py_ssize_t place = home_of(blocks, key)
     cdef Block* block
     while True:
         block = <Block*>blocks.data + (place & (blocks.size - 1))
@@ -128,22 +131,30 @@ cdef inline int32_t cell_for(Live* live, const double* point) except -1 nogil:
     return cell
 
 
-cdef inline void add_cells(const Live* live, const int64_t* key, uint64_t wanted, Around* around) noexcept nogil:
-    cdef const Block* block = probe(&live.blocks, key)
-    wanted &= block.occupied
-    while wanted:
-        around.cells[around.size] = listed(live, block, wanted & ~(wanted - 1))[0]
-        around.size += 1
-        wanted &= wanted - 1
+cdef inline void add_cells(const Live* live, const Block* block, uint64_t wanted, Around* around) noexcept nogil:
+    cdef const int32_t* cells = numbers_in(&live.cell_lists) + block.start
+    cdef uint64_t left = block.occupied
+    cdef Py_ssize_t size = around.size
+    if 3 * count_bits(left & wanted) >= count_bits(left):  # most of them: stepping through all is faster
+        while left & wanted:
+            around.cells[size] = cells[0]
+            size += (left & ~(left - 1) & wanted) != 0
+            left, cells = left & (left - 1), cells + 1
+    else:
+        wanted &= left
+        while wanted:
+            around.cells[size] = cells[count_bits(left & (wanted ^ (wanted - 1)) >> 1)]
+            size, wanted = size + 1, wanted & (wanted - 1)
+    around.size = size
 
 
 cdef inline void find_around(Live* live, const double* point, Around* around) noexcept nogil:
     """The cells within reach of a point's cell, its own among them. By counts: the cells that touch it."""
     cdef Address address = address_of(live, point)
     cdef int64_t key[4]
-    cdef int64_t other[4]
+    cdef int64_t keys[27][4]
+    cdef const Block* blocks[27]
     cdef Py_ssize_t i, k
-    cdef const Reach* reach
     around.size = 0
     if live.blocks.size == 0:
         return
@@ -151,13 +162,21 @@ cdef inline void find_around(Live* live, const double* point, Around* around) no
         find_touching(live, address, around)
         return
     cdef int place = split_address(live, address, key)
-    other[3] = key[3]
-    for i in range(live.reach_starts[place], live.reach_starts[place + 1]):
-        reach = live.reaches + i
-        for k in range(3):
-            other[k] = key[k] + reach.step[k]
-        add_cells(live, other, reach.cells, around)
-    for i in range(around.size):  # start all the cache misses at once
+    cdef const Reach* reaches = live.reaches + live.reach_starts[place]
+    cdef Py_ssize_t n_blocks = live.reach_starts[place + 1] - live.reach_starts[place]
+    # One step for all blocks at a time, so that their cache misses overlap.
+    for i in range(n_blocks):
+        for k in range(4):
+            keys[i][k] = key[k] + (reaches[i].step[k] if k < 3 else 0)
+        prefetch(<Block*>live.blocks.data + home_of(&live.blocks, keys[i]))
+    for i in range(n_blocks):
+        blocks[i] = probe(&live.blocks, keys[i])
+        prefetch(numbers_in(&live.cell_lists) + blocks[i].start)
+    for i in range(n_blocks):
+        add_cells(live, blocks[i], reaches[i].cells, around)
+    for i in range(around.size):
+        prefetch(cell_at(live, around.cells[i]))
+    for i in range(min(around.size, 16)):
         prefetch(entries_of(live, cell_at(live, around.cells[i])))
     live.budget -= 100 + 20 * around.size
 
@@ -166,6 +185,7 @@ cdef inline void find_touching(const Live* live, Address address, Around* around
     cdef int64_t band, column, first, last, n_columns, own = address.index[0], own_band = address.index[1]
     cdef int64_t n_own = columns_in(own_band, live.n_bands)
     cdef int64_t key[4]
+    cdef uint64_t bit
     for band in range(max(own_band - 1, 0), min(own_band + 2, live.n_bands)):
         n_columns = columns_in(band, live.n_bands)
         first, last = (own * n_columns + n_own - 1) // n_own - 1, (own + 1) * n_columns // n_own
@@ -173,7 +193,8 @@ cdef inline void find_touching(const Live* live, Address address, Around* around
             first, last = 0, n_columns
         for column in range(first, min(last + 1, first + n_columns)):
             address.index[0], address.index[1] = wrapped(column, n_columns), band
-            add_cells(live, key, 1ULL << split_address(live, address, key), around)
+            bit = 1ULL << split_address(live, address, key)
+            add_cells(live, probe(&live.blocks, key), bit, around)
 
 
 cdef inline bint may_reach(const Live* live, const Cell* cell, const double* point) noexcept nogil:

@@ -12,7 +12,7 @@ from ._input import check_row_count, read_weights
 from ._live import LiveClusters
 from ._model import Model, Settings, check_finite, embed, in_format_of, save_rows
 from ._space import Space
-from ._storage import check_format
+from ._storage import aligned, check_format
 from ._threads import ALONE, Crew
 from ._types import Array, Floats
 
@@ -120,5 +120,5 @@ def _same_rules(a: Settings, b: Settings) -> bool:
 def load_model(state: dict[str, Any]) -> Model | GrowingModel:
     search = check_format(state)["search"]
     settings = Settings(state["eps"], state["min_samples"], Space(search["metric"], state["p"]), search)
-    model = Model(settings, state["table"], state["dtype"], state["weights"], state["marks"])
+    model = Model(settings, state["table"], state["dtype"], state["weights"], aligned(state["marks"]))
     return model if state["marks"] is not None else GrowingModel(model, is_current=False)

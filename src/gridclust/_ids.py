@@ -28,7 +28,7 @@ def read_ids(ids: Any) -> tuple[Any, Array | None, str | None]:
         if values.ndim > 1:
             raise ValueError(f"ids must be one a row; got shape {values.shape}.")
         if values.dtype.kind == "i" or (values.dtype.kind == "u" and not (values >= 2**63).any()):
-            return np.ascontiguousarray(values, np.int64).reshape(-1), None, INTEGERS if values.size else None
+            return np.require(values.reshape(-1), np.int64, "CA"), None, INTEGERS if values.size else None
         # A column of large integers with gaps would lose digits as floats.
         has_gaps = values.dtype.kind == "f" and values is not ids and not hasattr(ids, "to_pylist")
         ids = ids if has_gaps else values.reshape(-1).tolist()
@@ -56,8 +56,7 @@ def _read_mixed_ids(ids: list[Any]) -> tuple[Any, Array | None, str | None]:
 
 def _pack(ids: list[int], missing: Array | None) -> tuple[Any, Array | None, str]:
     low, high = min(ids), max(ids)
-    limit: int = 2**63 if low < 0 else 2**64
-    if low < -(2**63) or high >= limit:
+    if low < -(2**63) or high >= (2**63 if low < 0 else 2**64):
         raise ValueError("Integer ids must fit in 64 bits; pass longer ones as text.")
     if high < 2**63:
         return np.array(ids, np.int64), missing, INTEGERS
@@ -71,6 +70,6 @@ def _read_id(value: Any) -> int | str | None:
         return int(value)
     if not hasattr(value, "__len__") and is_missing(value):
         return None
-    if isinstance(value, (float, np.floating)) and abs(value) <= 2**53 and value == int(value):
+    if isinstance(value, (float, np.floating)) and abs(float(value)) <= 2**53 and value == int(value):
         return int(value)
     raise ValueError(f"ids must be integers or text; got {value!r}.")

@@ -11,7 +11,7 @@ from .._estimator import GridEstimator
 from .._input import as_floats, check_choice, check_count, check_eps, check_n_jobs
 from .._space import Space
 from .._sphere import SPHERE_METRICS
-from .._storage import FORMAT, check_format
+from .._storage import FORMAT, aligned, check_format
 from .._threads import Crew
 from .._types import Array
 from .counts import Chunk, Counts, Tiling, describe_chunk
@@ -145,7 +145,7 @@ class TemplateDBSCAN(GridEstimator):
             }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if saved := state.get("_model"):
+        if saved := aligned(state.get("_model")):
             tiling, counts = (
                 Tiling(check_format(saved)["eps"], saved["metric"]),
                 Counts(saved["keys"], saved["records"]),

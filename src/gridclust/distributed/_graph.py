@@ -18,6 +18,12 @@ from dask.optimization import cull
 from dask.typing import Key
 from tqdm.auto import tqdm
 
+from .._storage import aligned
+
+
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*(arguments if function is _pick else aligned(arguments)))
+
 
 def _pick(name: Any, parts: dict[Any, Any]) -> Any:
     return parts.get(name)
@@ -48,7 +54,7 @@ class Graph:
         name = function.__name__.strip("_")
         key = (f"{name}-{self.token}", self._counts[name])
         self._counts[name] += 1
-        self.tasks[key] = (partial(function, *fixed), *inputs)
+        self.tasks[key] = (partial(_call, function, *fixed), *inputs)
         return key
 
     def pick(self, key: Key, name: Any) -> Key:
@@ -57,7 +63,7 @@ class Graph:
 
     def compute(self, keys: Sequence[Key], stage: str) -> list[Any]:
         results = self._run(keys, stage)
-        return self.client.gather(results) if self.client else results
+        return aligned(self.client.gather(results)) if self.client else results
 
     def keep(self, keys: Sequence[Key], stage: str) -> None:
         """Run these tasks, and hold their results for later ones."""
