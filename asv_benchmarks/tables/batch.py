@@ -184,7 +184,7 @@ def _bytes_a_point(n, neighbours, pile):
 
 def memory():
     header("uniform points", "neighbours", "time (s)", "peak bytes a point, beyond the input")
-    for neighbours in (0.1, 4, 8, 9.5, 12, 100, 10**4, 10**8):
+    for neighbours in (0.1, 4, 8, 11, 12, 100, 10**4, 10**8):
         row("10M", f"{neighbours:g}", *apart(_bytes_a_point, 10**7, neighbours, 0))
     row("10M, 1% on one spot", 4, *apart(_bytes_a_point, 10**7, 4, 0.01))
     row("10M, half on one spot", 4, *apart(_bytes_a_point, 10**7, 4, 0.5))

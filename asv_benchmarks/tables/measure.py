@@ -15,7 +15,7 @@ def timed(call):
     return time.perf_counter() - start, result
 
 
-def best(call, seconds=1.0):
+def best(call, seconds=1.5):
     """The least time of three calls or more, and the result. A call of over 5 s runs once."""
     times = []
     while not times or ((sum(times) < seconds or len(times) < 3) and min(times) < 5):

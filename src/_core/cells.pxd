@@ -76,18 +76,22 @@ cdef inline Py_ssize_t keys_below(const int64_t* keys, int64_t key) noexcept nog
     return (keys[0] < key) + (keys[1] < key) + (keys[2] < key) + (keys[3] < key)
 
 
-cdef inline void walk_to(Walk* walk, int64_t key) noexcept nogil:
-    """Centre the stencil on a key: row r is then the cells from at[2r] up to at[2r + 1]."""
+cdef inline void walk_rows(Walk* walk, int64_t key, Py_ssize_t first_row, Py_ssize_t last_row) noexcept nogil:
     cdef Py_ssize_t edge, at, step
     cdef int64_t target
     cdef const int64_t* keys = walk.keys
-    for edge in range(2 * walk.n_rows):
+    for edge in range(2 * first_row, 2 * last_row):
         at, target = walk.at[edge], key + walk.edges[edge]
         step = keys_below(keys + at, target)  # the usual short step takes no branch
         at += step
         if step == 4:
             at = gallop(keys, walk.size, at, target)
         walk.at[edge] = <uint32_t>at
+
+
+cdef inline void walk_to(Walk* walk, int64_t key) noexcept nogil:
+    """Centre the stencil on a key: row r is then the cells from at[2r] up to at[2r + 1]."""
+    walk_rows(walk, key, 0, walk.n_rows)
 
 
 cdef inline Py_ssize_t list_runs(const Walk* walk, const uint32_t* starts, uint32_t* out) noexcept nogil:

@@ -1,7 +1,7 @@
 """Which points are core: by the counts of inner and outer cells where they decide, else by distances."""
 
 from batch cimport (MAX_DEPTH, Batch, copy_point, halve, part_of, poll_if_long, release, reserve, swap, width_of)
-from cells cimport Cells, Walk, start_walk, stored_box, view_cells, walk_to
+from cells cimport Cells, Walk, start_walk, stored_box, view_cells, walk_rows, walk_to
 from density cimport CORE, OPEN, Tally, conclude, deficit_of, is_open, verdict, view_sums, view_tally
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint32_t
@@ -15,6 +15,9 @@ cdef enum:
     SHORT_RUN = 48  # a longer run is taken cell by cell, by their boxes
 
 
+cdef int64_t UNSEEN = 1LL << 61  # more than the rows not yet walked can weigh
+
+
 cdef struct Range:  # bounds on a sum of weights
     int64_t least, most
 
@@ -26,6 +29,7 @@ cdef struct Job:
     const int64_t* losses  # and of the negative ones, or NULL
     Py_ssize_t n_points, enough_to_try
     Walk inner, outer
+    Py_ssize_t n_nearest, n_walked, n_tries
     Batch queries          # the cell's open points, and their deficits
     Batch candidates       # points of outer cells, and their weights
     Range uncopied         # what is in outer cells and not yet among the candidates
@@ -40,14 +44,31 @@ cdef inline Range weigh(const Job* job, Py_ssize_t first, Py_ssize_t last) noexc
     return Range(job.losses[last] - job.losses[first] if job.losses else 0, job.gains[last] - job.gains[first])
 
 
-cdef inline Range weigh_stencil(const Job* job, const Walk* walk) noexcept nogil:
+cdef inline Range weigh_rows(const Job* job, const Walk* walk, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
     cdef Range total = Range(0, 0), run
     cdef Py_ssize_t row
-    for row in range(walk.n_rows):
+    for row in range(first, last):
         run = weigh(job, walk.at[2 * row], walk.at[2 * row + 1])
         total.least += run.least
         total.most += run.most
     return total
+
+
+cdef inline void walk_outer(Job* job, Py_ssize_t cell, Py_ssize_t n_rows) noexcept nogil:
+    """Take in the stencil's rows up to n_rows. Where the nearest look full enough, the rest may never be needed."""
+    if job.n_walked == n_rows:
+        return
+    walk_rows(&job.outer, job.cells.keys[cell], job.n_walked, n_rows)
+    cdef Range weight = weigh_rows(job, &job.outer, job.n_walked, n_rows)
+    job.uncopied.least += weight.least
+    job.uncopied.most += weight.most - (UNSEEN if n_rows == job.outer.n_rows else 0)
+    job.n_walked = n_rows
+
+
+cdef inline bint worth_trying(Job* job) noexcept nogil:
+    """Whether to count the candidates so far. Many queries get a few such tries; then halving them pays better."""
+    job.n_tries += 1
+    return job.queries.size <= FEW or (job.queries.size <= 256 and job.n_tries <= 4)
 
 
 cdef inline int64_t weigh_near_in(const Shape* shape, int norm, const double* point, Batch among) noexcept nogil:
@@ -147,7 +168,7 @@ cdef inline int count_candidates(const Shape* shape, Job* job) except -1 nogil:
     candidates.places = NULL
     if job.gains == NULL:
         candidates.values = NULL
-    if job.queries.size > FEW:
+    if job.queries.size > FEW and candidates.size > 200:
         count_by_halves(shape, job, job.queries, candidates, 0)
     else:
         for k in range(3 * dim):  # a whole number of vectors saves a mispredicted branch
@@ -195,7 +216,7 @@ cdef int count_long_run(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize
             for start in range(job.queries.size):
                 job.queries.values[start] -= weight.least + weight.most
         elif some_near(shape, box, box + dim, job.box):
-            while job.queries.size <= FEW and n > step:  # the first few of a pile often decide
+            while n > step and worth_trying(job):  # the first few of a pile often decide
                 copy_candidates(shape, job, start, step)
                 count_candidates(shape, job)
                 start, n, step = start + step, n - step, min(2 * step, 1024)
@@ -204,7 +225,7 @@ cdef int count_long_run(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize
             copy_candidates(shape, job, start, n)
         job.uncopied.least -= weight.least
         job.uncopied.most -= weight.most
-        if job.candidates.size >= job.enough_to_try and job.queries.size <= FEW:
+        if job.candidates.size >= job.enough_to_try and worth_trying(job):
             count_candidates(shape, job)
             if job.queries.size == 0:
                 break
@@ -226,7 +247,7 @@ cdef inline int count_outer(const Shape* shape, Job* job, Py_ssize_t cell, int64
     cdef Py_ssize_t i, row, first, dim = dim_of(shape)
     cdef Batch* queries = &job.queries
     cdef const uint32_t* outer = job.outer.at
-    queries.size = job.candidates.size = 0
+    queries.size = job.candidates.size = job.n_tries = 0
     job.has_box = False
     reserve(queries, job.cells.stops[cell] - job.cells.starts[cell], dim)
     reserve(&job.candidates, 0, dim)
@@ -237,12 +258,17 @@ cdef inline int count_outer(const Shape* shape, Job* job, Py_ssize_t cell, int64
             queries.places[queries.size] = <uint32_t>i
             queries.size += 1
     for row in range(job.outer.n_rows):
+        if row == job.n_walked:
+            count_candidates(shape, job)
+            if queries.size == 0:
+                return 0
+            walk_outer(job, cell, job.outer.n_rows)
         first = outer[2 * row]
         if row < job.inner.n_rows:
             count_run(shape, job, first, job.inner.at[2 * row])
             first = job.inner.at[2 * row + 1]
         count_run(shape, job, first, outer[2 * row + 1])
-        if job.candidates.size >= job.enough_to_try and queries.size <= FEW:
+        if job.candidates.size >= job.enough_to_try and worth_trying(job):
             count_candidates(shape, job)
             if queries.size == 0:
                 return 0
@@ -275,14 +301,15 @@ cdef int count_range(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize_t 
         if not counts_only_grow or verdict(&job.tally, need, inner.most, inner.most) != CORE:
             if job.inner.n_rows > 1 or job.inner.edges[1] > 1:
                 walk_to(&job.inner, job.cells.keys[cell])
-                inner = weigh_stencil(job, &job.inner)
+                inner = weigh_rows(job, &job.inner, 0, job.inner.n_rows)
             else:
                 job.inner.at[0], job.inner.at[1] = <uint32_t>cell, <uint32_t>cell + 1
             inner_count = inner.least + inner.most
             if not counts_only_grow or verdict(&job.tally, need, inner_count, inner_count) != CORE:
-                walk_to(&job.outer, job.cells.keys[cell])
-                reach = weigh_stencil(job, &job.outer)
-                job.uncopied = Range(reach.least - inner.least, reach.most - inner.most)
+                job.uncopied, job.n_walked = Range(-inner.least, UNSEEN - inner.most), 0
+                walk_outer(job, cell, job.n_nearest)
+                if not counts_only_grow or (job.uncopied.most - UNSEEN) // 2 < need - inner_count:
+                    walk_outer(job, cell, job.outer.n_rows)
                 state = OPEN
                 if job.tally.fresh:
                     state = verdict(&job.tally, need - inner_count, job.uncopied.least, job.uncopied.most)
@@ -308,6 +335,7 @@ def find_cores(
     job.enough_to_try, job.poll = enough_to_try, <void*>poll
     start_walk(&job.inner, cells.keys, stencil.inner)
     start_walk(&job.outer, cells.keys, stencil.outer)
+    job.n_nearest = job.outer.n_rows if job.outer.n_rows < 12 else max(5, job.inner.n_rows)
     try:
         with nogil:
             if shape.norm == EUCLIDEAN and shape.dim == 2:

@@ -24,8 +24,9 @@ class Tree(NamedTuple):
     is_small: Flags
 
     def chunks(self, n_searches: int, crew: Crew) -> list[tuple[int, int]]:
-        """Ranges of searches that end soon even if each measures every leaf."""
-        return crew.ranges(n_searches, max(LEAF, 2**30 // self.leaves.size), per_thread=8)
+        """Ranges of searches that end soon even if each measures every leaf, as it may in many columns."""
+        least = 512 if self.leaves.shape[1] <= 8 else LEAF
+        return crew.ranges(n_searches, max(least, 2**30 // self.leaves.size), per_thread=8)
 
 
 def build_tree(points: Floats, rows: Rows, ball: Ball, crew: Crew) -> Tree:

@@ -14,7 +14,7 @@ from .sparse import list_pairs
 from .stencil import MARGIN, clique_side
 
 WIDE = 1 + 4 * MARGIN  # cells this wide, in eps, have all their neighbours next door
-PAIRS_A_POINT = {2: 4.5, 3: 11.0}  # by number of axes: up to here, listing all pairs is fastest
+PAIRS_A_POINT = {2: 5.5, 3: 11.0}  # by number of axes: up to here, listing all pairs is fastest
 
 
 def draw_sample(points: Floats) -> Floats:
@@ -35,7 +35,7 @@ def is_sparse(crowding: float, sample: Floats, n_rows: int, region: Region, ball
     n_axes = len(region.lengths)
     most = PAIRS_A_POINT[n_axes]
     if 2.1 * crowding <= most or crowding > 2 * most or n_rows < 50_000:
-        return crowding <= most
+        return crowding <= 0.8 * most
     # In between, it depends on whether they fill a volume, a sheet or a line.
     layout = lay_out(region, ball, WIDE)
     parts = layout and list_pairs(build_grid(sample, layout.frame, ALONE, False), layout.stencil, ball, ALONE)

@@ -9,7 +9,7 @@ from .._types import Rows
 from .cells import Grid
 from .stencil import Stencil
 
-PAIRS_A_POINT = {2: 5.2, 3: 14.0}  # by number of columns; at 8 bytes a pair, this bounds the memory
+PAIRS_A_POINT = {2: 6.2, 3: 14.0}  # by number of columns; at 8 bytes a pair, this bounds the memory
 SMALL_BUDGET = 1 << 20
 
 
