@@ -94,4 +94,5 @@ def test_too_many_lazy_labels_are_refused(monkeypatch):
 if __name__ == "__main__":
     path_of("any", FORMAT).parent.mkdir(parents=True)
     for name in NAMES:
-        path_of(name, FORMAT).write_bytes(pickle.dumps(make(name), protocol=4))
+        # Under its old name, which NumPy 2 still reads, so that the oldest NumPy can run these tests too.
+        path_of(name, FORMAT).write_bytes(pickle.dumps(make(name), protocol=3).replace(b"numpy._core", b"numpy.core"))

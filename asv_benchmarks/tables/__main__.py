@@ -5,7 +5,7 @@ from importlib import import_module
 from ..benchmarks.workloads import NoData
 
 TABLES = {
-    "batch": ["peers", "untuned", "many_columns", "routes", "variants", "hard", "memory"],
+    "batch": ["peers", "other_sizes", "many_columns", "routes", "variants", "hard", "memory"],
     "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory"],
     "template": ["agreement", "against_clique", "feed"],
     "scale": ["in_memory", "parquet", "two_billion"],

@@ -16,7 +16,7 @@ OTHERS = {
     "blobs 2-D 1k": lambda: (blobs(1000, 2), 0.01, 5),
     "embeddings 384-D 50k, cosine": lambda: (embeddings(50_000), 0.25, 5),
 }
-UNTUNED = {
+OTHER_SIZES = {
     "blobs 2-D 300k": lambda: (blobs(300_000, 2, 7, centers=15, noise=0.25), 0.002, 25),
     "blobs 2-D 3M": lambda: (blobs(3_000_000, 2, 8, centers=100), 0.0008, 15),
     "uniform 2-D 200k": lambda: (uniform(200_000, 2, 9), 0.004, 8),
@@ -28,7 +28,7 @@ SCIKIT_LEARN_MEMORY = 10 * 2**30
 
 def _time_one(package, name):
     """In a process of its own: the time, labels and core rows; or None if memory runs out."""
-    X, eps, min_samples = {**GRID, **MANY_COLUMNS, **OTHERS, **UNTUNED}[name]()
+    X, eps, min_samples = {**GRID, **MANY_COLUMNS, **OTHERS, **OTHER_SIZES}[name]()
     if package == "dbscan":
         from dbscan import DBSCAN
 
@@ -51,7 +51,7 @@ def _by_tree(name):
     """Where scikit-learn's neighbour lists do not fit, our k-d tree, which shares no search with the grid, checks."""
     from gridclust import _ball, _clusters, _density, _routes, _threads
 
-    X, eps, min_samples = {**GRID, **UNTUNED}[name]()
+    X, eps, min_samples = {**GRID, **OTHER_SIZES}[name]()
     with _threads.Crew(-1, len(X)) as crew:
         marks = _routes.cluster_points(X, _ball.Ball(eps, X.shape[1]), _density.Density(min_samples), crew, grids=0)
         return _clusters.read_marks(marks, crew)
@@ -81,8 +81,8 @@ def peers():
     _compare(GRID)
 
 
-def untuned():
-    _compare(UNTUNED)
+def other_sizes():
+    _compare(OTHER_SIZES)
     print()
     _compare(["blobs 2-D 1k"])
 

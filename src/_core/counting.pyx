@@ -288,7 +288,7 @@ cdef inline bint any_open(const Tally* tally, Py_ssize_t start, Py_ssize_t stop)
 
 cdef int count_range(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
     cdef Py_ssize_t cell, start, stop
-    cdef Range inner, reach
+    cdef Range inner
     cdef int64_t inner_count, need = job.tally.need
     cdef bint counts_only_grow = job.tally.fresh and job.losses == NULL
     cdef uint8_t state

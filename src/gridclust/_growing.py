@@ -33,7 +33,7 @@ class GrowingModel:
         if settings.space.on_sphere:
             embed(settings, table, table, ALONE)
         else:
-            check_finite(table, ALONE)
+            check_finite(table)
         with self._lock:
             if not _same_rules(settings, self.settings):  # the old rows may not suit them: find out before any change
                 self._refit(settings, n_jobs, keep_live=False)

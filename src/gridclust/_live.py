@@ -61,7 +61,7 @@ class LiveClusters:
         self.ball, self.min_samples, self.by_counts, self.only_grows = ball, min_samples, by_counts, only_grows
         # A change costs about `refit_share` points of a refit. Giving up costs the bounds learnt, so rows that only
         # grow, and would be given up on again and again, get more steps.
-        self.refit_share = 4 if by_counts else 12 if only_grows else 120
+        self.refit_share = 4 if by_counts else 12 if only_grows else 8 * min(max(min_samples, 15), 500)
         self.steps_a_point = 400 if only_grows else 30
         n_bands = 0
         if by_counts:  # DG2CEP: cells of side eps, dense from 1.21 times min_samples, linked if they touch

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 from scipy import sparse
+from sklearn import config_context
 from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 
 from ._clusters import is_core, read_marks
 from ._density import Density
 from ._general import GeneralFinder, complete_parameters
-from ._input import as_floats, find_bounds
+from ._input import as_floats, not_finite
 from ._pairs import PairIndex, cluster_streamed
 from ._routes import Index, cluster_points, index_cores, mark_by
 from ._space import Space
@@ -64,8 +65,12 @@ class Model:
             raise ValueError("Every sample_weight is zero; at least one must be non-zero.")
         density = Density.of(settings.min_samples, *weights)
         if settings.is_delegated:
-            reference = ReferenceDBSCAN(settings.eps, min_samples=settings.min_samples, n_jobs=n_jobs)
-            reference.set_params(**settings.search).fit(table, sample_weight=weights[0])
+            check_finite(table)
+            reference = ReferenceDBSCAN(
+                settings.eps, min_samples=settings.min_samples, n_jobs=n_jobs, **settings.search
+            )
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                reference.fit(table, sample_weight=weights[0])
             marks = reference.labels_.astype(np.uint32) | BORDER
             marks[reference.core_sample_indices_] &= ~BORDER
             kept = reference.components_ if settings.space.metric == "precomputed" else table.copy()
@@ -77,7 +82,7 @@ class Model:
             marks = cluster_points(points, settings.space.ball(settings.eps, table.shape[1]), density, crew, bounds)
             del points
         else:
-            finder = _general_finder(settings, table, table, n_jobs, crew)
+            finder = _general_finder(settings, table, table, n_jobs)
             marks = cluster_streamed(finder, table.shape[0], density, crew)
         if table is given:  # copied last, when the grid's memory is free again
             table = as_floats(table, crew, copy=True) if is_lossless and dtype == np.float64 else table.copy()
@@ -99,11 +104,11 @@ class Model:
 
     def _mark(self, table: Any, n_jobs: Any, crew: Crew) -> Marks:
         if self.settings.space.metric == "precomputed":
-            return self._predict_from_distances(table, crew)
+            return self._predict_from_distances(table)
         if self.settings.has_kernel(self.table):
             points, _ = embed(self.settings, table, self.table, crew, are_new=True)
         else:
-            check_finite(table, crew)
+            check_finite(table)
             points = in_format_of(table, self.table)
         if self._indexes is None:
             self._indexes = self._index_cores(n_jobs, crew)
@@ -115,12 +120,12 @@ class Model:
             return []
         table, numbers = _take(self.table, cores), _take(self.marks, cores)
         if not settings.has_kernel(self.table):
-            return [PairIndex(_general_finder(settings, table, self.table, n_jobs, crew), numbers)]
+            return [PairIndex(_general_finder(settings, table, self.table, n_jobs), numbers)]
         points, _ = embed(settings, table, self.table, crew)
         return index_cores(points, numbers, settings.space.ball(settings.eps, table.shape[1]), crew)
 
-    def _predict_from_distances(self, distances: Any, crew: Crew) -> Marks:
-        check_finite(distances, crew)
+    def _predict_from_distances(self, distances: Any) -> Marks:
+        check_finite(distances)
         offers = np.where(is_core(self.marks), self.marks | BORDER, NOISE)
         if not sparse.issparse(distances):
             near = distances <= self.settings.eps
@@ -159,15 +164,13 @@ def embed(settings: Settings, table: Any, fitted: Any, crew: Crew, are_new: bool
     return settings.space.embed(table, settings.eps, crew, are_new)
 
 
-def check_finite(table: Any, crew: Crew) -> None:
-    if sparse.issparse(table):
-        Space("euclidean").embed(table, 1, crew)
-    else:
-        find_bounds(as_floats(table, crew), crew)
+def check_finite(table: Any) -> None:
+    if not np.isfinite(table.data if sparse.issparse(table) else table).all():
+        raise not_finite(table)
 
 
-def _general_finder(settings: Settings, table: Any, fitted: Any, n_jobs: Any, crew: Crew) -> GeneralFinder:
-    check_finite(table, crew)
+def _general_finder(settings: Settings, table: Any, fitted: Any, n_jobs: Any) -> GeneralFinder:
+    check_finite(table)
     search = dict(settings.search)
     parameters = complete_parameters(search["metric"], search["metric_params"], fitted)
     if search["metric"] == "minkowski":

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from .._ball import Ball
 from .._core import hashing
 from .._threads import ALONE
@@ -40,6 +42,24 @@ def is_sparse(crowding: float, sample: Floats, n_rows: int, region: Region, ball
     layout = lay_out(region, ball, WIDE)
     parts = layout and list_pairs(build_grid(sample, layout.frame, ALONE, False), layout.stencil, ball, ALONE)
     return parts is not None and sum(map(len, parts)) * n_rows <= most * len(sample) ** 2
+
+
+def find_sparse_bulk(sample: Floats, n_rows: int, ball: Ball) -> Region | None:
+    """The region of sparse data that looks crowded only for far piles of fill values, which can be left as strays."""
+    if n_rows < 50_000 or ball.on_sphere:
+        return None
+    few = np.sort(sample[:: 1 + len(sample) // 256], axis=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        low, high = few[len(few) // 5], few[-1 - len(few) // 5]
+        margin = 4 * (high - low).max() + 16 * ball.eps
+        inside = sample[((sample >= low - margin) & (sample <= high + margin)).all(axis=1)]
+        region = Region((low - margin).tolist(), (high - low + 2 * margin).tolist())
+    if not len(sample) / 2 < len(inside) < len(sample) - 2:
+        return None
+    n_inside = n_rows * len(inside) // len(sample)
+    return (
+        region if is_sparse(estimate_crowding(inside, n_inside, region, ball), inside, n_inside, region, ball) else None
+    )
 
 
 def choose_side(crowding: float, rows_needed: float, region: Region, ball: Ball) -> float:

@@ -25,10 +25,11 @@ def cluster_on_grid(
     sample = planning.draw_sample(points)
     for region in propose_regions(sample, *bounds, ball):
         crowding = planning.estimate_crowding(sample, len(points), region, ball)
-        if side >= 1 if side else planning.is_sparse(crowding, sample, len(points), region, ball):
-            layout = lay_out(region, ball, side or planning.WIDE)
-            if layout and (found := _cluster_sparse(points, layout, ball, density, crew)):
-                return found
+        is_sparse = side >= 1 if side else planning.is_sparse(crowding, sample, len(points), region, ball)
+        bulk = region if is_sparse else None if side else planning.find_sparse_bulk(sample, len(points), ball)
+        layout = bulk and lay_out(bulk, ball, side or planning.WIDE)
+        if layout and (found := _cluster_sparse(points, layout, ball, density, crew)):
+            return found
         chosen = planning.choose_side(crowding, density.rows_needed, region, ball)
         layout = lay_out(region, ball, side if side and side < 1 else chosen)
         if layout and (grid := _build_apart(points, layout, crew, with_boxes=True)):
