@@ -28,7 +28,7 @@ def read_ids(ids: Any) -> tuple[Any, Array | None, str | None]:
         if values.ndim > 1:
             raise ValueError(f"ids must be one a row; got shape {values.shape}.")
         if values.dtype.kind == "i" or (values.dtype.kind == "u" and not (values >= 2**63).any()):
-            return np.require(values.reshape(-1), np.int64, "CA"), None, INTEGERS if values.size else None
+            return np.require(values.reshape(-1), np.int64, ["C", "A"]), None, INTEGERS if values.size else None
         # A column of large integers with gaps would lose digits as floats.
         has_gaps = values.dtype.kind == "f" and values is not ids and not hasattr(ids, "to_pylist")
         ids = ids if has_gaps else values.reshape(-1).tolist()

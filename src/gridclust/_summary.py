@@ -54,7 +54,7 @@ def read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
         given.dtype.kind == "f" and (np.abs(given) < 2**53).all() and not (given % 1).any()
     ):
         raise ValueError("labels must be whole numbers, with -1 for noise.")
-    groups = np.require(given, np.int64, "CA")
+    groups = np.require(given, np.int64, ["C", "A"])
     highest = int(groups.max(initial=-1))
     if highest < 2 * n_rows:
         return groups, np.arange(highest + 1)

@@ -33,7 +33,7 @@ def read_times(time: Any) -> tuple[Floats, str | None]:
     if values.dtype.kind == "M":
         return _microseconds(values), ZONED if is_zoned else NAIVE
     if values.dtype.kind in "iuf":
-        return np.require(values, np.float64, "CA"), NUMBERS if len(values) else None
+        return np.require(values, np.float64, ["C", "A"]), NUMBERS if len(values) else None
     read = [_read_one(value) for value in values]
     kinds = {kind for _, kind in read if kind}
     if len(kinds) > 1:
