@@ -15,7 +15,7 @@ test: $(VENV)/built
 lint: $(VENV)/built
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint src/_core/*.pyx src/_core/*.pxd
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint src/_core/*.pyx src/_core/*.pxd
 	$(BIN)/mypy
 
 # The tests again, on kernels with bounds checks, AddressSanitizer and UBSan. It needs GCC on Linux.
