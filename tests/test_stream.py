@@ -151,6 +151,11 @@ def test_a_gap_in_active_skips_its_row(mask):
     assert stream.skipped["invalid"] == 1
 
 
+@pytest.mark.parametrize("gap", [None, pd.NA])
+def test_a_gap_in_a_position_skips_its_row(gap):
+    assert ClusterStream(1, 2).update([[0, 0], [gap, 0], [0, 1]])[0].members == (0, 2)
+
+
 def test_rows_without_ids_keep_their_numbers():
     stream = ClusterStream(1, 2, 30)
     (event,) = stream.replay([[50, 50], [np.nan, 0], [0, 0], [0, 0.5]], time=[9, 0, 1, 2], step=10)

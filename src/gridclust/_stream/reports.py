@@ -36,8 +36,9 @@ def read_positions(positions: Any, space: Space, columns: list[str] | None) -> t
             return np.empty((0, 2)), columns
         if np.ndim(positions[0]) == 0:
             positions = [positions]  # one report
-        if not isinstance(positions, np.ndarray):
-            positions = np.array(positions, np.float64)
+        positions = np.asarray(positions)
+        if positions.dtype.kind == "O":  # a gap, of whatever kind, makes its row invalid
+            positions = np.where(np.vectorize(is_missing, [bool])(positions), np.nan, positions)
     coordinates = as_floats(space.read(positions, min_rows=0), ALONE)
     if space.on_sphere:
         check_two_columns(coordinates.shape[1], str(space.metric))
