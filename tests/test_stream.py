@@ -256,6 +256,7 @@ def test_an_empty_stream_answers():
         ({"positions": [[97, 30], [98, 30], [30, 30]]}, "2 of 3 reports are invalid. Row 0 has latitude 97"),
         ({"positions": np.zeros((3, 3))}, "2 columns"),
         ({"time": [pd.NaT, pd.NaT, MOMENT]}, "Row 0 has no time"),
+        ({"positions": np.ma.masked_less([[1, 1], [1, 1], [-9, 1]], 0)}, "masked"),
         ({"time": None}, "need one"),
         ({"time": 5}, "cannot take numbers"),
         ({"time": ZONED[0]}, "cannot take dates with a zone"),
@@ -298,6 +299,14 @@ def test_a_refused_call_changes_nothing(arguments, message):
 def test_bad_parameters(parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
         ClusterStream(**parameters)
+
+
+def test_a_refused_first_call_changes_nothing():
+    stream = ClusterStream(0.001, metric="geographic", method="dg2cep")
+    before = pickle.dumps(stream)
+    with pytest.raises(ValueError, match="too small"):
+        stream.update(group(0))
+    assert pickle.dumps(stream) == before
 
 
 def test_other_refusals():

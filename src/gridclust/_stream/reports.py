@@ -36,7 +36,7 @@ def read_positions(positions: Any, space: Space, columns: list[str] | None) -> t
             return np.empty((0, 2)), columns
         if np.ndim(positions[0]) == 0:
             positions = [positions]  # one report
-        positions = np.asarray(positions)
+        positions = np.asanyarray(positions)  # a mask must reach the check for one
         if positions.dtype.kind == "O":  # a gap, of whatever kind, makes its row invalid
             positions = np.where(np.vectorize(is_missing, [bool])(positions), np.nan, positions)
     coordinates = as_floats(space.read(positions, min_rows=0), ALONE)

@@ -125,8 +125,7 @@ class ClusterStream:
         with self._lock:
             call = self._intake.read(positions, ids, time, active, now)
             self._warn_if_long(call)
-            if self._state is None:
-                self._rules(call.habits)
+            self._start(call.habits)
             self._intake.accept(call, ids)
             return self._apply(call)
 
@@ -164,15 +163,19 @@ class ClusterStream:
                 events = self._apply(call)
             yield from events
 
+    def _start(self, habits: Habits) -> None:
+        """The last step that can refuse a call: the parameters may not suit the first rows."""
+        if self._state is None:
+            rules = self._rules(habits)
+            self._state = Window(rules, habits.id_kind) if habits.id_kind else None
+
     def _apply(self, call: Call) -> list[Event]:
         now = max(call.now, self._early_clock)
-        if self._state is None:
-            rules = self._rules(call.habits)
-            self._state = Window(rules, call.habits.id_kind) if call.habits.id_kind else None
-            self._early_clock = now
+        self._start(call.habits)
         self._intake.habits = call.habits
         self.skipped["invalid"] += call.n_invalid
         if self._state is None:
+            self._early_clock = now
             return []
         self._state.id_kind = call.habits.id_kind or self._state.id_kind
         events, n_stale, n_late = self._state.report(call.reports, now, self.n_jobs)
