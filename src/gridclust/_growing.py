@@ -109,12 +109,8 @@ class GrowingModel:
 def _same_rules(a: Settings, b: Settings) -> bool:
     ours, theirs = (settings.search["metric_params"] or {} for settings in (a, b))
     same_parameters = ours.keys() == theirs.keys() and all(np.array_equal(ours[name], theirs[name]) for name in ours)
-    return (a.eps, a.min_samples, a.space, a.search["p"]) == (
-        b.eps,
-        b.min_samples,
-        b.space,
-        b.search["p"],
-    ) and same_parameters
+    same_metric = a.space == b.space and a.search["p"] == b.search["p"] and same_parameters
+    return same_metric and a.eps == b.eps and a.min_samples == b.min_samples
 
 
 def load_model(state: dict[str, Any]) -> Model | GrowingModel:

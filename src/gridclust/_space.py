@@ -20,6 +20,7 @@ from ._threads import Crew
 NORMS = {"euclidean": 2.0, "l2": 2.0, "manhattan": 1.0, "cityblock": 1.0, "l1": 1.0, "chebyshev": math.inf}
 SQUARED = ("sqeuclidean", "cosine")  # Euclidean, with eps standing for a squared distance
 METRICS = sorted({*VALID_METRICS["brute"], *SPHERE_METRICS, "precomputed"})
+SPATIAL_METRICS = ("euclidean", *SPHERE_METRICS)  # all that streams, the template filter and Dask take
 UNIT_CUBE = [-1.000001] * 3, [1.000001] * 3
 
 

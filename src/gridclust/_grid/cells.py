@@ -42,6 +42,12 @@ def new_keys(n_cells: int) -> Keys:
     return keys
 
 
+def with_sentinels(bare_keys: Keys) -> Keys:
+    keys = new_keys(len(bare_keys))
+    keys[: len(bare_keys)] = bare_keys
+    return keys
+
+
 def hash_keys(points: Floats, frame: Frame) -> Keys:
     keys = np.empty(len(points), np.int64)
     if len(points):

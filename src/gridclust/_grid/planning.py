@@ -57,9 +57,8 @@ def find_sparse_bulk(sample: Floats, n_rows: int, ball: Ball) -> Region | None:
     if not len(sample) / 2 < len(inside) < len(sample) - 2:
         return None
     n_inside = n_rows * len(inside) // len(sample)
-    return (
-        region if is_sparse(estimate_crowding(inside, n_inside, region, ball), inside, n_inside, region, ball) else None
-    )
+    crowding = estimate_crowding(inside, n_inside, region, ball)
+    return region if is_sparse(crowding, inside, n_inside, region, ball) else None
 
 
 def choose_side(crowding: float, rows_needed: float, region: Region, ball: Ball) -> float:

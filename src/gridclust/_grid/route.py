@@ -25,8 +25,12 @@ def cluster_on_grid(
     sample = planning.draw_sample(points)
     for region in propose_regions(sample, *bounds, ball):
         crowding = planning.estimate_crowding(sample, len(points), region, ball)
-        is_sparse = side >= 1 if side else planning.is_sparse(crowding, sample, len(points), region, ball)
-        bulk = region if is_sparse else None if side else planning.find_sparse_bulk(sample, len(points), ball)
+        if side:
+            bulk = region if side >= 1 else None
+        elif planning.is_sparse(crowding, sample, len(points), region, ball):
+            bulk = region
+        else:
+            bulk = planning.find_sparse_bulk(sample, len(points), ball)
         layout = bulk and lay_out(bulk, ball, side or planning.WIDE)
         if layout and (found := _cluster_sparse(points, layout, ball, density, crew)):
             return found

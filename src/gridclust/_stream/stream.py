@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._input import check_choice, check_count, check_eps, check_n_jobs, find_bounds
-from .._space import Space
-from .._sphere import SPHERE_METRICS
+from .._space import SPATIAL_METRICS, Space
 from .._storage import FORMAT, check_format
 from .._summary import as_table, coordinate_names, summarize
 from .._threads import ALONE
@@ -76,7 +75,7 @@ class ClusterStream:
         n_jobs: int | None = None,
     ) -> None:
         self.eps, self.min_samples = check_eps(eps), check_count(min_samples, "min_samples")
-        self.metric = check_choice(metric, "metric", ("euclidean", *SPHERE_METRICS))
+        self.metric = check_choice(metric, "metric", SPATIAL_METRICS)
         self.method = check_choice(method, "method", ("exact", "dg2cep"))
         if window is not None:
             check_duration(window, "window")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import template as kernels
-from .._grid.cells import build_grid, new_keys
+from .._grid.cells import build_grid, new_keys, with_sentinels
 from .._grid.frame import Frame
 from .._input import find_bounds, not_finite
 from .._sphere import SPHERE_METRICS, bad_coordinates, count_bands, pole_of, radius_of
@@ -62,7 +62,7 @@ def describe_chunk(table: Floats, tiling: Tiling, crew: Crew) -> tuple[Chunk, Ke
 
 
 class Counts:
-    """Sorted cells. New ones wait until they are as many as the rest, so that a chunk costs what it holds."""
+    """Sorted cells. New ones wait until they are half as many as the rest, so that a chunk costs what it holds."""
 
     def __init__(self, keys: Keys, records: Keys) -> None:
         self._keys, self._records = keys, records
@@ -88,8 +88,7 @@ class Counts:
             order = np.argsort(keys, kind="stable")  # this merges the sorted runs
             keys = keys[order]
             starts = np.flatnonzero(np.diff(keys, prepend=-1))
-            merged = new_keys(len(starts))
-            merged[: len(starts)] = keys[starts]
-            self._keys, self._records = merged, np.add.reduceat(records.take(order, axis=0), starts)
+            self._keys = with_sentinels(keys[starts])
+            self._records = np.add.reduceat(records.take(order, axis=0), starts)
             self._waiting, self._n_waiting = [], 0
         return self._keys, self._records

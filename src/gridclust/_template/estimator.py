@@ -9,8 +9,7 @@ from typing import Any
 from .._clusters import read_marks
 from .._estimator import GridEstimator
 from .._input import as_floats, check_choice, check_count, check_eps, check_n_jobs
-from .._space import Space
-from .._sphere import SPHERE_METRICS
+from .._space import SPATIAL_METRICS, Space
 from .._storage import FORMAT, aligned, check_format
 from .._threads import Crew
 from .._types import Array
@@ -123,7 +122,7 @@ class TemplateDBSCAN(GridEstimator):
 
     def _settings(self) -> tuple[Tiling, int, Space]:
         check_n_jobs(self.n_jobs)
-        metric = check_choice(self.metric, "metric", ("euclidean", *SPHERE_METRICS))
+        metric = check_choice(self.metric, "metric", SPATIAL_METRICS)
         return Tiling(check_eps(self.eps), metric), check_count(self.min_samples, "min_samples"), Space.of(metric)
 
     @staticmethod

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._clusters import Forest
 from .._core import template as kernels
-from .._grid.cells import new_keys
+from .._grid.cells import with_sentinels
 from .._grid.planning import WIDE
 from .._grid.stencil import build_pattern
 from .._threads import Crew
@@ -51,8 +51,7 @@ class CoreCells:
 
     def __init__(self, keys: Keys, records: Keys, n_bands: int, min_samples: int, crew: Crew) -> None:
         cells = np.flatnonzero(estimate_neighbours(aggregate(keys, records, n_bands, crew)) >= min(min_samples, 2**62))
-        self.keys, self.n_bands = new_keys(len(cells)), n_bands
-        keys.take(cells, out=self.keys[: len(cells)], mode="clip")
+        self.keys, self.n_bands = with_sentinels(keys[cells]), n_bands
         forest = Forest(np.arange(len(cells), dtype=np.uint32))
         link = partial(kernels.link_cells, self.keys, cells, records, _edges(2, "behind"), n_bands, forest.parent)
         crew.map(link, crew.ranges(len(cells)), "linking")

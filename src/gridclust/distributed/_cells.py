@@ -14,7 +14,7 @@ import numpy as np
 from .._ball import Ball
 from .._clusters import Forest
 from .._core import describing
-from .._grid.cells import NO_BOXES, Cells, build_grid, hash_keys, new_keys
+from .._grid.cells import NO_BOXES, Cells, build_grid, hash_keys, with_sentinels
 from .._grid.cliques import link_cells
 from .._grid.frame import Frame, Layout
 from .._threads import ALONE
@@ -89,7 +89,7 @@ def merge_cells(
     tiles: CellTiles, tile: int, ball: Ball, min_samples: int, descriptions: Sequence[Any]
 ) -> tuple[Verdicts, Outposts]:
     bare_keys, counts = _add_up([description for description in descriptions if description is not None])
-    (low, high), stencil, keys = tiles.owned(tile), tiles.layout.stencil, _with_sentinels(bare_keys)
+    (low, high), stencil, keys = tiles.owned(tile), tiles.layout.stencil, with_sentinels(bare_keys)
     own = (bare_keys >= low) & (bare_keys < high)
     sure = describing.sum_around(keys, np.concatenate([[0], counts.cumsum()]), stencil.inner) >= min_samples
     masses = np.full(len(counts), UNSURE, np.int32)
@@ -132,19 +132,13 @@ def _add_up(descriptions: Sequence[tuple[Packed, Packed]]) -> tuple[Keys, Keys]:
     return np.empty(0, np.int64), np.empty(0, np.int64)
 
 
-def _with_sentinels(bare_keys: Keys) -> Keys:
-    keys = new_keys(len(bare_keys))
-    keys[: len(bare_keys)] = bare_keys
-    return keys
-
-
 def _join_inner(bare_keys: Keys, layout: Layout, ball: Ball) -> Array:
     """Number the groups of cells that are inner to each other: the linking stage, with no outer cells to measure."""
     size, stencil = len(bare_keys), layout.stencil
     if size == 0:
         return np.empty(0, np.int32)
     nowhere = np.zeros(size, np.uint32)
-    cells = Cells(_with_sentinels(bare_keys), nowhere, nowhere, size, np.empty((1, ball.dim)), NO_BOXES)
+    cells = Cells(with_sentinels(bare_keys), nowhere, nowhere, size, np.empty((1, ball.dim)), NO_BOXES)
     inner = stencil.inner_behind[stencil.inner_behind[:, 0] < stencil.inner_behind[:, 1]]
     only_inner = stencil._replace(behind=inner.clip(max=0), inner_behind=inner)
     forest = link_cells(cells, [(0, size)], Forest(np.arange(size, dtype=np.uint32)), only_inner, ball, ALONE)

@@ -13,8 +13,8 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 from .._extras import require
 from .._input import check_choice, check_count, check_eps
-from .._space import Space
-from .._sphere import SPHERE_METRICS, check_two_columns, name_coordinates
+from .._space import SPATIAL_METRICS, Space
+from .._sphere import check_two_columns, name_coordinates
 from .._storage import FORMAT, check_format
 from .._types import Array
 from ._graph import Graph
@@ -136,7 +136,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
     def _space(self) -> Space:
         check_eps(self.eps)
         check_count(self.min_samples, "min_samples")
-        return Space.of(check_choice(self.metric, "metric", ("euclidean", *SPHERE_METRICS)))
+        return Space.of(check_choice(self.metric, "metric", SPATIAL_METRICS))
 
     def _tuning(self) -> Tuning:
         return Tuning(check_count(self.tile_size, "tile_size"))
