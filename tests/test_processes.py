@@ -15,7 +15,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from asv_benchmarks.benchmarks.workloads import blobs
-from gridclust import DBSCAN, ClusterStream, _live, _threads
+from gridclust import DBSCAN, ClusterStream, _threads
+from gridclust._incremental import clusters
 
 X = blobs(40_000, 2)
 under_a_cap = pytest.mark.skipif(
@@ -92,7 +93,7 @@ def test_a_crowded_cell_looks_for_ctrl_c(monkeypatch):
 def test_an_interrupted_update_is_finished_by_the_next(monkeypatch):
     stream, whole = ClusterStream(0.01, 5, 30), ClusterStream(0.01, 5, 30)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(_live, "cluster_points", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(clusters, "cluster_points", lambda *_: signal.raise_signal(signal.SIGINT))
         stream.update(X[:3000], time=0)
     assert stream.advance(0) == whole.update(X[:3000], time=0)
 

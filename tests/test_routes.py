@@ -15,7 +15,7 @@ from gridclust._density import Density
 from gridclust._grid import planning
 from gridclust._grid.route import cluster_on_grid
 from gridclust._grid.stencil import clique_side
-from gridclust._input import find_bounds, read_weights
+from gridclust._inputs.tables import find_bounds, read_weights
 
 ALONE = _threads.ALONE
 

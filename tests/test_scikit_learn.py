@@ -23,7 +23,7 @@ from gridclust._ball import Ball
 from gridclust._clusters import read_marks
 from gridclust._density import Density
 from gridclust._grid.route import cluster_on_grid
-from gridclust._input import find_bounds
+from gridclust._inputs.tables import find_bounds
 
 # scikit-learn's own tests, collected from the installed package.
 globals().update(

@@ -2,11 +2,11 @@
 
 from . import datasets, plot
 from ._dbscan import DBSCAN, dbscan
-from ._eps import k_distances, suggest_eps
-from ._geojson import to_geojson
+from ._results.eps import k_distances, suggest_eps
+from ._results.geojson import to_geojson
+from ._results.summary import summarize
 from ._stream.events import Event
 from ._stream.stream import ClusterStream
-from ._summary import summarize
 from ._template.estimator import TemplateDBSCAN
 
 __version__ = "0.1.0"

@@ -9,7 +9,8 @@ from typing import Any
 from ._clusters import read_marks
 from ._estimator import GridEstimator
 from ._growing import GrowingModel, load_model
-from ._input import check_choice, check_count, check_eps, check_n_jobs, read_weights
+from ._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
+from ._inputs.tables import read_weights
 from ._model import Model, Settings
 from ._space import Space
 from ._threads import ALONE

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ._input import check_row_count, read_weights
-from ._live import LiveClusters
+from ._incremental.clusters import LiveClusters
+from ._inputs.tables import check_row_count, read_weights
 from ._model import Model, Settings, check_finite, embed, in_format_of, save_rows
 from ._space import Space
 from ._storage import aligned, check_format

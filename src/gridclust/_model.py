@@ -15,7 +15,7 @@ from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 from ._clusters import is_core, read_marks
 from ._density import Density
 from ._general import GeneralFinder, complete_parameters
-from ._input import as_floats, not_finite
+from ._inputs.tables import as_floats, not_finite
 from ._pairs import PairIndex, cluster_streamed
 from ._routes import Index, cluster_points, index_cores, mark_by
 from ._space import Space

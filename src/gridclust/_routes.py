@@ -13,7 +13,7 @@ from ._core.searching import share_measured
 from ._density import Density
 from ._grid.index import index_on_grid
 from ._grid.route import cluster_on_grid
-from ._input import Bounds, find_bounds
+from ._inputs.tables import Bounds, find_bounds
 from ._pairs import PairIndex, cluster_streamed
 from ._products import ProductFinder
 from ._threads import Crew

@@ -13,7 +13,8 @@ from scipy import sparse
 from sklearn.neighbors import VALID_METRICS
 
 from ._ball import Ball
-from ._input import Bounds, as_floats, check_choice, find_bounds, is_number, not_finite, read_table
+from ._inputs.parameters import check_choice, is_number
+from ._inputs.tables import Bounds, as_floats, find_bounds, not_finite, read_table
 from ._sphere import SPHERE_METRICS, pick_coordinates, sphere_ball, unit_vectors
 from ._threads import Crew
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ._ball import Ball
 from ._core.sphere import to_unit_vectors
-from ._input import not_finite
+from ._inputs.tables import not_finite
 from ._threads import Crew
 from ._types import Floats
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._input import check_count
+from ._inputs.parameters import check_count
 from ._sphere import EARTH_RADIUS
 from ._types import Array, Floats
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ._eps import ENOUGH_FOR_A_CURVE, find_knee, measure
 from ._extras import require
-from ._summary import read_labels, read_points
+from ._results.eps import ENOUGH_FOR_A_CURVE, find_knee, measure
+from ._results.summary import read_labels, read_points
 from ._types import Array, Floats
 
 __all__ = ["clusters", "k_distance"]

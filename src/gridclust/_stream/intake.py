@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._ids import INTEGERS, TEXT, UNNAMED, UNSIGNED, read_ids
-from .._input import check_row_count
+from .._inputs.ids import INTEGERS, TEXT, UNNAMED, UNSIGNED, read_ids
+from .._inputs.tables import check_row_count
+from .._inputs.times import read_times
 from .._space import Space
 from .._types import Floats
 from . import reports as reading
 from .reports import Reports
-from .times import read_times
 
 NO_REPORTS = Reports(np.empty((0, 2)), [], np.empty(0), None)
 

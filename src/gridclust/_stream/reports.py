@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.objects import all_valid
-from .._ids import is_missing
-from .._input import as_floats, not_finite
+from .._inputs.ids import is_missing
+from .._inputs.tables import as_floats, not_finite
 from .._space import Space
 from .._sphere import bad_coordinates, check_two_columns, column_names, pole_of
 from .._threads import ALONE

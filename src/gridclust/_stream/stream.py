@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from .._input import check_choice, check_count, check_eps, check_n_jobs, find_bounds
+from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
+from .._inputs.tables import find_bounds
+from .._inputs.times import EPOCHS, NAIVE, check_duration, measure_duration, show_time
+from .._results.summary import as_table, coordinate_names, summarize
 from .._space import SPATIAL_METRICS, Space
 from .._storage import FORMAT, check_format
-from .._summary import as_table, coordinate_names, summarize
 from .._threads import ALONE
 from .._types import Array
 from .events import Event
 from .intake import Call, Habits, Intake
 from .replay import cut_into_steps
-from .times import EPOCHS, NAIVE, check_duration, measure_duration, show_time
 from .window import Rules, Window
 
 MANY_WINDOWS = 4

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from .._live import LiveClusters
+from .._incremental.clusters import LiveClusters
 from .events import Event
 
 

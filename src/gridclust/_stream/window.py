@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.objects import ObjectTable
-from .._ids import TEXT, UNSIGNED, read_ids
-from .._live import NO_SLOTS, LiveClusters
+from .._incremental.clusters import NO_SLOTS, LiveClusters
+from .._inputs.ids import TEXT, UNSIGNED, read_ids
+from .._inputs.times import show_time
 from .._space import Space
 from .._sphere import to_coordinates, unit_vectors
 from .._threads import ALONE
 from .._types import Array, Floats
 from .events import Event
 from .reports import Reports
-from .times import show_time
 from .tracker import Tracker, Voice
 
 NO_POINTS = np.empty((0, 3))

@@ -11,7 +11,7 @@ import numpy as np
 from .._core import template as kernels
 from .._grid.cells import build_grid, new_keys, with_sentinels
 from .._grid.frame import Frame
-from .._input import find_bounds, not_finite
+from .._inputs.tables import find_bounds, not_finite
 from .._sphere import SPHERE_METRICS, bad_coordinates, count_bands, pole_of, radius_of
 from .._threads import Crew
 from .._types import Floats, Keys, Rows

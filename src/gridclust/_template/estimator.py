@@ -8,7 +8,8 @@ from typing import Any
 
 from .._clusters import read_marks
 from .._estimator import GridEstimator
-from .._input import as_floats, check_choice, check_count, check_eps, check_n_jobs
+from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
+from .._inputs.tables import as_floats
 from .._space import SPATIAL_METRICS, Space
 from .._storage import FORMAT, aligned, check_format
 from .._threads import Crew

@@ -12,7 +12,7 @@ from dask.base import is_dask_collection
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from .._extras import require
-from .._input import check_choice, check_count, check_eps
+from .._inputs.parameters import check_choice, check_count, check_eps
 from .._space import SPATIAL_METRICS, Space
 from .._sphere import check_two_columns, name_coordinates
 from .._storage import FORMAT, check_format

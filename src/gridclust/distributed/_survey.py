@@ -13,7 +13,7 @@ from .._core import describing, hashing
 from .._grid import planning
 from .._grid.frame import Layout, lay_out, propose_regions
 from .._grid.stencil import MARGIN
-from .._input import Bounds, as_floats, find_bounds
+from .._inputs.tables import Bounds, as_floats, find_bounds
 from .._space import Space
 from .._threads import ALONE
 from .._types import Array, Floats

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._ball import Ball
-from ._clusters import read_marks
-from ._core.live import Engine
-from ._density import Density
-from ._grid import planning
-from ._grid.cells import build_grid
-from ._grid.frame import lay_out, propose_regions
-from ._grid.stencil import build_pattern, clique_side
-from ._input import find_bounds
-from ._routes import cluster_points, index_cores, mark_by
-from ._sphere import count_bands
-from ._threads import Crew
-from ._types import NOISE, Array, Floats, Keys
+from .._ball import Ball
+from .._clusters import read_marks
+from .._core.live import Engine
+from .._density import Density
+from .._grid import planning
+from .._grid.cells import build_grid
+from .._grid.frame import lay_out, propose_regions
+from .._grid.stencil import build_pattern, clique_side
+from .._inputs.tables import find_bounds
+from .._routes import cluster_points, index_cores, mark_by
+from .._sphere import count_bands
+from .._threads import Crew
+from .._types import NOISE, Array, Floats, Keys
 
 NO_LIMIT = 2**62
 NO_SLOTS = np.empty(0, np.int32)

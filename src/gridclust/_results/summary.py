@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from ._core import figures
-from ._general import complete_parameters
-from ._ids import read_ids
-from ._input import as_floats, find_bounds
-from ._space import Space
-from ._sphere import check_two_columns, radius_of, unit_vectors
-from ._threads import ALONE
-from ._types import Array, Floats, Keys
+from .._core import figures
+from .._general import complete_parameters
+from .._inputs.ids import read_ids
+from .._inputs.tables import as_floats, find_bounds
+from .._space import Space
+from .._sphere import check_two_columns, radius_of, unit_vectors
+from .._threads import ALONE
+from .._types import Array, Floats, Keys
 
 
 def as_table(fields: dict[str, Array]) -> Array:

@@ -9,16 +9,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from ._ball import EUCLIDEAN, MINKOWSKI, Ball
-from ._core import hashing, nearest
-from ._general import complete_parameters
-from ._input import check_count, check_n_jobs
-from ._routes import ALWAYS_TREE
-from ._space import Space
-from ._sphere import radius_of
-from ._threads import Crew
-from ._tree import build_tree
-from ._types import Array, Floats
+from .._ball import EUCLIDEAN, MINKOWSKI, Ball
+from .._core import hashing, nearest
+from .._general import complete_parameters
+from .._inputs.parameters import check_count, check_n_jobs
+from .._routes import ALWAYS_TREE
+from .._space import Space
+from .._sphere import radius_of
+from .._threads import Crew
+from .._tree import build_tree
+from .._types import Array, Floats
 
 ENOUGH_FOR_A_CURVE = 20_000
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._ids import is_missing
-from .._input import is_number
 from .._types import Array, Floats
+from .ids import is_missing
+from .parameters import is_number
 
 NUMBERS, NAIVE, ZONED = "numbers", "dates without a zone", "dates with a zone"
 EPOCHS = {NAIVE: dt.datetime(1970, 1, 1), ZONED: dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc)}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._types import Array
+from .._types import Array
 
 INTEGERS, UNSIGNED, TEXT, UNNAMED = "integer ids", "integer ids of 2**63 or more", "text ids", "no ids"
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ._extras import require
-from ._input import check_choice
-from ._sphere import SPHERE_METRICS, radius_of
-from ._summary import read_labels, read_points, summarize
-from ._types import Array, Floats, Keys
+from .._extras import require
+from .._inputs.parameters import check_choice
+from .._sphere import SPHERE_METRICS, radius_of
+from .._types import Array, Floats, Keys
+from .summary import read_labels, read_points, summarize
 
 DETAIL = 48  # an outline follows its cluster to about this fraction of its width
 LEAST_WIDTH = 1e-5  # degrees, about a metre: a cluster on one spot or line still gets an area

@@ -1,0 +1,1 @@
+"""The incremental engine, for streams and partial_fit."""

@@ -1,0 +1,1 @@
+"""Users' tables, ids, times and parameters, checked and turned into plain arrays."""

@@ -1,0 +1,1 @@
+"""From labels to answers: summaries, outlines and the choice of eps."""
