@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gridclust import _dbscan
-from gridclust._stream import stream
+import gridclust
 from gridclust.datasets import simulate_crowds
 
 ROOT = Path(__file__).parent.parent
@@ -50,9 +49,8 @@ def test_page(page, trips, capsys):
         assert all(expected in printed for expected in re.findall(r"print\(.*\)  # (.*)", block)), printed
 
 
-@pytest.mark.parametrize("module", [_dbscan, stream])
-def test_docstrings(module):
-    failed, attempted = doctest.testmod(module)
+def test_docstrings():
+    failed, attempted = doctest.testmod(gridclust)
     assert attempted and not failed
 
 

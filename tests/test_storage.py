@@ -5,6 +5,7 @@ tests/pickles holds one set for each format. Never rewrite one; for a new format
 
 import datetime as dt
 import pickle
+import re
 from pathlib import Path
 
 import joblib
@@ -72,6 +73,11 @@ def test_pickles_of_every_release_open(name, number):
 
 
 @pytest.mark.parametrize("name", NAMES)
+def test_pickles_name_only_public_paths(name):
+    assert not re.search(rb"gridclust[.\w]*\._", pickle.dumps(make(name)))
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_loading_from_read_only_memory(name, tmp_path):
     joblib.dump(make(name), tmp_path / "stored")
     check(name, joblib.load(tmp_path / "stored", mmap_mode="r"))
@@ -92,7 +98,7 @@ def test_too_many_lazy_labels_are_refused(monkeypatch):
 
 
 if __name__ == "__main__":
-    path_of("any", FORMAT).parent.mkdir(parents=True)
+    path_of("any", FORMAT).parent.mkdir(parents=True, exist_ok=True)
     for name in NAMES:
         # Under its old name, which NumPy 2 still reads, so that the oldest NumPy can run these tests too.
         path_of(name, FORMAT).write_bytes(pickle.dumps(make(name), protocol=3).replace(b"numpy._core", b"numpy.core"))

@@ -23,3 +23,6 @@ __all__ = [
     "summarize",
     "to_geojson",
 ]
+
+# Pickles name a class by its module, so they get the public one.
+DBSCAN.__module__ = ClusterStream.__module__ = Event.__module__ = TemplateDBSCAN.__module__ = __name__

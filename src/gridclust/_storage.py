@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-FORMAT = 1
+FORMAT = 2
 
 
 def check_format(state: dict[str, Any]) -> dict[str, Any]:

@@ -7,3 +7,5 @@ require("dask.array", "dask")
 from ._estimator import DBSCAN  # noqa: E402
 
 __all__ = ["DBSCAN"]
+
+DBSCAN.__module__ = __name__  # for pickles
