@@ -23,6 +23,10 @@ class Event(NamedTuple):
         The object ids, sorted, for ``formed`` and ``dispersed``; else None.
     reason : {"moved", "expired", "removed"}
         For ``dispersed``, what most of its leavers did; else None.
+    peak_size : int
+        The most objects that `cluster` had after any call.
+    until
+        For ``dispersed``, when the cluster really ended, which with ``grace`` is before `time`; else None.
     """
 
     kind: str
@@ -34,6 +38,8 @@ class Event(NamedTuple):
     since: Any
     members: tuple[Any, ...] | None = None
     reason: str | None = None
+    peak_size: int | None = None
+    until: Any = None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON. Dates become ISO 8601 text."""

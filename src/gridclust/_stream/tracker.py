@@ -105,7 +105,7 @@ class Tracker:
     ) -> Event:
         id, size, mean, since, _ = about
         center, since = self.voice.center(mean), self.voice.time(since)
-        return Event._make((kind, time, id, tuple(others), size, center, since, members, reason))
+        return Event._make((kind, time, id, tuple(others), size, center, since, members, reason, None, None))
 
     def _name(self, births: list[tuple[int, int]], now: float) -> list[Event]:
         engine, time = self.engine, self.voice.time(now)
