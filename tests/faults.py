@@ -1,0 +1,181 @@
+"""Cutting a call short: at each Python line, at each allocation, and by real signals.
+
+Each of the three generators makes a fresh subject with `make()`, runs `call(subject)` with one fault in it, and yields
+a `Trial`. The test then checks that the subject is whole::
+
+    for trial in faults.at_each_line(make, lambda model: model.partial_fit(chunk)):
+        assert faults.in_another_thread(describe, trial.subject) in (before, after), trial.where
+"""
+
+import _thread
+import gc
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+import pytest
+
+import gridclust
+
+PACKAGE = os.path.dirname(gridclust.__file__)
+
+
+class Trial(NamedTuple):
+    subject: Any
+    error: BaseException | None  # None if the call returned in spite of the fault
+    result: Any  # what it returned then
+    where: str
+
+
+def at_each_line(make, call, error=KeyboardInterrupt, step=1, by_opcode=False, under=(PACKAGE,)):
+    """Raise `error` before each line (or opcode) that the calling thread runs in the files `under` these paths."""
+    call(make())  # fills the caches, so that every run takes the same lines
+    for number in itertools.count(0, step):
+        subject, caught, result = make(), None, None
+        tracer, previous = _Tracer(number, error, by_opcode, under), sys.gettrace()
+        sys.settrace(tracer.enter)
+        try:
+            result = call(subject)
+        except error as raised:
+            caught = raised
+        finally:
+            sys.settrace(previous)
+        if tracer.where is None:
+            assert caught is None and number > 0, "no line was interrupted"
+            return
+        yield Trial(subject, caught, result, tracer.where)
+
+
+class _Tracer:
+    def __init__(self, n_to_skip, error, by_opcode, under):
+        self.n_to_skip, self.error, self.by_opcode, self.under = n_to_skip, error, by_opcode, under
+        self.where = None
+
+    def enter(self, frame, event, argument):
+        if not frame.f_code.co_filename.startswith(self.under):
+            return None
+        frame.f_trace_opcodes = self.by_opcode
+        return self.step
+
+    def step(self, frame, event, argument):
+        if event == ("opcode" if self.by_opcode else "line"):
+            if self.n_to_skip == 0:
+                self.where = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+                raise self.error  # this also ends the tracing
+            self.n_to_skip -= 1
+        return self.step
+
+
+def at_each_allocation(make, call, in_a_row=1, step=1):
+    """Fail each allocation through Python's allocators, the kernels' scratch included, and `in_a_row` - 1 after it.
+
+    Under such a fault NumPy and CPython may raise any exception, so all are caught. Use it within `in_a_subprocess`,
+    where a crash fails one test. It ends when 200 trials in a row have raised nothing.
+    """
+    testcapi = pytest.importorskip("_testcapi")
+    call(make())
+    n_failed = n_quiet = 0
+    for number in itertools.count(0, step):
+        subject, caught, result = make(), None, None
+        gc.disable()  # a collection would shift the count, and run finalizers without memory
+        try:
+            testcapi.set_nomemory(number, number + in_a_row)
+            try:
+                result = call(subject)
+            finally:
+                testcapi.remove_mem_hooks()
+        except Exception as raised:
+            caught = raised
+        gc.enable()
+        n_failed += caught is not None
+        n_quiet = n_quiet + 1 if caught is None else 0
+        yield Trial(subject, caught, result, f"allocation {number}")
+        if n_quiet == 200:
+            assert n_failed, "no allocation failed"
+            return
+
+
+def at_signals(make, call, n_trials=40):
+    """Send a real signal, handled as Ctrl-C is, at moments spread over the time that the call takes."""
+    if not hasattr(signal, "setitimer"):
+        pytest.skip("needs interval timers")
+    duration = min(_time_of(call, make()) for _ in range(2))
+    n_interrupted = 0
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for number in range(n_trials):
+            subject, caught, result = make(), None, None
+            delay = max(1e-6, duration * (number + 0.5) / n_trials)
+            try:
+                try:
+                    signal.setitimer(signal.ITIMER_REAL, delay)
+                    result = call(subject)
+                finally:
+                    signal.setitimer(signal.ITIMER_REAL, 0)
+                    _thread.get_ident()  # a signal that is already on its way is raised by the end of this call
+            except KeyboardInterrupt as raised:
+                caught = raised
+                n_interrupted += 1
+            yield Trial(subject, caught, result, f"after {delay:.6f} s")
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    assert n_interrupted, "no call was interrupted"
+
+
+def _time_of(call, subject):
+    start = time.perf_counter()
+    call(subject)
+    return time.perf_counter() - start
+
+
+def in_another_thread(function, *arguments, timeout=60):
+    """Return function(*arguments). It times out if this thread was left holding a lock, even a reentrant one."""
+    return _start(function, *arguments).result(timeout)
+
+
+def at_once(*functions, timeout=120):
+    """Start each function on its own thread at the same moment, switch between them often, and return the results."""
+    barrier, interval = threading.Barrier(len(functions)), sys.getswitchinterval()
+
+    def run(function):
+        barrier.wait()
+        return function()
+
+    sys.setswitchinterval(1e-5)
+    try:
+        return [future.result(timeout) for future in [_start(run, function) for function in functions]]
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def _start(function, *arguments):
+    future = Future()
+
+    def run():
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()  # so that one that hangs does not hold up the exit
+    return future
+
+
+def in_a_subprocess(function, *arguments, timeout=600):
+    """Run a test module's top-level function in a new interpreter. The arguments go by their repr."""
+    pytest.importorskip("_testcapi")
+    script = f"from {function.__module__} import {function.__name__} as function; function(*{arguments!r})"
+    result = subprocess.run(
+        [sys.executable, "-X", "faulthandler", "-c", script],
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+    assert result.returncode == 0, result.stderr[-5000:]
