@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,8 +14,9 @@ def is_number(value: Any) -> bool:
 
 
 def check_eps(eps: Any, name: str = "eps") -> float:
-    if is_number(eps) and 0 < eps <= 1.7976931348623157e308 and float(eps) > 0:
-        return float(eps)
+    with suppress(OverflowError):  # an integer too large for a float
+        if is_number(eps) and 0 < float(eps) < math.inf:
+            return float(eps)
     raise ValueError(f"The {name!r} parameter must be a finite number above 0. Got {eps!r} instead.")
 
 
