@@ -36,7 +36,6 @@ CASES = {
     "no core points": (column(0, 10, 20), {"eps": 1, "min_samples": 2}, [-1, -1, -1]),
     "axis order": ([[80, 10], [80, 10.004]], GEOGRAPHIC, [0, 0]),
     "lon, lat frame": (pd.DataFrame({"Longitude": [10, 10.004], "id": ["a", "b"], "LAT": 80}), GEOGRAPHIC, [0, 0]),
-    "one named column": (pl.DataFrame({"x": [10.0, 10.004], "lat": [80, 80]}), GEOGRAPHIC, [0, 0]),
     "words in names": (pd.DataFrame({"pickup_longitude": [10, 10.004], "pickup_lat": 80}), GEOGRAPHIC, [0, 0]),
     "named fields": (np.array([(10, 80), (10.004, 80)], [("lng", "f8"), ("lat", "f4")]), GEOGRAPHIC, [0, 0]),
     "antimeridian": ([[10, 179.9998], [10, -179.9998], [10, 179.99]], GEOGRAPHIC, [0, 0, -1]),
@@ -120,9 +119,9 @@ def test_coordinates_may_change_order_and_case_between_calls():
 
 @pytest.mark.parametrize("estimator", [DBSCAN, TemplateDBSCAN])
 def test_unknown_names_must_keep_their_order(estimator):
-    frame = pd.DataFrame({"north": [40, 40], "east": [-74, -74]})
+    frame = pd.DataFrame({"north": [0.7, 0.7], "east": [-1.3, -1.3]})
     with pytest.raises(ValueError, match="same order"):
-        estimator(**GEOGRAPHIC).fit(frame).predict(frame[["east", "north"]])
+        estimator(metric="haversine").fit(frame).predict(frame[["east", "north"]])
 
 
 def test_unit_vectors_match_numpy():

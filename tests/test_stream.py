@@ -256,7 +256,7 @@ def test_an_empty_stream_answers():
         ({"positions": [[97, 30], [98, 30], [30, 30]]}, "2 of 3 reports are invalid. Row 0 has latitude 97"),
         ({"positions": np.zeros((3, 3))}, "2 columns"),
         ({"time": [pd.NaT, pd.NaT, MOMENT]}, "Row 0 has no time"),
-        ({"positions": np.ma.masked_less([[1, 1], [1, 1], [-9, 1]], 0)}, "masked"),
+        ({"positions": np.ma.masked_less([[1, 1], [-9, 1], [-9, 1]], 0)}, "masked"),
         ({"time": None}, "need one"),
         ({"time": 5}, "cannot take numbers"),
         ({"time": ZONED[0]}, "cannot take dates with a zone"),

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import validate_data
 
+from ._inputs.names import match_columns, names_tell
+from ._inputs.tables import Header
 from ._space import Space
-from ._sphere import check_two_columns, coordinate_columns
+from ._sphere import check_two_columns
+
+MOST_LISTED = 5
 
 
 class GridEstimator(ClusterMixin, BaseEstimator):
@@ -25,22 +29,18 @@ class GridEstimator(ClusterMixin, BaseEstimator):
         return self._model
 
     def _remember_columns(self, X: Any, table: Any, space: Space) -> None:
-        names = coordinate_columns(X) if space.on_sphere else None
+        names, crs = space.read_header(X)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.pop("_crs", None)
         if names:
             self.feature_names_in_ = np.array(names, dtype=object)
-        elif type(X) is np.ndarray:
-            self.__dict__.pop("feature_names_in_", None)
-        else:
-            validate_data(self, X, skip_check_array=True)
+        if crs is not None and not space.on_sphere:
+            self._crs = crs.to_wkt()  # as text, so that a pickle opens without pyproj
         self.n_features_in_ = table.shape[1]
 
     def _read_like_fitted(self, X: Any, space: Space, accept_sparse: bool = False) -> Any:
         """The table of X, whose columns must be those of the fit. Coordinates need only say what they are."""
-        has_names = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
-        if space.on_sphere:
-            has_names = hasattr(X, "columns") and hasattr(self, "feature_names_in_") and not coordinate_columns(X)
-        if has_names:
-            validate_data(self, X, skip_check_array=True, reset=False, ensure_2d=False)  # the names only
+        self._check_header(space.read_header(X), space)
         table = space.read(X, accept_sparse)
         if space.on_sphere:
             check_two_columns(table.shape[1], str(space.metric))
@@ -50,3 +50,36 @@ class GridEstimator(ClusterMixin, BaseEstimator):
                 "features as input."
             )
         return table
+
+    def _check_header(self, header: Header, space: Space) -> None:
+        """Warnings and errors about names are worded as scikit-learn's, since programs and its checks match them."""
+        names, crs = header
+        if crs is not None and not space.on_sphere and crs != getattr(self, "_crs", crs):
+            raise ValueError(f"X has another CRS ({crs.name}) than the fitted points. Convert it with X.to_crs(...).")
+        fitted = getattr(self, "feature_names_in_", None)
+        if space.on_sphere and (names is None or fitted is None or names_tell(names)):
+            return
+        estimator = type(self).__name__
+        if names is not None and fitted is not None:
+            if match_columns(names, fitted) != list(range(len(names))):
+                raise _other_names(names, list(fitted))
+        elif names is not None:
+            warnings.warn(f"X has feature names, but {estimator} was fitted without feature names", stacklevel=4)
+        elif fitted is not None:
+            message = f"X does not have valid feature names, but {estimator} was fitted with feature names"
+            warnings.warn(message, stacklevel=4)
+
+
+def _other_names(names: list[str], fitted: list[str]) -> ValueError:
+    lines = ["The feature names should match those that were passed during fit."]
+    for title, odd in (
+        ("unseen at fit time", sorted(set(names) - set(fitted))),
+        ("seen at fit time, yet now missing", sorted(set(fitted) - set(names))),
+    ):
+        if odd:
+            lines += [f"Feature names {title}:", *[f"- {name}" for name in odd[:MOST_LISTED]]]
+        if len(odd) > MOST_LISTED:
+            lines.append("- ...")
+    if len(lines) == 1:
+        lines.append("Feature names must be in the same order as they were in fit.")
+    return ValueError("\n".join(lines) + "\n")

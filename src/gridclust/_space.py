@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,10 @@ from scipy import sparse
 from sklearn.neighbors import VALID_METRICS
 
 from ._ball import Ball
+from ._inputs.names import DEGREES, RADIANS, choose_columns
 from ._inputs.parameters import check_choice, is_number
-from ._inputs.tables import Bounds, as_floats, find_bounds, not_finite, read_table
-from ._sphere import SPHERE_METRICS, pick_coordinates, sphere_ball, unit_vectors
+from ._inputs.tables import Bounds, Header, Table, as_floats, find_bounds, not_finite, read_header, read_table
+from ._sphere import SPHERE_METRICS, sphere_ball, unit_vectors
 from ._threads import Crew
 
 NORMS = {"euclidean": 2.0, "l2": 2.0, "manhattan": 1.0, "cityblock": 1.0, "l1": 1.0, "chebyshev": math.inf}
@@ -58,8 +59,26 @@ class Space:
     def on_sphere(self) -> bool:
         return self.metric in SPHERE_METRICS
 
+    @property
+    def unit(self) -> str | None:
+        """Of latitudes and longitudes; None if the columns are something else."""
+        return DEGREES if self.metric == "geographic" else RADIANS if self.metric == "haversine" else None
+
     def read(self, X: Any, accept_sparse: bool = False, min_rows: int = 1) -> Any:
-        return read_table(pick_coordinates(X) if self.on_sphere else X, accept_sparse, min_rows)
+        """The numbers of any table, with NaN for each gap. On the sphere, its latitudes and longitudes."""
+        return read_table(X, self.unit, accept_sparse, min_rows).values
+
+    def read_table(self, X: Any, accept_sparse: bool = False, min_rows: int = 1) -> Table:
+        """Those numbers, with the names of their columns and the CRS of a GeoDataFrame."""
+        return read_table(X, self.unit, accept_sparse, min_rows)
+
+    def read_header(self, X: Any) -> Header:
+        """The names and the CRS alone."""
+        return read_header(X, self.unit)
+
+    def choose_columns(self, names: Sequence[Any]) -> list[Any]:
+        """Which of a frame's columns are read, in order."""
+        return choose_columns(names, self.unit)
 
     def ball(self, eps: float, n_columns: int) -> Ball:
         assert self.p is not None and isinstance(self.metric, str)

@@ -1,11 +1,9 @@
-"""Latitudes and longitudes: how every class and function reads them."""
+"""Latitudes and longitudes: their checks, and the way to unit vectors and back."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -17,38 +15,7 @@ from ._types import Floats
 
 EARTH_RADIUS = 6_371_008.8  # metres
 SPHERE_METRICS = ("geographic", "haversine")
-BOTH_NAMES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
-
-
-def name_coordinates(columns: Any) -> list[Any] | None:
-    """The columns for latitude and longitude, in that order; None if the names do not tell."""
-    found = [[name for name in columns if str(name).strip().lower() in known] for known in BOTH_NAMES]
-    if len(columns) == 2 and not any(found):  # such as pickup_longitude, pickup_latitude
-        words = [set(re.findall("[a-z]+", str(name).lower())) for name in columns]
-        by_word = [[name for name, own in zip(columns, words, strict=True) if own & set(known)] for known in BOTH_NAMES]
-        found = by_word if sorted(map(len, by_word)) == [1, 1] and by_word[0] != by_word[1] else found
-    if any(len(names) > 1 for names in found):
-        raise ValueError(f"Several columns could be the coordinates: {found[0] + found[1]}. Pass just the two to use.")
-    if len(columns) == 2 and bool(found[0]) != bool(found[1]):  # one name tells which the other is
-        other = [name for name in columns if name not in found[0] + found[1]]
-        found = [names or other for names in found]
-    return found[0] + found[1] if all(found) else None
-
-
-def column_names(X: Any) -> list[Any]:
-    if isinstance(X, np.ndarray):
-        return list(X.dtype.names or ())
-    return list(X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ()))
-
-
-def coordinate_columns(X: Any) -> list[Any] | None:
-    return name_coordinates(columns) if (columns := column_names(X)) else None
-
-
-def pick_coordinates(X: Any) -> Any:
-    """Latitude and longitude, if X has columns with those names; else X."""
-    names = coordinate_columns(X)
-    return X if names is None else np.array([np.asarray(X[name]) for name in names]).T
+FEW = 0.05  # of the rows: so few impossible latitudes are faults of those rows, not of the columns
 
 
 def pole_of(degrees: bool) -> float:
@@ -76,15 +43,19 @@ def bad_coordinates(coordinates: Floats, metric: str) -> ValueError:
     if not np.isfinite(coordinates).all():
         return not_finite(coordinates)
     degrees = metric == "geographic"
-    sizes = np.abs(coordinates)
-    row = np.argmax(sizes[:, 0] > pole_of(degrees))
-    if not degrees and (sizes[:, 1].max() > pole_of(False) or sizes[:, 0].max() > 2 * math.pi):
+    latitudes, longitudes = np.abs(coordinates).T
+    impossible = latitudes > pole_of(degrees)
+    row, count = np.argmax(impossible), np.count_nonzero(impossible)
+    are_many = count > FEW * len(coordinates)
+    if are_many and not degrees and (longitudes.max() > pole_of(False) or latitudes.max() > 2 * math.pi):
         cause = 'metric="haversine" takes radians; for degrees, with eps in metres, use metric="geographic"'
-    elif sizes[:, 0].max() > 360:
+    elif 2 * count > len(coordinates) and np.median(latitudes) > 360:
         cause = 'these look like projected coordinates, which take metric="euclidean"'
-    else:
+    elif are_many and (longitudes[impossible] <= pole_of(degrees)).all() and latitudes.max() <= 360:
         cause = "the columns may be swapped: the order is latitude, longitude"
         cause += "" if degrees else ', in radians (metric="geographic" takes degrees)'
+    else:
+        cause = f"it may be a code for no position. Drop such rows ({count:,} of {len(coordinates):,})"
     return ValueError(f"Row {row} has latitude {coordinates[row, 0]:.9g}, which does not exist: {cause}.")
 
 

@@ -2,40 +2,49 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from .._types import Array
+from .columns import is_missing, read_column
 
 INTEGERS, UNSIGNED, TEXT, UNNAMED = "integer ids", "integer ids of 2**63 or more", "text ids", "no ids"
 
 
-def is_missing(value: Any) -> bool:
-    """None, NaN, NaT, or pandas' NA, whose comparisons give itself."""
-    return value is None or (value != value) is value or bool(value != value)
-
-
 def read_ids(ids: Any) -> tuple[Any, Array | None, str | None]:
     """The ids as int64 or a list of text, a mask of the missing ones if there are any, and their kind."""
-    if isinstance(ids, (str, bytes)) or not hasattr(ids, "__iter__"):
+    if isinstance(ids, (str, bytes, int)):
         ids = [ids]
-    if hasattr(ids, "to_pylist") and ids.null_count:  # NumPy would lose Arrow's gaps
-        ids = ids.to_pylist()
-    elif hasattr(ids, "dtype") or hasattr(ids, "to_numpy"):
-        values = np.asarray(ids)
-        if values.ndim > 1:
-            raise ValueError(f"ids must be one a row; got shape {values.shape}.")
-        if values.dtype.kind == "i" or (values.dtype.kind == "u" and not (values >= 2**63).any()):
-            return np.require(values.reshape(-1), np.int64, ["C", "A"]), None, INTEGERS if values.size else None
-        # A column of large integers with gaps would lose digits as floats.
-        has_gaps = values.dtype.kind == "f" and values is not ids and not hasattr(ids, "to_pylist")
-        ids = ids if has_gaps else values.reshape(-1).tolist()
+    elif not _is_python_collection(ids):  # NumPy would turn a list of integers and text into text
+        values, missing, _ = read_column(ids, "ids")
+        if missing is not None and missing.all():
+            return np.zeros(len(values), np.int64), missing, None
+        if values.dtype.kind in "iu":
+            return _read_integers(values, missing)
+        if values.dtype.kind in "Mm":
+            raise ValueError(f"ids must be integers or text; got {values.dtype}.")
+        ids = (values if missing is None else np.ma.array(values, mask=missing)).tolist()  # None in the gaps
     ids = list(ids)
     if set(map(type, ids)) == {str} and all(ids):
         return ids, None, TEXT
     return _read_mixed_ids(ids)
+
+
+def _is_python_collection(ids: Any) -> bool:
+    return isinstance(ids, (list, tuple)) or (
+        hasattr(ids, "__iter__") and not hasattr(type(ids), "__array__") and not hasattr(type(ids), "columns")
+    )
+
+
+def _read_integers(values: Array, missing: Array | None) -> tuple[Any, Array | None, str | None]:
+    if missing is not None:
+        values = np.where(missing, values.dtype.type(0), values)
+    if values.dtype.kind == "u" and values.itemsize == 8 and (values >= np.uint64(2**63)).any():
+        return np.require(values, np.uint64, ["C", "A"]).view(np.int64), missing, UNSIGNED
+    return np.require(values, np.int64, ["C", "A"]), missing, INTEGERS if values.size else None
 
 
 def _read_mixed_ids(ids: list[Any]) -> tuple[Any, Array | None, str | None]:
@@ -68,8 +77,10 @@ def _read_id(value: Any) -> int | str | None:
         return (value.decode() if isinstance(value, bytes) else str.__str__(value)) or None
     if isinstance(value, Integral):
         return int(value)
-    if not hasattr(value, "__len__") and is_missing(value):
+    if is_missing(value):
         return None
+    if isinstance(value, Decimal) and value.is_finite() and value == int(value):  # as databases give wide integers
+        return int(value)
     if isinstance(value, (float, np.floating)) and abs(float(value)) <= 2**53 and value == int(value):
         return int(value)
     raise ValueError(f"ids must be integers or text; got {value!r}.")

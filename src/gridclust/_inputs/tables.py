@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,8 +14,25 @@ from sklearn.utils import check_array
 from .._core import hashing
 from .._threads import ALONE, QUICK, Crew
 from .._types import MAX_ROWS, Array, Floats
+from . import geometry
+from .columns import Column, fill_gaps, objects_to_floats, read_numbers
+from .frames import Frame, open_frame
+from .names import choose_columns
 
 Bounds = tuple[Sequence[float], Sequence[float]]
+
+
+class Header(NamedTuple):
+    """What a table says about the columns that are read from it."""
+
+    names: list[str] | None = None  # if all are text. The points of GeoPandas have lat, lon or else x, y and any z.
+    crs: Any = None  # of the points of GeoPandas, as they were given
+
+
+class Table(NamedTuple):
+    values: Any  # a 2-D array or a CSR matrix in the dtype that scikit-learn would keep, with NaN for each gap
+    names: list[str] | None = None  # these two as in Header
+    crs: Any = None
 
 
 def check_row_count(n_rows: int) -> None:
@@ -23,19 +40,73 @@ def check_row_count(n_rows: int) -> None:
         raise ValueError(f"{n_rows:,} rows are over the limit of {MAX_ROWS:,}; use gridclust.distributed.DBSCAN.")
 
 
-def read_table(X: Any, accept_sparse: bool = False, min_rows: int = 1) -> Any:
-    """A numeric 2-D array or a CSR matrix, in the dtype that scikit-learn would keep. It may hold NaN."""
+def read_header(X: Any, unit: str | None = None) -> Header:
+    """The names and the CRS that read_table gives, without reading the rows."""
+    if (points := geometry.find_points(X, unit)) is not None:
+        return Header(geometry.name_axes(points, unit), points.crs)
+    if (frame := open_frame(X)) is not None:
+        return Header(_if_text(choose_columns(frame.names, unit)))
+    return Header()
+
+
+def read_table(X: Any, unit: str | None = None, accept_sparse: bool = False, min_rows: int = 1) -> Table:
+    """Any table as numbers: latitude and longitude if the unit is an angle, and all columns if it is None."""
+    if type(X) is np.ndarray and X.ndim == 2:
+        return Table(_read_array(X, accept_sparse, min_rows))
+    if (points := geometry.find_points(X, unit)) is not None:
+        values = _read_array(geometry.read_points(points, unit), accept_sparse, min_rows)
+        return Table(values, geometry.name_axes(points, unit), points.crs)
+    if (frame := open_frame(X)) is not None:
+        names = choose_columns(frame.names, unit)
+        values = _read_frame(frame, names, is_whole=unit is None, accept_dates=accept_sparse)
+        return Table(_read_array(values, accept_sparse, min_rows), _if_text(names))
+    return Table(_read_array(X, accept_sparse, min_rows))
+
+
+def _if_text(names: list[Any]) -> list[str] | None:
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def _read_frame(frame: Frame, names: list[Any], is_whole: bool, accept_dates: bool) -> Any:
+    if not names:
+        raise ValueError("Input X has no columns.")
+    frame = frame.collect(names)
+    if is_whole and (values := frame.as_one_array()) is not None:
+        return values
+    columns = [
+        read_numbers(column, f"Column {name!r}", accept_dates)
+        for name, column in zip(names, frame.columns(names), strict=True)
+    ]
+    for name, column in zip(names, columns, strict=True):
+        if len(column) != len(columns[0]):
+            raise ValueError(f"Column {name!r} has {len(column)} values, but {names[0]!r} has {len(columns[0])}.")
+        if column.dtype.kind in "Mm" and any(other.dtype.kind != column.dtype.kind for other in columns):
+            raise ValueError(f"Column {name!r} holds {column.dtype}, not numbers.")
+    return np.array(columns).T
+
+
+def rows_to_array(rows: Sequence[Any]) -> Array:
+    """Plain rows as an array, which is masked if any of them is."""
+    return np.ma.array(rows) if np.ma.MaskedArray in map(type, rows) else np.asarray(rows)
+
+
+def _read_array(X: Any, accept_sparse: bool, min_rows: int) -> Any:
+    if isinstance(X, (list, tuple)):
+        X = rows_to_array(X)
     shape: Any = getattr(X, "shape", ())
     if len(shape) == 2 and isinstance(shape[0], int):
         check_row_count(shape[0])
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and shape[0] >= min_rows and shape[1]:
-        return X  # check_array would take as long as a fit of 1,000 rows
-    if np.ma.is_masked(X):
-        raise ValueError("Input X has masked values. Drop those rows first, for example with numpy.ma.compress_rows.")
+    if isinstance(X, np.ma.MaskedArray):
+        X = fill_gaps(Column(np.asarray(X), np.ma.getmaskarray(X) if np.ma.is_masked(X) else None))
+    if type(X) is np.ndarray:
+        if X.dtype.kind == "O":
+            X = objects_to_floats(X)
+        if X.ndim == 2 and X.dtype.kind in "fiub" and shape[0] >= min_rows and shape[1]:
+            return X  # check_array would take as long as a fit of 1,000 rows
     accepted = "csr" if accept_sparse else False
     table = check_array(X, accepted, ensure_all_finite=False, ensure_min_samples=min_rows, input_name="X")
     if table.dtype.kind == "O":
-        table = table.astype(np.float64)
+        table = objects_to_floats(table)
     if table.dtype.kind in "Mm" and accept_sparse:  # scikit-learn's DBSCAN takes dates, as counts of their unit
         if np.isnat(table).any():
             raise ValueError(f"Input X contains NaT in row {np.isnat(table).any(axis=1).argmax()}.")
@@ -77,7 +148,9 @@ def not_finite(table: Any, name: str = "X") -> ValueError:
     else:
         row, column = np.unravel_index(np.argmin(np.isfinite(table)), table.shape)
         value = table[row, column]
-    return ValueError(f"Input {name} contains {'NaN' if math.isnan(value) else 'infinity'} in row {row}.")
+    if math.isnan(value):
+        return ValueError(f"Input {name} contains NaN in row {row}: a value there is missing or masked.")
+    return ValueError(f"Input {name} contains infinity in row {row}.")
 
 
 def read_weights(sample_weight: Any, n_rows: int, crew: Crew) -> tuple[Floats | None, float, float]:
@@ -86,10 +159,7 @@ def read_weights(sample_weight: Any, n_rows: int, crew: Crew) -> tuple[Floats | 
         return None, 1.0, 1.0
     if isinstance(sample_weight, Real):
         sample_weight = np.broadcast_to(float(sample_weight), n_rows)
-    if type(sample_weight) is not np.ndarray or sample_weight.dtype.kind not in "fiub":
-        sample_weight = check_array(
-            sample_weight, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, input_name="sample_weight"
-        )
+    sample_weight = read_numbers(sample_weight, "sample_weight")
     if sample_weight.shape != (n_rows,):
         raise ValueError(f"sample_weight.shape == {sample_weight.shape}, expected {(n_rows,)}: one weight a row.")
     column = as_floats(sample_weight[:, None], crew, copy=True)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import datetime as dt
 import math
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._types import Array, Floats
-from .ids import is_missing
+from .columns import fill_gaps, is_missing, read_column
 from .parameters import is_number
 
 NUMBERS, NAIVE, ZONED = "numbers", "dates without a zone", "dates with a zone"
@@ -24,14 +25,12 @@ def read_times(time: Any) -> tuple[Floats, str | None]:
     if isinstance(time, (int, float, dt.datetime)):
         value, kind = _read_one(time)
         return np.array([value]), kind
-    dtype = getattr(time, "dtype", None) or getattr(time, "type", None)
-    is_zoned = bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))
-    values = np.asarray(time, dtype="datetime64[us]" if is_zoned else None)
-    if values.ndim > 1:
-        raise ValueError(f"time must be one value, or one a row; got shape {values.shape}.")
-    values = values.reshape(-1)
+    column = read_column(time, "time")
+    if column.missing is not None and column.missing.all():
+        return np.full(len(column.values), np.nan), None
+    values = fill_gaps(column)
     if values.dtype.kind == "M":
-        return _microseconds(values), ZONED if is_zoned else NAIVE
+        return _microseconds(values), ZONED if column.is_zoned else NAIVE
     if values.dtype.kind in "iuf":
         return np.require(values, np.float64, ["C", "A"]), NUMBERS if len(values) else None
     read = [_read_one(value) for value in values]
@@ -55,7 +54,7 @@ def _read_one(value: Any) -> tuple[float, str | None]:
         return float(dt.datetime.__sub__(value, EPOCHS[kind]) // MICROSECOND), kind
     if isinstance(value, (np.datetime64, dt.date)):
         return float(_microseconds(np.array([value], "datetime64[us]"))[0]), NAIVE
-    if isinstance(value, Real) and not isinstance(value, np.timedelta64):
+    if isinstance(value, (Real, Decimal)) and not isinstance(value, np.timedelta64):
         return float(value), NUMBERS
     hint = " Parse text first, as with pandas.to_datetime." if isinstance(value, str) else ""
     raise ValueError(f"time must be integers, floats or dates; got {value!r}.{hint}")

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.objects import all_valid
-from .._inputs.ids import is_missing
-from .._inputs.tables import as_floats, not_finite
+from .._inputs.columns import UNKNOWN, read_mask
+from .._inputs.frames import is_record
+from .._inputs.names import match_columns
+from .._inputs.tables import as_floats, not_finite, rows_to_array
 from .._space import Space
-from .._sphere import bad_coordinates, check_two_columns, column_names, pole_of
+from .._sphere import bad_coordinates, check_two_columns, pole_of
 from .._threads import ALONE
 from .._types import Array, Floats
-
-UNKNOWN = 2
 
 
 class Reports(NamedTuple):
@@ -31,38 +31,41 @@ class Reports(NamedTuple):
 
 def read_positions(positions: Any, space: Space, columns: list[str] | None) -> tuple[Floats, list[str] | None]:
     """The coordinates, and their column names. Planar frames must keep the names of the first, in any order."""
-    if isinstance(positions, (list, tuple, np.ndarray)) and not getattr(getattr(positions, "dtype", 0), "names", 0):
+    if isinstance(positions, (list, tuple)) or (isinstance(positions, np.ndarray) and not positions.dtype.names):
         if len(positions) == 0:
             return np.empty((0, 2)), columns
-        if np.ndim(positions[0]) == 0:
+        if _is_one_value(positions[0]):
             positions = [positions]  # one report
-        positions = np.asanyarray(positions)  # a mask must reach the check for one
-        if positions.dtype.kind == "O":  # a gap, of whatever kind, makes its row invalid
-            positions = np.where(np.vectorize(is_missing, [bool])(positions), np.nan, positions)
-    coordinates = as_floats(space.read(positions, min_rows=0), ALONE)
+        if isinstance(positions, (list, tuple)) and not is_record(positions[0]):
+            positions = rows_to_array(positions)
+    elif isinstance(positions, (np.void, np.ma.mvoid)):
+        positions = [positions]
+    values, names, _ = space.read_table(positions, min_rows=0)
+    coordinates = as_floats(values, ALONE)
     if space.on_sphere:
         check_two_columns(coordinates.shape[1], str(space.metric))
     elif coordinates.shape[1] not in (2, 3):
         raise ValueError(f"Positions must have 2 or 3 columns; got {coordinates.shape[1]}.")
-    elif (given := column_names(positions)) and all(isinstance(name, str) for name in given):
-        names = [name.lower() for name in given]
-        if columns and sorted(names) != sorted(columns):
+    elif names and not columns:
+        columns = [name.lower() for name in names]
+    elif names and columns:
+        order = match_columns(names, columns)
+        if order is None:
             raise ValueError(f"The positions have columns {names}, but earlier ones had {columns}.")
-        if columns and names != columns:
-            coordinates = np.ascontiguousarray(coordinates[:, [names.index(name) for name in columns]])
-        columns = columns or names
+        if order != sorted(order):
+            coordinates = np.ascontiguousarray(coordinates[:, order])
     return coordinates, columns
+
+
+def _is_one_value(first: Any) -> bool:
+    if isinstance(first, (float, int)):
+        return True
+    return not isinstance(first, (list, tuple)) and not is_record(first) and np.ndim(first) == 0
 
 
 def read_active(active: Any, n_rows: int) -> Array:
     """0, 1, or UNKNOWN where the mask has a gap."""
-    mask = np.asarray(active).reshape(-1)
-    if mask.dtype.kind != "b":
-        values = [UNKNOWN if is_missing(value) else value if value in (0, 1) else None for value in mask.tolist()]
-        if None in values:
-            raise ValueError("active must be True or False for each row.")
-        mask = np.array(values)
-    return one_a_row(mask.astype(np.uint8), n_rows, "active")
+    return one_a_row(read_mask(active, "active"), n_rows, "active")
 
 
 def one_a_row(values: Array, n_rows: int, name: str) -> Array:
@@ -87,7 +90,9 @@ def drop_invalid(reports: Reports, no_id: Array | None, space: Space) -> Reports
     if len(invalid) > 1 and 2 * invalid.sum() > len(invalid):
         row = int(np.argmax(invalid))
         if nowhere[row]:
-            culprits = np.where((np.arange(len(invalid)) == row)[:, None] | ~misplaced[:, None], coordinates, 0)
+            # Only rows with the same kind of fault are left for the message to look at.
+            is_finite = np.asarray(np.isfinite(coordinates).all(axis=1))
+            culprits = np.where((~misplaced | (nowhere & (is_finite == is_finite[row])))[:, None], coordinates, 0)
             cause = str(bad_coordinates(culprits, str(space.metric)) if space.on_sphere else not_finite(culprits))
         else:
             lacking = "time" if no_time[row] else "id" if no_id is not None and no_id[row] else "value in active"

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from .._extras import require
 from .._inputs.parameters import check_choice, check_count, check_eps
 from .._space import SPATIAL_METRICS, Space
-from .._sphere import check_two_columns, name_coordinates
+from .._sphere import check_two_columns
 from .._storage import FORMAT, check_format
 from .._types import Array
 from ._graph import Graph
@@ -100,7 +100,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         chosen = list(frame.columns) if columns is None else [columns] if isinstance(columns, str) else list(columns)
         if absent := [column for column in chosen if column not in frame.columns]:
             raise ValueError(f"The frame has no column {absent[0]!r}; it has {list(frame.columns)}.")
-        chosen = (space.on_sphere and name_coordinates(chosen)) or chosen
+        chosen = space.choose_columns(chosen)
         if others := [column for column in chosen if frame.dtypes[column].kind not in "fiubO"]:
             raise ValueError(f"Column {others[0]!r} holds {frame.dtypes[others[0]]}, not numbers.")
         pinned = frame.optimize()  # from here on, no later selection changes how partitions are fused

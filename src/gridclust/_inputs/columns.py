@@ -1,0 +1,141 @@
+"""One column as users hold it, and its gaps. Positions, ids, times, masks and weights all start here."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals import dependencies as libraries
+
+from .._types import Array, Floats
+from .frames import is_series, open_frame
+
+UNKNOWN = 2  # in a mask, beside 0 and 1
+PLAIN = (list, tuple, range, bool, int, float, str, np.generic)
+
+
+class Column(NamedTuple):
+    values: Array  # 1-D
+    missing: Array | None = None  # rows that are masked or null. Others may still hold NaN, NaT, None or pandas' NA.
+    is_zoned: bool = False  # the values are dates with a zone, in UTC
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, NaT, a masked value, or pandas' NA."""
+    if value is None or value is np.ma.masked:
+        return True
+    differs = value != value
+    if isinstance(differs, (bool, np.bool_)):
+        return bool(differs)
+    return differs is value  # a comparison of pandas' NA gives NA
+
+
+def read_column(given: Any, name: str) -> Column:
+    """One value or a column of them. Integers keep all their digits, even beside gaps."""
+    if type(given) is np.ndarray and given.ndim == 1:
+        return Column(given)
+    if isinstance(given, np.ma.MaskedArray):
+        missing = _flatten(np.ma.getmaskarray(given), name) if np.ma.is_masked(given) else None
+        return Column(_flatten(np.asarray(given), name), missing)
+    if isinstance(given, PLAIN):
+        return Column(_flatten(np.asarray(given), name))
+    if is_series(given):
+        return _read_series(given, name)
+    if isinstance(given, nw.Series):
+        return read_column(given.to_native(), name)
+    if (frame := open_frame(given)) is None:
+        return Column(_flatten(np.asarray(given), name))
+    if frame.is_lazy:
+        raise ValueError(
+            f"{name} is a query, whose rows may come in another order than those of the table. Run the query once, "
+            "as with DuckDB's df() or Dask's compute(), and pass columns of the result."
+        )
+    if len(frame.names) != 1:
+        raise ValueError(f"{name} must be one value a row; got a table of {len(frame.names)} columns.")
+    return read_column(frame.columns(frame.names)[0], name)
+
+
+def _flatten(values: Array, name: str) -> Array:
+    if values.ndim == 1:
+        return values
+    if values.ndim > 2 or (values.ndim == 2 and values.shape[1] != 1):
+        raise ValueError(f"{name} must be one value a row; got shape {values.shape}.")
+    return values.reshape(-1)
+
+
+def _read_series(series: Any, name: str) -> Column:
+    dtype = series.dtype if hasattr(series, "dtype") else series.type
+    if isinstance(dtype, np.dtype):  # pandas, on a plain array
+        return Column(np.asarray(series))
+    if getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None):
+        return Column(np.asarray(series, "datetime64[us]"), is_zoned=True)
+    if not _has_nulls(series):
+        return Column(_flatten(np.asarray(series), name))
+    # With their gaps NumPy would turn integers into floats, and fill an Arrow dictionary with wrong values.
+    if (arrow := libraries.get_pyarrow()) and isinstance(series, arrow.Array):
+        series = arrow.chunked_array([series])
+    elif hasattr(series, "isna"):
+        series = libraries.get_pandas().Series(series)
+    wrapped = nw.from_native(series, series_only=True)
+    missing = wrapped.is_null().to_numpy()
+    values = np.zeros(len(missing))
+    if not missing.all():
+        present = _flatten(np.asarray(wrapped.drop_nulls().to_native()), name)
+        values = np.zeros(len(missing), present.dtype)
+        values[~missing] = present
+    return Column(values, missing)
+
+
+def _has_nulls(series: Any) -> bool:
+    if libraries.is_polars_series(series):
+        return series.null_count() > 0
+    if hasattr(series, "isna"):
+        return bool(getattr(series, "array", series).isna().any())
+    return series.null_count > 0
+
+
+def fill_gaps(column: Column) -> Array:
+    """The values, with NaN, NaT or None in the missing rows."""
+    values, missing, _ = column
+    if missing is None:
+        return values
+    if values.dtype.kind in "fMm":
+        filled = values.copy()
+    else:
+        filled = values.astype(np.float64 if values.dtype.kind in "iub" else object)
+    filled[missing] = None  # which NumPy stores as NaN or NaT
+    return filled
+
+
+def objects_to_floats(values: Array) -> Floats:
+    """Python objects of any shape as floats, with NaN for each kind of gap."""
+    try:
+        return values.astype(np.float64)
+    except TypeError:  # pandas' NA and NaT have no float
+        return np.where(np.vectorize(is_missing, [bool])(values), np.nan, values).astype(np.float64)
+
+
+def read_numbers(given: Any, name: str, accept_dates: bool = False) -> Array:
+    """A column of numbers in its own dtype, or as floats with NaN if it has gaps."""
+    values = fill_gaps(read_column(given, name))
+    if values.dtype.kind in "fiub" or (accept_dates and values.dtype.kind in "Mm"):
+        return values
+    if values.dtype.kind not in "OUST":
+        raise ValueError(f"{name} holds {values.dtype}, not numbers.")
+    try:
+        return objects_to_floats(values.astype(object, copy=False))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from None
+
+
+def read_mask(given: Any, name: str) -> Array:
+    """0, 1, or UNKNOWN where the mask has a gap."""
+    values = fill_gaps(read_column(given, name))
+    if values.dtype.kind == "b":
+        return values.astype(np.uint8)
+    if values.dtype.kind == "O" and not any(isinstance(value, (str, bytes)) for value in values):
+        values = read_numbers(values, name)
+    if values.dtype.kind not in "fiu" or not ((values == 0) | (values == 1) | np.isnan(values)).all():
+        raise ValueError(f"{name} must be True or False for each row.")
+    return np.where(np.isnan(values), UNKNOWN, values).astype(np.uint8)

@@ -1,0 +1,110 @@
+"""Tables whose columns have names: which kinds there are, and how each gives its names and columns.
+
+Narwhals tells the kinds apart, and runs queries. Wrapping a frame in it takes as long as a whole update of a small
+stream, so the eager frames of pandas, Polars and Arrow, which are all indexed by name alike, are not wrapped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals import dependencies as libraries
+from scipy import sparse
+
+
+class Frame(NamedTuple):
+    native: Any  # native[name] is a column, unless the frame is lazy
+    names: list[Any]
+    is_lazy: bool = False
+
+    def collect(self, names: Sequence[Any]) -> Frame:
+        """An eager frame with at least these columns."""
+        if not self.is_lazy:
+            return self
+        query = self.native if list(names) == self.names else self.native.select(*names)
+        return Frame(query.collect().to_native(), list(names))
+
+    def columns(self, names: Sequence[Any]) -> list[Any]:
+        """The columns of an eager frame. A name may occur twice only if all columns are asked for."""
+        if len(set(names)) == len(names):
+            return [self.native[name] for name in names]
+        if libraries.is_pandas_dataframe(self.native):
+            return [column for _, column in self.native.items()]
+        return list(self.native.columns)  # Arrow
+
+    def as_one_array(self) -> Any:
+        """All columns of an eager frame in one step, if its library can give plain numbers so. Else None."""
+        if libraries.is_pandas_dataframe(self.native):
+            dtypes = set(self.native.dtypes.tolist())
+            if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+                return self.native.to_numpy(np.result_type(*dtypes))
+            if hasattr(self.native, "sparse"):
+                return self.native.sparse.to_coo() if all(dtype.fill_value == 0 for dtype in dtypes) else None
+        elif libraries.is_polars_dataframe(self.native) and all(dtype.is_float() for dtype in self.native.dtypes):
+            return self.native.to_numpy()
+        return None
+
+
+def open_frame(X: Any) -> Frame | None:
+    """X as a frame, or None if it is an array, a matrix or plain rows. No data is read."""
+    if isinstance(X, np.ndarray):
+        return Frame(X, list(X.dtype.names)) if X.dtype.names else None
+    if isinstance(X, (list, tuple)):
+        return _from_records(X) if X and is_record(X[0]) else None
+    if sparse.issparse(X):  # one of its formats is a dict
+        return None
+    if isinstance(X, dict):
+        return Frame(X, list(X))
+    if libraries.is_pandas_dataframe(X):
+        return Frame(X, X.columns.tolist())
+    if libraries.is_polars_dataframe(X):
+        return Frame(X, X.columns)
+    if (arrow := libraries.get_pyarrow()) and isinstance(X, (arrow.Table, arrow.RecordBatch)):
+        return Frame(X, X.schema.names)
+    if arrow and isinstance(X, arrow.RecordBatchReader):
+        raise ValueError("An Arrow reader gives its rows only once. Pass reader.read_all() instead.")
+    if libraries.is_polars_lazyframe(X):
+        raise ValueError("A LazyFrame may give its rows in another order each time. Pass frame.collect() instead.")
+    if is_series(X):
+        return None
+    wrapped = nw.from_native(X, pass_through=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        return Frame(wrapped, wrapped.collect_schema().names(), is_lazy=True)
+    if isinstance(wrapped, nw.DataFrame):
+        return Frame(wrapped, wrapped.columns)
+    return None
+
+
+def is_series(values: Any) -> bool:
+    """Whether this is a column of pandas, Polars or Arrow."""
+    if (pandas := libraries.get_pandas()) and isinstance(
+        values, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
+    ):
+        return True
+    if (arrow := libraries.get_pyarrow()) and isinstance(values, (arrow.ChunkedArray, arrow.Array)):
+        return True
+    return libraries.is_polars_series(values)
+
+
+def is_record(row: Any) -> bool:
+    """Whether this is one row that names its values: a dict, a named tuple, or a row of a structured array."""
+    if type(row) in (list, tuple, float, int):
+        return False
+    return isinstance(row, (dict, np.void, np.ma.mvoid)) or hasattr(row, "_fields")
+
+
+def _from_records(rows: Sequence[Any]) -> Frame:
+    records = [_as_dict(row, number) for number, row in enumerate(rows)]
+    names = list(dict.fromkeys(name for record in records for name in record))
+    return Frame({name: [record.get(name) for record in records] for name in names}, names)
+
+
+def _as_dict(row: Any, number: int) -> dict[Any, Any]:
+    if not is_record(row):
+        raise ValueError(f"Row 0 names its values, but row {number} does not.")
+    if isinstance(row, dict):
+        return row
+    return dict(zip(row._fields if hasattr(row, "_fields") else row.dtype.names, row, strict=True))
