@@ -5,24 +5,27 @@ import json
 from pathlib import Path
 
 import gridclust
-from tables import read_table
+from tables import add_options, read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file")
 parser.add_argument("--eps", type=float, help="in metres; by default, suggested from the data")
 parser.add_argument("--min-samples", type=int, default=20)
 parser.add_argument("--output", default="hot_spots.geojson")
+add_options(parser, "lat", "lon", "id")
 options = parser.parse_args()
 
-rows = read_table(options.file, ["lat", "lon"])
-table = rows.dropna(subset=["lat", "lon"])
-eps = options.eps or gridclust.suggest_eps(table, options.min_samples, metric="geographic")
+table = read_table(options, ["lat", "lon"], optional=["id"])
+if len(table) < options.min_samples:
+    raise SystemExit(f"That is too few: a hot spot needs {options.min_samples} points (--min-samples).")
+try:
+    eps = options.eps or gridclust.suggest_eps(table, options.min_samples, metric="geographic")
+except ValueError as error:
+    raise SystemExit(f"{error} Choose one with --eps.") from None
 labels = gridclust.DBSCAN(eps, min_samples=options.min_samples, metric="geographic", n_jobs=-1).fit_predict(table)
 spots = gridclust.to_geojson(table, labels, ids=table.get("id"))
 Path(options.output).write_text(json.dumps(spots))
 
-print(
-    f"{len(table):,} points ({len(rows) - len(table):,} rows had none), eps {eps:.0f} m: {labels.max() + 1:,} hot spots"
-)
+print(f"With eps {eps:.0f} m there are {labels.max() + 1:,} hot spots.")
 for spot in sorted((feature["properties"] for feature in spots["features"]), key=lambda spot: -spot["size"])[:5]:
     print("{size:9,} points within {radius:6,.0f} m of {center_lat:.5f}, {center_lon:.5f}".format(**spot))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gridclust import ClusterStream
 from gridclust.datasets import simulate_crowds
-from tables import read_table
+from tables import add_options, read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file", nargs="?")
@@ -17,6 +17,8 @@ parser.add_argument("--eps", type=float, help="in metres: 150, or 30 in the simu
 parser.add_argument("--min-samples", type=int, help="3, or 150 in the simulation")
 parser.add_argument("--window", type=float, help="in seconds: 300, or 30 in the simulation")
 parser.add_argument("--raw", action="store_true", help="announce clusters at once, however brief")
+parser.add_argument("--time-format", default="ISO8601", help="as for pandas.to_datetime")
+add_options(parser, "id", "time", "lat", "lon")
 options = parser.parse_args()
 
 eps, min_samples, window = (150, 3, 300) if options.file else (30, 150, 30)
@@ -25,13 +27,19 @@ calm = {"min_duration": 2 * window, "grace": window} if options.file and not opt
 stream = ClusterStream(options.eps or eps, options.min_samples or min_samples, window, metric="geographic", **calm)
 
 if options.file:
-    table = read_table(options.file, ["lat", "lon"], ["id", "time"])
-    try:
-        times = pd.to_datetime(table["time"].astype("string"), format="ISO8601", utc=True)
-    except ValueError:
+    table = read_table(options, ["lat", "lon"], ["id", "time"])
+    text = table["time"].astype("string").str.strip()
+    times = pd.to_datetime(text, format=options.time_format, utc=True, errors="coerce")
+    if len(unread := text[times.isna() & text.str.contains(r"\d", na=False)]):
         raise SystemExit(
-            f"Times must be ISO 8601, like 2024-05-01T12:00:00Z. The first is {table['time'][0]!r}."
-        ) from None
+            f"In row {unread.index[0] + 1}, the time is {unread.iloc[0]!r}, which is not {options.time_format}. "
+            "Name its form, as in --time-format '%d.%m.%Y %H:%M:%S'."
+        )
+    moments = times.groupby(table["id"].replace("", None), observed=True).nunique()  # of each object
+    if len(moments) < stream.min_samples:
+        raise SystemExit(f"{len(moments)} objects are too few: a crowd needs {stream.min_samples} (--min-samples).")
+    if moments.max() < 2:  # one parked vehicle would count as a crowd
+        raise SystemExit("No id occurs at two times, so the ids name rows, not objects. Choose a column with --id.")
     try:
         events = stream.replay(table, ids=table["id"], time=times, step=window / 10)
     except ValueError as error:

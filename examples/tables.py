@@ -1,21 +1,67 @@
 """Reading the examples' input files."""
 
+import re
+import warnings
+
+import numpy as np
 import pandas as pd
 
-ALIASES = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon", "timestamp": "time"}
+USUAL_NAMES = {
+    "lat": r"(.*[\W_])?lat|.*latitude",
+    "lon": r"(.*[\W_])?(lon|lng|long)|.*longitude",
+    "time": r"time|timestamp",
+}
 
 
-def read_table(path, numbers, others=()):
-    """A CSV or Parquet file, with lower-case column names. The named columns must be there."""
+def add_options(parser, *columns):
+    for column in columns:
+        parser.add_argument(f"--{column}", metavar="COLUMN", help=f"the column that holds {column}")
+    parser.add_argument("--decimal", default=".", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    parser.add_argument("--encoding", default="utf-8", help="of a text file, such as cp1252 or utf-16")
+
+
+def read_table(options, coordinates, others=(), optional=()):
+    """These columns of a CSV or Parquet file, under these names, in the rows that have a position."""
     try:
-        is_parquet = path.lower().endswith(".parquet")
-        table = pd.read_parquet(path) if is_parquet else pd.read_csv(path, converters={"id": str, "ID": str, "Id": str})
-    except (OSError, ValueError) as error:
-        raise SystemExit(f"Cannot read {path}: {error}") from None
-    table = table.rename(columns=lambda name: ALIASES.get(name.strip().lower(), name.strip().lower()))
-    if absent := [name for name in (*others, *numbers) if name not in table]:
-        raise SystemExit(f"{path} has no column {absent[0]!r}. Its header, split at commas, is {list(table)}.")
-    try:
-        return table.assign(**{name: pd.to_numeric(table[name]) for name in numbers})
-    except ValueError as error:
-        raise SystemExit(f"{path}: a coordinate is not a number with a decimal point. {error}") from None
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)  # of rows that are longer than the header
+            if options.file.lower().endswith(".parquet"):
+                file = pd.read_parquet(options.file)
+            else:  # as text, so that the ids 007 and 7 stay apart
+                as_text = {"dtype": str, "keep_default_na": False, "encoding": options.encoding}
+                file = pd.read_csv(options.file, sep=None, engine="python", index_col=False, **as_text)
+    except Exception as error:
+        raise SystemExit(f"Cannot read {options.file} as a table in {options.encoding}: {error}") from None
+
+    table = pd.DataFrame()
+    for column in (*coordinates, *others, *optional):
+        given = getattr(options, column)
+        pattern = re.escape(given) if given else USUAL_NAMES.get(column, column)
+        found = [name for name in file if re.fullmatch(pattern, str(name).strip(), re.IGNORECASE)]
+        if len(found) == 1:
+            table[column] = file[found[0]].reset_index(drop=True)
+        elif found or given or column not in optional:
+            raise SystemExit(f"Which column holds {column}? Name one with --{column}. The first line has {list(file)}.")
+    for column in coordinates:
+        table[column] = to_numbers(table[column], options.decimal)
+
+    placed = np.isfinite(table[coordinates]).all(axis=1) & table[coordinates].any(axis=1)  # all zeros: no fix
+    if "lat" in coordinates:  # ships send 91 and 181 for none
+        placed &= table["lat"].between(-90, 90) & table["lon"].between(-180, 360) & (table["lon"] != 181)
+    print(f"{placed.sum():,} rows have a position; {(~placed).sum():,} have none, and are skipped.")
+    return table[placed]
+
+
+def to_numbers(column, decimal):
+    """Text without a digit, such as n/a, is a gap. Other text must be a number."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.astype(float)
+    text = column.astype(str)
+    numbers = pd.to_numeric(text.str.replace(decimal, "."), errors="coerce").astype(float)
+    unread = text[numbers.isna()]
+    if len(unread := unread[unread.str.contains(r"\d", na=False)]):
+        raise SystemExit(
+            f"In row {unread.index[0] + 1}, {column.name} is {unread.iloc[0]!r}, which is not a plain number. "
+            f"It must be written like -1234{decimal}5; --decimal sets the mark."
+        )
+    return numbers
