@@ -10,6 +10,7 @@ TABLES = {
     "template": ["agreement", "against_clique", "feed"],
     "scale": ["in_memory", "parquet", "two_billion"],
     "calls": ["every_call"],
+    "inputs": ["small_tables"],
 }
 
 if __name__ == "__main__":

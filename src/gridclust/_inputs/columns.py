@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -9,10 +10,10 @@ import numpy as np
 from narwhals import dependencies as libraries
 
 from .._types import Array, Floats
-from .frames import is_series, open_frame
+from .frames import ARROW, PANDAS, POLARS, library_of_series, open_frame
 
 UNKNOWN = 2  # in a mask, beside 0 and 1
-PLAIN = (list, tuple, range, bool, int, float, str, np.generic)
+PLAIN = (list, tuple, range, int, float, str, np.generic, dt.date)
 
 
 class Column(NamedTuple):
@@ -35,13 +36,13 @@ def read_column(given: Any, name: str) -> Column:
     """One value or a column of them. Integers keep all their digits, even beside gaps."""
     if type(given) is np.ndarray and given.ndim == 1:
         return Column(given)
+    if library := library_of_series(given.__class__):
+        return _read_series(given, library, name)
     if isinstance(given, np.ma.MaskedArray):
         missing = _flatten(np.ma.getmaskarray(given), name) if np.ma.is_masked(given) else None
         return Column(_flatten(np.asarray(given), name), missing)
     if isinstance(given, PLAIN):
         return Column(_flatten(np.asarray(given), name))
-    if is_series(given):
-        return _read_series(given, name)
     if isinstance(given, nw.Series):
         return read_column(given.to_native(), name)
     if (frame := open_frame(given)) is None:
@@ -64,35 +65,43 @@ def _flatten(values: Array, name: str) -> Array:
     return values.reshape(-1)
 
 
-def _read_series(series: Any, name: str) -> Column:
-    dtype = series.dtype if hasattr(series, "dtype") else series.type
-    if isinstance(dtype, np.dtype):  # pandas, on a plain array
-        return Column(np.asarray(series))
-    if getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None):
+def _read_series(series: Any, library: str, name: str) -> Column:
+    dtype = series.type if library == ARROW else series.dtype
+    if library == PANDAS and isinstance(dtype, np.dtype):
+        return Column(series.to_numpy())
+    if getattr(dtype, "time_zone" if library == POLARS else "tz", None):
         return Column(np.asarray(series, "datetime64[us]"), is_zoned=True)
-    if not _has_nulls(series):
-        return Column(_flatten(np.asarray(series), name))
-    # With their gaps NumPy would turn integers into floats, and fill an Arrow dictionary with wrong values.
-    if (arrow := libraries.get_pyarrow()) and isinstance(series, arrow.Array):
-        series = arrow.chunked_array([series])
-    elif hasattr(series, "isna"):
+    if library == ARROW:
+        has_nulls = series.null_count
+    elif library == POLARS:
+        has_nulls = series.null_count()
+    else:
+        has_nulls = getattr(series, "array", series).isna().any()
+    if has_nulls:
+        return _read_with_nulls(series, library, name)
+    return Column(_flatten(series.to_numpy() if library == POLARS else np.asarray(series), name))
+
+
+def _read_with_nulls(series: Any, library: str, name: str) -> Column:
+    """With their gaps NumPy would turn integers into floats, and fill an Arrow dictionary with wrong values."""
+    if library == ARROW:
+        series = libraries.get_pyarrow().chunked_array(getattr(series, "chunks", [series]))
+    elif library == PANDAS:
         series = libraries.get_pandas().Series(series)
     wrapped = nw.from_native(series, series_only=True)
     missing = wrapped.is_null().to_numpy()
-    values = np.zeros(len(missing))
-    if not missing.all():
-        present = _flatten(np.asarray(wrapped.drop_nulls().to_native()), name)
-        values = np.zeros(len(missing), present.dtype)
-        values[~missing] = present
+    if missing.all():
+        return Column(np.zeros(len(missing)), missing)
+    present = _flatten(np.asarray(wrapped.drop_nulls().to_native()), name)
+    values = np.zeros(len(missing), present.dtype)
+    values[~missing] = present
     return Column(values, missing)
 
 
-def _has_nulls(series: Any) -> bool:
-    if libraries.is_polars_series(series):
-        return series.null_count() > 0
-    if hasattr(series, "isna"):
-        return bool(getattr(series, "array", series).isna().any())
-    return series.null_count > 0
+def for_kernels(values: Array, dtype: type) -> Array:
+    """Aligned, contiguous and of this dtype: np.require, which takes several times as long for one report."""
+    values = np.ascontiguousarray(values, dtype)
+    return values if values.flags.aligned else values.copy()
 
 
 def fill_gaps(column: Column) -> Array:

@@ -1,18 +1,45 @@
 """Tables whose columns have names: which kinds there are, and how each gives its names and columns.
 
-Narwhals tells the kinds apart, and runs queries. Wrapping a frame in it takes as long as a whole update of a small
-stream, so the eager frames of pandas, Polars and Arrow, which are all indexed by name alike, are not wrapped.
+Narwhals serves any library that it knows, and runs queries. Wrapping a frame in it takes as long as a whole update of a
+small stream, so the eager frames of pandas, Polars and Arrow, which are all indexed by name alike, are not wrapped.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals import dependencies as libraries
 from scipy import sparse
+
+PANDAS, POLARS, ARROW = "pandas", "Polars", "Arrow"
+NUMPY_INTEGERS = {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}  # among those of Polars
+
+
+@lru_cache(maxsize=64)
+def library_of_frame(kind: type) -> str | None:
+    if (pandas := libraries.get_pandas()) and issubclass(kind, pandas.DataFrame):
+        return PANDAS
+    if (polars := libraries.get_polars()) and issubclass(kind, polars.DataFrame):
+        return POLARS
+    if (arrow := libraries.get_pyarrow()) and issubclass(kind, (arrow.Table, arrow.RecordBatch)):
+        return ARROW
+    return None
+
+
+@lru_cache(maxsize=64)
+def library_of_series(kind: type) -> str | None:
+    pandas = libraries.get_pandas()
+    if pandas and issubclass(kind, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)):
+        return PANDAS
+    if (polars := libraries.get_polars()) and issubclass(kind, polars.Series):
+        return POLARS
+    if (arrow := libraries.get_pyarrow()) and issubclass(kind, (arrow.ChunkedArray, arrow.Array)):
+        return ARROW
+    return None
 
 
 class Frame(NamedTuple):
@@ -31,25 +58,32 @@ class Frame(NamedTuple):
         """The columns of an eager frame. A name may occur twice only if all columns are asked for."""
         if len(set(names)) == len(names):
             return [self.native[name] for name in names]
-        if libraries.is_pandas_dataframe(self.native):
+        if library_of_frame(self.native.__class__) == PANDAS:
             return [column for _, column in self.native.items()]
         return list(self.native.columns)  # Arrow
 
     def as_one_array(self) -> Any:
         """All columns of an eager frame in one step, if its library can give plain numbers so. Else None."""
-        if libraries.is_pandas_dataframe(self.native):
+        library = library_of_frame(self.native.__class__)
+        if library == PANDAS:
             dtypes = set(self.native.dtypes.tolist())
             if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
                 return self.native.to_numpy(np.result_type(*dtypes))
             if hasattr(self.native, "sparse"):
                 return self.native.sparse.to_coo() if all(dtype.fill_value == 0 for dtype in dtypes) else None
-        elif libraries.is_polars_dataframe(self.native) and all(dtype.is_float() for dtype in self.native.dtypes):
-            return self.native.to_numpy()
+        elif library == POLARS:
+            dtypes = set(self.native.dtypes)
+            if all(dtype.is_float() or str(dtype) in NUMPY_INTEGERS for dtype in dtypes) or dtypes == {
+                libraries.get_polars().Boolean
+            }:
+                return self.native.to_numpy()
         return None
 
 
 def open_frame(X: Any) -> Frame | None:
     """X as a frame, or None if it is an array, a matrix or plain rows. No data is read."""
+    if library := library_of_frame(X.__class__):
+        return Frame(X, X.columns.tolist() if library == PANDAS else X.columns if library == POLARS else X.schema.names)
     if isinstance(X, np.ndarray):
         return Frame(X, list(X.dtype.names)) if X.dtype.names else None
     if isinstance(X, (list, tuple)):
@@ -58,17 +92,11 @@ def open_frame(X: Any) -> Frame | None:
         return None
     if isinstance(X, dict):
         return Frame(X, list(X))
-    if libraries.is_pandas_dataframe(X):
-        return Frame(X, X.columns.tolist())
-    if libraries.is_polars_dataframe(X):
-        return Frame(X, X.columns)
-    if (arrow := libraries.get_pyarrow()) and isinstance(X, (arrow.Table, arrow.RecordBatch)):
-        return Frame(X, X.schema.names)
-    if arrow and isinstance(X, arrow.RecordBatchReader):
+    if (arrow := libraries.get_pyarrow()) and isinstance(X, arrow.RecordBatchReader):
         raise ValueError("An Arrow reader gives its rows only once. Pass reader.read_all() instead.")
     if libraries.is_polars_lazyframe(X):
         raise ValueError("A LazyFrame may give its rows in another order each time. Pass frame.collect() instead.")
-    if is_series(X):
+    if library_of_series(X.__class__):
         return None
     wrapped = nw.from_native(X, pass_through=True)
     if isinstance(wrapped, nw.LazyFrame):
@@ -76,17 +104,6 @@ def open_frame(X: Any) -> Frame | None:
     if isinstance(wrapped, nw.DataFrame):
         return Frame(wrapped, wrapped.columns)
     return None
-
-
-def is_series(values: Any) -> bool:
-    """Whether this is a column of pandas, Polars or Arrow."""
-    if (pandas := libraries.get_pandas()) and isinstance(
-        values, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
-    ):
-        return True
-    if (arrow := libraries.get_pyarrow()) and isinstance(values, (arrow.ChunkedArray, arrow.Array)):
-        return True
-    return libraries.is_polars_series(values)
 
 
 def is_record(row: Any) -> bool:

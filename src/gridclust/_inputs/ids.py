@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array
-from .columns import is_missing, read_column
+from .columns import for_kernels, is_missing, read_column
 
 INTEGERS, UNSIGNED, TEXT, UNNAMED = "integer ids", "integer ids of 2**63 or more", "text ids", "no ids"
 
@@ -43,8 +43,8 @@ def _read_integers(values: Array, missing: Array | None) -> tuple[Any, Array | N
     if missing is not None:
         values = np.where(missing, values.dtype.type(0), values)
     if values.dtype.kind == "u" and values.itemsize == 8 and (values >= np.uint64(2**63)).any():
-        return np.require(values, np.uint64, ["C", "A"]).view(np.int64), missing, UNSIGNED
-    return np.require(values, np.int64, ["C", "A"]), missing, INTEGERS if values.size else None
+        return for_kernels(values, np.uint64).view(np.int64), missing, UNSIGNED
+    return for_kernels(values, np.int64), missing, INTEGERS if values.size else None
 
 
 def _read_mixed_ids(ids: list[Any]) -> tuple[Any, Array | None, str | None]:

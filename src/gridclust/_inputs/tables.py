@@ -42,6 +42,8 @@ def check_row_count(n_rows: int) -> None:
 
 def read_header(X: Any, unit: str | None = None) -> Header:
     """The names and the CRS that read_table gives, without reading the rows."""
+    if type(X) is np.ndarray and X.ndim == 2:
+        return Header()
     if (points := geometry.find_points(X, unit)) is not None:
         return Header(geometry.name_axes(points, unit), points.crs)
     if (frame := open_frame(X)) is not None:
@@ -77,12 +79,18 @@ def _read_frame(frame: Frame, names: list[Any], is_whole: bool, accept_dates: bo
         read_numbers(column, f"Column {name!r}", accept_dates)
         for name, column in zip(names, frame.columns(names), strict=True)
     ]
+    if len({(len(column), column.dtype) for column in columns}) > 1:
+        _check_alike(names, columns)
+    return np.array(columns).T
+
+
+def _check_alike(names: list[Any], columns: list[Array]) -> None:
+    kinds = {column.dtype.kind for column in columns}
     for name, column in zip(names, columns, strict=True):
         if len(column) != len(columns[0]):
             raise ValueError(f"Column {name!r} has {len(column)} values, but {names[0]!r} has {len(columns[0])}.")
-        if column.dtype.kind in "Mm" and any(other.dtype.kind != column.dtype.kind for other in columns):
+        if column.dtype.kind in "Mm" and len(kinds) > 1:
             raise ValueError(f"Column {name!r} holds {column.dtype}, not numbers.")
-    return np.array(columns).T
 
 
 def rows_to_array(rows: Sequence[Any]) -> Array:
@@ -119,6 +127,8 @@ def as_floats(table: Array, crew: Crew, copy: bool = False) -> Floats:
     """The table as aligned, C-ordered float64."""
     if not copy and table.dtype == np.float64 and table.flags.c_contiguous and table.flags.aligned:
         return table
+    if table.size < 1000:
+        return np.array(table, np.float64, order="C")
     out = np.empty(table.shape)
     by_column = table.shape[1] <= 4 and not table.flags.c_contiguous  # NumPy is slow on short inner loops
 

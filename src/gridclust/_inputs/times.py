@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array, Floats
-from .columns import fill_gaps, is_missing, read_column
+from .columns import fill_gaps, for_kernels, is_missing, read_column
 from .parameters import is_number
 
 NUMBERS, NAIVE, ZONED = "numbers", "dates without a zone", "dates with a zone"
@@ -32,7 +32,7 @@ def read_times(time: Any) -> tuple[Floats, str | None]:
     if values.dtype.kind == "M":
         return _microseconds(values), ZONED if column.is_zoned else NAIVE
     if values.dtype.kind in "iuf":
-        return np.require(values, np.float64, ["C", "A"]), NUMBERS if len(values) else None
+        return for_kernels(values, np.float64), NUMBERS if len(values) else None
     read = [_read_one(value) for value in values]
     kinds = {kind for _, kind in read if kind}
     if len(kinds) > 1:
