@@ -11,6 +11,7 @@ from narwhals import dependencies as libraries
 
 from .._types import Array, Floats
 from .frames import ARROW, PANDAS, POLARS, library_of_series, open_frame
+from .queries import check_row_order
 
 UNKNOWN = 2  # in a mask, beside 0 and 1
 PLAIN = (list, tuple, range, int, float, str, np.generic, dt.date)
@@ -48,13 +49,10 @@ def read_column(given: Any, name: str) -> Column:
     if (frame := open_frame(given)) is None:
         return Column(_flatten(np.asarray(given), name))
     if frame.is_lazy:
-        raise ValueError(
-            f"{name} is a query, whose rows may come in another order than those of the table. Run the query once, "
-            "as with DuckDB's df() or Dask's compute(), and pass columns of the result."
-        )
+        check_row_order(frame.native, name, is_column=True)
     if len(frame.names) != 1:
         raise ValueError(f"{name} must be one value a row; got a table of {len(frame.names)} columns.")
-    return read_column(frame.columns(frame.names)[0], name)
+    return read_column(frame.collect(frame.names).columns(frame.names)[0], name)
 
 
 def _flatten(values: Array, name: str) -> Array:
@@ -69,6 +67,8 @@ def _read_series(series: Any, library: str, name: str) -> Column:
     dtype = series.type if library == ARROW else series.dtype
     if library == PANDAS and isinstance(dtype, np.dtype):
         return Column(series.to_numpy())
+    if library == ARROW and hasattr(dtype, "index_type"):  # NumPy would fill the gaps of a dictionary with its values
+        series, dtype = series.cast(dtype.value_type), dtype.value_type
     if getattr(dtype, "time_zone" if library == POLARS else "tz", None):
         return Column(np.asarray(series, "datetime64[us]"), is_zoned=True)
     if library == ARROW:
@@ -83,9 +83,12 @@ def _read_series(series: Any, library: str, name: str) -> Column:
 
 
 def _read_with_nulls(series: Any, library: str, name: str) -> Column:
-    """With their gaps NumPy would turn integers into floats, and fill an Arrow dictionary with wrong values."""
+    """The gaps are taken out first, since beside them NumPy would turn integers into floats."""
     if library == ARROW:
-        series = libraries.get_pyarrow().chunked_array(getattr(series, "chunks", [series]))
+        arrow = libraries.get_pyarrow()
+        if str(series.type) == "string_view":  # which Arrow cannot filter
+            series = arrow.array(series.to_pylist(), arrow.large_string())
+        series = arrow.chunked_array(getattr(series, "chunks", [series]))
     elif library == PANDAS:
         series = libraries.get_pandas().Series(series)
     wrapped = nw.from_native(series, series_only=True)

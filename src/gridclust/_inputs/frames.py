@@ -15,6 +15,8 @@ import numpy as np
 from narwhals import dependencies as libraries
 from scipy import sparse
 
+from .queries import check_row_order, is_dask_frame, run_query
+
 PANDAS, POLARS, ARROW = "pandas", "Polars", "Arrow"
 NUMPY_INTEGERS = {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}  # among those of Polars
 
@@ -51,8 +53,8 @@ class Frame(NamedTuple):
         """An eager frame with at least these columns."""
         if not self.is_lazy:
             return self
-        query = self.native if list(names) == self.names else self.native.select(*names)
-        return Frame(query.collect().to_native(), list(names))
+        check_row_order(self.native, "X")
+        return Frame(run_query(self.native, None if list(names) == self.names else list(names)), list(names))
 
     def columns(self, names: Sequence[Any]) -> list[Any]:
         """The columns of an eager frame. A name may occur twice only if all columns are asked for."""
@@ -69,13 +71,12 @@ class Frame(NamedTuple):
             dtypes = set(self.native.dtypes.tolist())
             if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
                 return self.native.to_numpy(np.result_type(*dtypes))
-            if hasattr(self.native, "sparse"):
-                return self.native.sparse.to_coo() if all(dtype.fill_value == 0 for dtype in dtypes) else None
+            if all(isinstance(dtype, libraries.get_pandas().SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
+                return self.native.sparse.to_coo()
         elif library == POLARS:
-            dtypes = set(self.native.dtypes)
-            if all(dtype.is_float() or str(dtype) in NUMPY_INTEGERS for dtype in dtypes) or dtypes == {
-                libraries.get_polars().Boolean
-            }:
+            polars, dtypes = libraries.get_polars(), set(self.native.dtypes)
+            are_numbers = all(dtype.is_float() or str(dtype) in NUMPY_INTEGERS for dtype in dtypes)
+            if are_numbers or dtypes == {polars.Boolean}:
                 return self.native.to_numpy()
         return None
 
@@ -94,10 +95,10 @@ def open_frame(X: Any) -> Frame | None:
         return Frame(X, list(X))
     if (arrow := libraries.get_pyarrow()) and isinstance(X, arrow.RecordBatchReader):
         raise ValueError("An Arrow reader gives its rows only once. Pass reader.read_all() instead.")
-    if libraries.is_polars_lazyframe(X):
-        raise ValueError("A LazyFrame may give its rows in another order each time. Pass frame.collect() instead.")
     if library_of_series(X.__class__):
         return None
+    if is_dask_frame(X):
+        return Frame(X, list(X.columns), is_lazy=True)
     wrapped = nw.from_native(X, pass_through=True)
     if isinstance(wrapped, nw.LazyFrame):
         return Frame(wrapped, wrapped.collect_schema().names(), is_lazy=True)

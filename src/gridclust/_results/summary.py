@@ -10,6 +10,7 @@ from sklearn.metrics import pairwise_distances
 
 from .._core import figures
 from .._general import complete_parameters
+from .._inputs.columns import read_numbers
 from .._inputs.ids import read_ids
 from .._inputs.tables import as_floats, find_bounds
 from .._space import Space
@@ -47,7 +48,7 @@ def read_points(X: Any, metric: Any) -> tuple[Space, Floats, Floats]:
 
 def read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
     """Each row's group, negative for noise, and each group's label. Some groups may have no rows."""
-    given = np.asarray(labels)
+    given = read_numbers(labels, "labels")
     if given.shape != (n_rows,):
         raise ValueError(f"labels has shape {given.shape}, but there are {n_rows} rows.")
     if given.dtype.kind not in "iu" and not (
