@@ -35,6 +35,8 @@ if options.file:
             f"In row {unread.index[0] + 1}, the time is {unread.iloc[0]!r}, which is not {options.time_format}. "
             "Name its form, as in --time-format '%d.%m.%Y %H:%M:%S'."
         )
+    if len(times) and times.isna().all():
+        raise SystemExit("No row has a time. Choose a column with --time.")
     moments = times.groupby(table["id"].replace("", None), observed=True).nunique()  # of each object
     if len(moments) < stream.min_samples:
         raise SystemExit(f"{len(moments)} objects are too few: a crowd needs {stream.min_samples} (--min-samples).")

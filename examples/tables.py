@@ -17,7 +17,9 @@ def add_options(parser, *columns):
     for column in columns:
         parser.add_argument(f"--{column}", metavar="COLUMN", help=f"the column that holds {column}")
     parser.add_argument("--decimal", default=".", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    parser.add_argument("--encoding", default="utf-8", help="of a text file, such as cp1252 or utf-16")
+    parser.add_argument(
+        "--encoding", default="utf-8-sig", help="of a text file, if not UTF-8: such as cp1252 or utf-16"
+    )
 
 
 def read_table(options, coordinates, others=(), optional=()):
@@ -31,7 +33,7 @@ def read_table(options, coordinates, others=(), optional=()):
                 as_text = {"dtype": str, "keep_default_na": False, "encoding": options.encoding}
                 file = pd.read_csv(options.file, sep=None, engine="python", index_col=False, **as_text)
     except Exception as error:
-        raise SystemExit(f"Cannot read {options.file} as a table in {options.encoding}: {error}") from None
+        raise SystemExit(f"Cannot read {options.file} as a table: {error}") from None
 
     table = pd.DataFrame()
     for column in (*coordinates, *others, *optional):
