@@ -71,7 +71,7 @@ def test_ctrl_c_stops_a_fit_between_chunks(n_jobs, monkeypatch):
 
     def interrupted(*arguments):
         started.append(arguments[-1])
-        if threading.current_thread() is threading.main_thread():
+        if threading.get_ident() == threading.main_thread().ident:
             signal.raise_signal(signal.SIGINT)
         find_cores(*arguments)
 

@@ -2,19 +2,70 @@
 
 from __future__ import annotations
 
+import _thread
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from functools import partial
 from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
+
+from ._core.locking import call_locked
 
 T = TypeVar("T")
 
 ROWS_A_THREAD = 15_000  # with less work, waking a thread costs more than it saves
 QUICK = 60_000  # a plain pass over fewer items is over before a helper has woken
 LARGEST_CHUNK = 1 << 17  # Ctrl-C is seen between chunks
+
+
+class Helpers:
+    """Threads that take jobs from a queue, started as they are needed.
+
+    ThreadPoolExecutor and Thread.start wait on conditions that are written in Python. Ctrl-C or a lack of memory inside
+    one leaves its lock held, and the call then hangs. Here a thread holds a lock only through `call_locked`, and nobody
+    waits for a thread that has not begun.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue = SimpleQueue()
+        self._alive: list[Any] = []  # a lock for each thread, held until it ends
+
+    def share(self, work: Callable[[], None], n_helpers: int) -> None:
+        """Run `work` here and on the helpers. It must do nothing if it starts after another run has returned."""
+        while len(self._alive) < n_helpers:
+            self._alive.append(alive := _thread.allocate_lock())
+            try:
+                _thread.start_new_thread(call_locked, (alive, _serve, (self._jobs,), {}))
+            except RuntimeError as error:
+                raise MemoryError("could not start a thread; lower n_jobs") from error
+        running = [_thread.allocate_lock() for _ in range(n_helpers)]
+        for lock in running:
+            self._jobs.put((lock, work, (), {}))
+        work()
+        _wait_for(running)
+
+    def close(self) -> None:
+        self._jobs.put(None)
+        _wait_for(self._alive)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_jobs"):  # the threads must end even if `close` was never reached
+            self._jobs.put(None)
+
+
+def _serve(jobs: SimpleQueue) -> None:
+    while job := jobs.get():
+        call_locked(*job)
+        del job  # it holds the call's arrays
+    jobs.put(None)  # for the next helper
+
+
+def _wait_for(locks: list[Any]) -> None:
+    for lock in locks:
+        call_locked(lock, lambda: None, (), {})
 
 
 class Crew:
@@ -27,7 +78,7 @@ class Crew:
         """`work` is the size of the job, in rows of the grid route."""
         most = int(min(work // ROWS_A_THREAD, 1024))
         self.n_threads = min(effective_n_jobs(n_jobs), most) if most > 1 else 1
-        self._pool = ThreadPoolExecutor(self.n_threads - 1, "gridclust") if self.n_threads > 1 else None
+        self._pool = Helpers() if self.n_threads > 1 else None
         self._stopped = False
         self._bar: Any = None
         if verbose:
@@ -41,7 +92,7 @@ class Crew:
     def __exit__(self, error_type: object, *_: object) -> None:
         self._stopped = error_type is not None
         if self._pool:
-            self._pool.shutdown()
+            self._pool.close()
         if self._bar is not None:
             if error_type is None:
                 self._bar.set_description("done", refresh=False)
@@ -75,8 +126,10 @@ class Crew:
             return [task(*chunk) for chunk in chunks]
         results: list[Any] = [None] * len(chunks)
         waiting = list(enumerate(chunks))[::-1]
+        failure: BaseException | None = None
 
         def work() -> None:
+            nonlocal failure
             try:
                 while not self._stopped:
                     try:
@@ -86,18 +139,16 @@ class Crew:
                     results[place] = task(*chunk)
             except CancelledError:
                 pass  # the thread that stopped us reports why
-            except BaseException:
+            except BaseException as error:
+                failure = failure or error
                 self._stopped = True
-                raise
 
-        try:
-            helpers = [self._pool.submit(work) for _ in range(min(self.n_threads, len(chunks)) - 1)]
-        except RuntimeError as error:
-            raise MemoryError("could not start a thread; lower n_jobs") from error
-        work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        self._pool.share(work, min(self.n_threads, len(chunks)) - 1)
+        if failure is not None:
+            try:
+                raise failure
+            finally:
+                failure = None  # or the error and this frame would keep each other alive, with all the arrays
         return results
 
     def each(self, items: Sequence[T], stage: str) -> Iterator[T]:
