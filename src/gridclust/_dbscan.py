@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from ._clusters import read_marks
-from ._estimator import GridEstimator
-from ._growing import GrowingModel, load_model
+from ._growing import GrowingModel, as_growing, load_model
 from ._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
 from ._inputs.tables import read_weights
 from ._model import Model, Settings
 from ._space import Space
 from ._threads import ALONE
 from ._types import Array
+from ._whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 
 
-class DBSCAN(GridEstimator):
+class DBSCAN(WholeCallEstimator):
     """Density-based clustering with the labels of :class:`sklearn.cluster.DBSCAN`, in linear memory.
 
     Parameters
@@ -64,7 +63,8 @@ class DBSCAN(GridEstimator):
     array([1])
     """
 
-    _model: Any
+    _model: Model | GrowingModel
+    _lazy_attributes = ("labels_", "core_sample_indices_", "components_")
 
     def __init__(
         self,
@@ -89,6 +89,7 @@ class DBSCAN(GridEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @takes_turns
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
         """Cluster the rows of `X`. `sample_weight` is one number, or one a row, of any sign."""
         settings = self._settings()
@@ -96,15 +97,17 @@ class DBSCAN(GridEstimator):
         with settings.crew(table, self.n_jobs, self.verbose) as crew:
             model = Model.fit(settings, table, read_weights(sample_weight, table.shape[0], crew), self.n_jobs, crew)
             labels, core_rows = read_marks(model.marks, crew)
-        self._remember_columns(X, table, settings.space)
-        self._adopt(model)
-        self.labels_, self.core_sample_indices_ = labels, core_rows
-        return self
+        draft = self._draft(model)
+        draft._remember_columns(X, table, settings.space)
+        draft.labels_, draft.core_sample_indices_ = labels, core_rows
+        return self._commit(draft)
 
+    @takes_turns
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Cluster the rows of `X`, and return their labels."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
+    @takes_turns
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
         """Append rows. The fitted attributes then equal those of one `fit` on all rows so far."""
         settings = self._settings()
@@ -113,27 +116,37 @@ class DBSCAN(GridEstimator):
         if not self.__sklearn_is_fitted__():
             return self.fit(X, sample_weight=sample_weight)
         table = self._read_like_fitted(X, settings.space, accept_sparse=True)
-        model = self._model if isinstance(self._model, GrowingModel) else GrowingModel(self._model)
-        model.append(settings, table, read_weights(sample_weight, table.shape[0], ALONE)[0], self.n_jobs)
-        self._adopt(model)
-        return self
+        weights = read_weights(sample_weight, table.shape[0], ALONE)[0]
+        return self._commit(self._draft(as_growing(self._model).appended(settings, table, weights, self.n_jobs)))
 
     def predict(self, X: Any) -> Array:
         """Give each row the lowest label among the core points within `eps`, or -1. The model does not change."""
-        settings = self._fitted().settings
-        table = self._read_like_fitted(X, settings.space, accept_sparse=True)
-        with settings.crew(table, self.n_jobs) as crew:
-            return self._model.predict(table, self.n_jobs, crew)
+        model, table, labels = self._start_predict(X)
+        if model is None:
+            return labels
+        with model.settings.crew(
+            table, self.n_jobs
+        ) as crew:  # a finished fit is only read, so other threads need not wait
+            return model.predict(table, self.n_jobs, crew)
 
-    @cached_property
+    @takes_turns
+    def _start_predict(self, X: Any) -> tuple[Model | None, Any, Any]:
+        """The table of X, with either a finished fit to label it by, or its labels from the incremental engine."""
+        model = self._fitted()
+        table = self._read_like_fitted(X, model.settings.space, accept_sparse=True)
+        if isinstance(model, GrowingModel) and model.predicts_by_steps(table.shape[0]):
+            return None, table, model.predict_by_steps(table, self.n_jobs)
+        return self._finished(), table, None
+
+    @lazy_attribute
     def labels_(self) -> Array:
         return read_marks(self._finished().marks, ALONE, want_cores=False)[0]
 
-    @cached_property
+    @lazy_attribute
     def core_sample_indices_(self) -> Array:
         return read_marks(self._finished().marks, ALONE)[1]
 
-    @cached_property
+    @lazy_attribute
     def components_(self) -> Any:
         return self._finished().components()
 
@@ -141,17 +154,8 @@ class DBSCAN(GridEstimator):
         model = self._fitted()
         return model.finished(self.n_jobs) if isinstance(model, GrowingModel) else model
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return {**state, "_model": self._model.save()} if "_model" in state else state
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({**state, "_model": load_model(state["_model"])} if "_model" in state else state)
-
-    def _adopt(self, model: Any) -> None:
-        self._model = model
-        for name in ("labels_", "core_sample_indices_", "components_"):
-            self.__dict__.pop(name, None)
 
     def _settings(self) -> Settings:
         check_n_jobs(self.n_jobs)

@@ -2,108 +2,138 @@
 
 from __future__ import annotations
 
-import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from ._chain import Chain
 from ._incremental.clusters import LiveClusters
 from ._inputs.tables import check_row_count, read_weights
 from ._model import Model, Settings, check_finite, embed, in_format_of, save_rows
 from ._space import Space
 from ._storage import aligned, check_format
-from ._threads import ALONE, Crew
+from ._threads import ALONE
 from ._types import Array, Floats
 
 
-class GrowingModel:
-    def __init__(self, start: Model, is_current: bool = True) -> None:
-        self.settings, self.dtype = start.settings, start.dtype
-        self._tables, self._weights = [start.table], [start.weights]
-        self._n_rows = start.table.shape[0]
-        self._has_weights = start.weights is not None
-        self._model = start if is_current else None  # of the first table
-        self._live: LiveClusters | None = None  # of the first _n_absorbed tables
-        self._n_absorbed = 0
-        self._lock = threading.RLock()  # readers do the work, and there may be several
+class Batch(NamedTuple):
+    table: Any
+    weights: Floats | None
 
-    def append(self, settings: Settings, table: Any, weights: Floats | None, n_jobs: Any) -> None:
-        check_row_count(self._n_rows + table.shape[0])
+
+class Rows(NamedTuple):
+    """All the rows so far. Their batches are all sparse or all dense."""
+
+    batches: Chain[Batch]
+    size: int
+    dtype: Any
+    has_weights: bool
+    model: Model | None = None  # one fit of them all, once it is known
+
+    @classmethod
+    def of(cls, model: Model, is_current: bool = True) -> Rows:
+        batches, has_weights = Chain(Batch(model.table, model.weights)), model.weights is not None
+        return cls(batches, model.table.shape[0], model.dtype, has_weights, model if is_current else None)
+
+    @property
+    def last_table(self) -> Any:
+        return self.batches.last.table
+
+    def appended(self, table: Any, weights: Floats | None) -> Rows:
+        batches = Chain(Batch(in_format_of(table, self.last_table).copy(), weights), self.batches)
+        dtype, has_weights = np.result_type(self.dtype, table.dtype), self.has_weights or weights is not None
+        return Rows(batches, self.size + table.shape[0], dtype, has_weights)
+
+    def joined(self) -> Batch:
+        tables, weights = [batch.table for batch in self.batches], None
+        if self.has_weights:
+            parts = [np.ones(table.shape[0]) if given is None else given for table, given in self.batches]
+            weights = np.concatenate(parts)
+        if sparse.issparse(self.last_table):
+            return Batch(sparse.vstack(tables, format="csr"), weights)
+        return Batch(np.concatenate(tables), weights)
+
+    def tables_from(self, first_row: int) -> list[Any]:
+        """The rows from this one on, found without a look at the earlier batches."""
+        tables, n_wanted = [], self.size - first_row
+        for table, _ in reversed(self.batches):
+            if n_wanted <= 0:
+                break
+            tables.append(table[-n_wanted:] if n_wanted < table.shape[0] else table)
+            n_wanted -= table.shape[0]
+        return tables[::-1]
+
+    def fitted(self, settings: Settings, n_jobs: Any) -> Rows:
+        table, weights = self.joined()
+        with settings.crew(table, n_jobs) as crew:
+            model = Model.fit(settings, table, read_weights(weights, self.size, crew), n_jobs, crew)
+        model.dtype = self.dtype
+        return Rows.of(model)
+
+
+class GrowingModel:
+    """Its rows never change: `appended` gives a new model. One thread at a time may use it."""
+
+    def __init__(self, settings: Settings, rows: Rows, live: LiveClusters | None = None) -> None:
+        self.settings, self._rows = settings, rows
+        self._live = live  # a cache: the incremental engine, with the first `n_live` rows in it
+
+    def appended(self, settings: Settings, table: Any, weights: Floats | None, n_jobs: Any) -> GrowingModel:
+        """The model with more rows. The two share their engine, so keep only one of them."""
+        check_row_count(self._rows.size + table.shape[0])
         if settings.space.on_sphere:
             embed(settings, table, table, ALONE)
         else:
             check_finite(table)
-        with self._lock:
-            if not _same_rules(settings, self.settings):  # the old rows may not suit them: find out before any change
-                self._refit(settings, n_jobs, keep_live=False)
-            self.dtype = np.result_type(self.dtype, table.dtype)
-            self._tables.append(in_format_of(table, self._tables[0]).copy())
-            self._weights.append(weights)
-            self._has_weights |= weights is not None
-            self._n_rows += table.shape[0]
+        if _same_rules(settings, self.settings):
+            return GrowingModel(self.settings, self._rows.appended(table, weights), self._live)
+        # The old rows may not suit the new rules, and now is the time to say so.
+        return GrowingModel(settings, self._rows.fitted(settings, n_jobs).appended(table, weights))
 
     def finished(self, n_jobs: Any) -> Model:
         """One fit of all the rows."""
-        with self._lock:
-            if self._model is None or len(self._tables) > 1:
-                self._refit(self.settings, n_jobs, keep_live=True)
-            assert self._model is not None
-            return self._model
+        if self._rows.model is None:
+            self._rows = self._rows.fitted(self.settings, n_jobs)
+        assert self._rows.model is not None
+        return self._rows.model
 
-    def _refit(self, settings: Settings, n_jobs: Any, keep_live: bool) -> None:
-        table, weights = self._joined()
-        with settings.crew(table, n_jobs) as crew:
-            model = Model.fit(settings, table, read_weights(weights, self._n_rows, crew), n_jobs, crew)
-        model.dtype = self.dtype
-        if not (keep_live and self._live and self._catch_up(n_jobs)):
-            self._live = None
-        self.settings, self._model, self._tables, self._weights = settings, model, [model.table], [model.weights]
-        self._n_absorbed = 1
+    def predicts_by_steps(self, n_queries: int) -> bool:
+        """Whether the incremental engine can take these rows, and would answer sooner than a fit."""
+        rows, settings, n_columns = self._rows, self.settings, self._rows.last_table.shape[1]
+        if n_queries > 64 + rows.size // 8 or (rows.model is not None and self._live is None):
+            return False
+        if rows.has_weights or n_columns > 3 or settings.space.p is None or settings.space.metric == "cosine":
+            return False
+        return settings.space.ball(settings.eps, n_columns).is_round
 
-    def predict(self, table: Any, n_jobs: Any, crew: Crew) -> Array:
-        with self._lock:
-            is_small = table.shape[0] <= 64 + self._n_rows // 8
-            if is_small and (self._live or len(self._tables) > 1) and self._catch_up(n_jobs):
-                assert self._live is not None
-                return self._live.predict(embed(self.settings, table, self._tables[0], crew)[0], n_jobs)
-            model = self.finished(n_jobs)
-        return model.predict(table, n_jobs, crew)
+    def predict_by_steps(self, table: Any, n_jobs: Any) -> Array:
+        settings, rows = self.settings, self._rows
+        queries = embed(settings, table, rows.last_table, ALONE)[0]
+        # The engine changes in place, so it is put back only if all goes well. Otherwise the next call starts afresh.
+        live, self._live = self._live, None
+        if live is None:
+            live = LiveClusters(
+                settings.space.ball(settings.eps, table.shape[1]), settings.min_samples, only_grows=True
+            )
+        if tables := rows.tables_from(live.engine.n_live):
+            points = np.concatenate([embed(settings, batch, batch, ALONE)[0] for batch in tables])
+            sources = np.arange(len(points), dtype=np.int32)
+            live.apply(sources + np.int32(live.engine.n_live), sources, points, n_jobs)
+            live.engine.close()
+        labels = live.predict(queries, n_jobs)
+        self._live = live
+        return labels
 
     def save(self) -> dict[str, Any]:
-        with self._lock:
-            if self._model is not None and len(self._tables) == 1:
-                return self._model.save()
-            table, weights = self._joined()
-            return save_rows(self.settings, table, self.dtype, weights, None)
+        if self._rows.model is not None:
+            return self._rows.model.save()
+        table, weights = self._rows.joined()
+        return save_rows(self.settings, table, self._rows.dtype, weights, None)
 
-    def _joined(self) -> tuple[Any, Floats | None]:
-        weights = None
-        if self._has_weights:
-            parts = zip(self._tables, self._weights, strict=True)
-            weights = np.concatenate([np.ones(table.shape[0]) if given is None else given for table, given in parts])
-        if sparse.issparse(self._tables[0]):
-            return sparse.vstack(self._tables, format="csr"), weights
-        return np.concatenate(self._tables), weights
 
-    def _catch_up(self, n_jobs: Any) -> bool:
-        """Bring the incremental engine up to date, if it can take these rows."""
-        settings, first = self.settings, self._tables[0]
-        if self._has_weights or first.shape[1] > 3 or settings.space.p is None or settings.space.metric == "cosine":
-            return False
-        ball = settings.space.ball(settings.eps, first.shape[1])
-        if not ball.is_round:
-            return False
-        live, self._live = self._live, None  # if we are interrupted, the next call starts afresh
-        if live is None:
-            live, self._n_absorbed = LiveClusters(ball, settings.min_samples, only_grows=True), 0
-        if tables := self._tables[self._n_absorbed :]:
-            points = np.concatenate([embed(settings, table, first, ALONE)[0] for table in tables])
-            rows = np.arange(len(points), dtype=np.int32)
-            live.apply(rows + np.int32(live.engine.n_live), rows, points, n_jobs)
-            live.engine.close()
-        self._live, self._n_absorbed = live, len(self._tables)
-        return True
+def as_growing(model: Model | GrowingModel) -> GrowingModel:
+    return model if isinstance(model, GrowingModel) else GrowingModel(model.settings, Rows.of(model))
 
 
 def _same_rules(a: Settings, b: Settings) -> bool:
@@ -117,4 +147,4 @@ def load_model(state: dict[str, Any]) -> Model | GrowingModel:
     search = check_format(state)["search"]
     settings = Settings(state["eps"], state["min_samples"], Space(search["metric"], state["p"]), search)
     model = Model(settings, state["table"], state["dtype"], state["weights"], aligned(state["marks"]))
-    return model if state["marks"] is not None else GrowingModel(model, is_current=False)
+    return model if state["marks"] is not None else GrowingModel(settings, Rows.of(model, is_current=False))
