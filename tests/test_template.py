@@ -1,5 +1,6 @@
 import pickle
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN, TemplateDBSCAN
-from gridclust._template import filter
+from gridclust._template import far, filter
 from gridclust._template.counts import Tiling, describe_chunk
 from gridclust._threads import ALONE
 
@@ -27,7 +28,8 @@ def plain_filter(X, eps, min_samples):
     for (row, column), (right, upper) in zip(cells, centroids % 1 >= 0.5, strict=True):
         counts = [[len(members.get((row + up, column + across), [])) for across in (-1, 0, 1)] for up in (-1, 0, 1)]
         sums.append((filter.derive_templates()[int(upper), int(right)] * counts).sum())
-    cores = np.flatnonzero(filter.estimate_neighbours(np.array(sums)) >= min_samples)
+    in_reach = oracle.neighbours(cells, cells, 2, p=np.inf) @ [len(members[tuple(cell)]) for cell in cells]
+    cores = np.flatnonzero(np.minimum(filter.estimate_neighbours(np.array(sums)), in_reach) >= min_samples)
     touching = oracle.neighbours(cells, cells, 1, p=np.inf)
     labels = np.full(len(cells), -1)
     labels[cores] = oracle.cluster((touching | oracle.neighbours(centroids, centroids, 2))[np.ix_(cores, cores)], 1)[0]
@@ -40,7 +42,7 @@ def test_the_kernels_match_plain_numpy(seed):
     rng = np.random.default_rng(seed)
     X, eps, min_samples = blobs(900, 2, seed, centers=8) - 0.5, rng.choice([0.008, 0.02, 0.06]), rng.choice([1, 4, 15])
     sums, labels = plain_filter(X, eps, min_samples)
-    chunk, records = describe_chunk(X, Tiling(eps, "euclidean"), ALONE)
+    chunk, records, _ = describe_chunk(X, Tiling(eps, "euclidean"), ALONE)
     assert_array_equal(filter.aggregate(chunk.keys, records, 0, ALONE), sums)
     assert_array_equal(TemplateDBSCAN(eps, min_samples=min_samples).fit_predict(X), labels)
 
@@ -96,6 +98,95 @@ def test_fill_values_do_no_harm():
     X = np.array([[0, 0], [1e30, 0], [5e9, 5e9], [-1.7e308, 1.7e308]]).repeat([5, 5, 5, 1], axis=0)
     labels = TemplateDBSCAN(1).fit_predict(X)
     assert sorted(np.unique(labels, return_counts=True)[1]) == [1, 5, 5, 5]
+
+
+def test_cells_do_not_repeat():
+    model = TemplateDBSCAN().fit(np.random.default_rng(0).uniform(-1.4, 1.4, (900, 2)))
+    assert model.predict([[2**31 - 1, 0], [0, 2**29], [-(2**40), 2**40], [0, 0]]).tolist() == [-1, -1, -1, 0]
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(30))
+def test_groups_anywhere_on_the_plane_match_plain_numpy(seed):
+    """Groups lie across the rim of the near cells, and at multiples of the range of the keys."""
+    rng = np.random.default_rng(seed)
+    centres = rng.choice([0, 0, 1, -1, 2, -2, 4, -4, 8, 64], (8, 2)) * far.NEAR / 2
+    X = centres.repeat(60, axis=0) + rng.normal(0, 1.3, (480, 2))
+    labels = plain_filter(X, 1, 6)[1]
+    assert_array_equal(TemplateDBSCAN(1, min_samples=6).fit_predict(X), labels)
+    model = TemplateDBSCAN(1, min_samples=6)
+    for chunk in np.array_split(X[:: rng.choice([1, -1])], rng.choice([3, 8, 100])):
+        model.partial_fit(chunk)
+        if rng.random() < 0.2:
+            model = pickle.loads(pickle.dumps(model))
+    assert len(model._model.far.settled()[0]) > 0
+    assert_array_equal(model.predict(X), labels)
+    assert_array_equal(model.labels_, model.predict(chunk))
+    assert model.n_cells_ == len(np.unique(np.floor(X * 2), axis=0))
+
+
+@pytest.mark.parametrize("offset", [2**28 - 1, 2**28, -(2**28), -(2**28) - 1, 2**40])
+def test_new_points_beside_far_cells(offset):
+    X = np.array([[0, 0], [offset, 0], [offset + 2.5, 0], [offset + 9, 7]]).repeat([20, 5, 5, 5], axis=0)
+    queries = np.mgrid[-3:12:0.5, -2:9:0.5].reshape(2, -1).T
+    expected = TemplateDBSCAN(1).fit(X[20:] - [offset, 0]).predict(queries)
+    found = TemplateDBSCAN(1).fit(X).predict(queries + [offset, 0])
+    assert_array_equal(found < 0, expected < 0)
+    assert adjusted_rand_score(found, expected) == 1
+
+
+def test_data_far_from_zero_has_no_far_cells():
+    X = np.round(blobs(2000, 2) * 2**10) / 8
+    model = TemplateDBSCAN(1).fit(X + [1.7e12, -5e9])
+    assert_array_equal(model.labels_, TemplateDBSCAN(1).fit_predict(X))
+    assert len(model._model.far.settled()[0]) == 0
+
+
+@pytest.mark.parametrize("eps", [1, 1e-300, 1e-320])
+def test_huge_values_are_near_only_their_equals(eps):
+    values = np.array([-1.7e308, -1e308, -1e30, 1e30, np.nextafter(1e30, 2e30), 1e308, 1.7e308])
+    X = np.column_stack([values, np.zeros(7)])
+    model = TemplateDBSCAN(eps).fit(X.repeat(5, axis=0))
+    assert model.predict(X).tolist() == list(range(7))
+    assert model.predict([[np.nextafter(1e30, 0), 0], [1e30, 9]]).tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_values_that_are_not_finite_are_no_far_cells(value):
+    with pytest.raises(ValueError, match="in row 2"):
+        TemplateDBSCAN().fit([[0, 0], [1e30, 0], [0, value]])
+
+
+def test_too_many_far_cells_are_refused(monkeypatch):
+    monkeypatch.setattr(far, "MOST_FAR", 3)
+    model = TemplateDBSCAN().fit([[0, 0]]).partial_fit([[1e12, 0], [2e12, 0], [3e12, 0]] * 9)
+    with pytest.raises(ValueError, match="limit"):
+        model.partial_fit([[0, 9], [4e12, 0]])
+    assert model.n_cells_ == 4
+
+
+def test_format_1_with_cells_that_are_now_far():
+    """Written by 0.1.0: TemplateDBSCAN(1).fit(X[:15]).partial_fit(X[15:])."""
+    X = np.array([[0, -4e8], [0, 0], [2**28 - 0.25, 0], [2**28, 0], [-5e8, 3], [7, 7], [9, 5e8]]).repeat(5, axis=0)[:-1]
+    model = pickle.loads((Path(__file__).parent / "pickles/format-1/wide_template.pickle").read_bytes())
+    assert model.predict(X[::5]).tolist() == [0, 1, 2, 2, 3, 4, -1]
+    assert_array_equal(model.labels_, model.predict(X[15:]))
+    assert model.partial_fit(X[-1:]).labels_.tolist() == [5]
+    assert model.n_cells_ == 7
+
+
+@pytest.mark.parametrize("place", [(0, 0), (48, 11), (0, 180), (90, 0), (-90, 0), (89.999995, 130)])
+@pytest.mark.parametrize("metric", ["euclidean", "geographic"])
+@pytest.mark.parametrize("min_samples", [5, 100])
+def test_fewer_points_than_min_samples_are_no_cluster(min_samples, metric, place):
+    model = TemplateDBSCAN(1, min_samples=min_samples, metric=metric)
+    assert set(model.fit_predict([place] * (min_samples - 1))) == {-1}
+    assert set(model.fit_predict([place] * min_samples)) == {0}
+
+
+def test_no_point_counts_twice_round_a_pole():
+    X = [[90, longitude] for longitude in (-120, 0, 120)] * 3
+    assert set(TemplateDBSCAN(1, min_samples=10, metric="geographic").fit_predict(X)) == {-1}
+    assert set(TemplateDBSCAN(1, min_samples=9, metric="geographic").fit_predict(X)) == {0}
 
 
 def test_the_cells_cannot_change_under_the_counts():

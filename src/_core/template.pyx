@@ -5,17 +5,18 @@ within it, in units of 2**-16: whole numbers, so that no order of chunks changes
 """
 
 from bands cimport band_at, column_at, columns_in, wrapped
-from base cimport BORDER, NOISE, scramble
+from base cimport BORDER, NOISE
 from cells cimport MOST_LISTED, Walk, gallop, list_runs, start_walk, walk_to
 from libc.math cimport fabs, floor, fmod, isfinite
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memset
 from unionfind cimport find, join
 
 
 cdef enum:
     COLUMN_BITS = 31
-    MIDDLE = 1 << 30  # the index of the cell at zero
+    MIDDLE = 1 << 30  # the index of the cell at the origin
+    NEAR = 1 << 29    # the indices further from MIDDLE are for far cells: see gridclust._template.far
     FINE = 1 << 16
 
 
@@ -24,34 +25,26 @@ cdef inline double placed(double index, double fraction) noexcept nogil:
     return index + (min(floor(fraction * FINE), FINE - 1.0) + 0.5) / FINE
 
 
-cdef inline double place_far(double value, double cells) noexcept nogil:
-    """Indices wrap at 2**31. Values too large to have neighbours are scattered."""
-    cdef uint64_t bits
-    if fabs(cells) < 4e15:
-        return placed((<int64_t>floor(cells) + MIDDLE) & (2LL * MIDDLE - 1), cells - floor(cells))
-    memcpy(&bits, &value, 8)
-    return placed(scramble(bits) >> 33, 0.5)
+def place_on_plane(
+    const double[:, ::1] points, double per_side, const double[::1] origin, double[:, ::1] out,
+    Py_ssize_t start, Py_ssize_t stop,
+):
+    """Write each point in units of cells, with the cell `origin` at MIDDLE.
 
-
-def place_on_plane(const double[:, ::1] points, double side, double[:, ::1] out, Py_ssize_t start, Py_ssize_t stop):
-    """Write each point in units of cells. Returns False if one is not finite."""
-    cdef const double* values = &points[start, 0]
-    cdef double* places = &out[start, 0]
-    cdef Py_ssize_t i, block, end
-    cdef double cells, per_side = 1 / side
-    cdef int64_t n_far
-    cdef bint valid = True
+    Returns how many values are NEAR cells or more from the origin, or are not finite. Their places are -1.
+    """
+    cdef Py_ssize_t i, axis, n_far = 0
+    cdef double fine
+    cdef double[2] shifts = [origin[0] * FINE, origin[1] * FINE]
+    cdef bint is_near
     with nogil:
-        for block in range(0, 2 * (stop - start), 512):
-            end, n_far = min(block + 512, 2 * (stop - start)), 0
-            for i in range(block, end):
-                cells = values[i] * per_side
-                places[i] = (floor(cells * FINE) + (0.5 + <double>MIDDLE * FINE)) * (1.0 / FINE)
-                n_far += 0 if fabs(cells) < MIDDLE else 1
-            for i in range(block, end if n_far else block):
-                valid &= isfinite(values[i]) != 0
-                places[i] = place_far(values[i], values[i] * per_side)
-    return valid
+        for i in range(start, stop):
+            for axis in range(2):
+                fine = floor(points[i, axis] * per_side * FINE) - shifts[axis]
+                is_near = (fine >= -<double>NEAR * FINE) & (fine < <double>NEAR * FINE)
+                out[i, axis] = (fine + (0.5 + <double>MIDDLE * FINE)) * (1.0 / FINE) if is_near else -1.0
+                n_far += 0 if is_near else 1
+    return n_far
 
 
 def place_on_sphere(
@@ -100,18 +93,31 @@ def describe_cells(
             records[cell, 0], records[cell, 1], records[cell, 2] = starts[cell + 1] - starts[cell], x_sum, y_sum
 
 
-def add_to_known(
-    const int64_t[::1] keys, const int64_t[:, ::1] records, const int64_t[::1] known_keys, int64_t[:, ::1] known,
-    uint8_t[::1] is_new,
+def total_known(
+    const int64_t[::1] keys, const int64_t[:, ::1] records, const int64_t[::1] known_keys,
+    const int64_t[:, ::1] known, int64_t[::1] places, int64_t[:, ::1] totals,
 ):
-    """Add sorted records to those of the known cells, and flag the others."""
+    """For each of the sorted keys, write its place among the known cells, or -1, and its record plus the known one."""
     cdef Py_ssize_t cell, k, at = 0
     with nogil:
         for cell in range(records.shape[0]):
             at = gallop(&known_keys[0], known.shape[0], at, keys[cell])
-            is_new[cell] = known_keys[at] != keys[cell]
-            for k in range(0 if is_new[cell] else 3):
-                known[at, k] += records[cell, k]
+            if known_keys[at] == keys[cell]:
+                places[cell] = at
+                for k in range(3):
+                    totals[cell, k] = known[at, k] + records[cell, k]
+            else:
+                places[cell] = -1
+
+
+def write_totals(const int64_t[::1] places, const int64_t[:, ::1] totals, int64_t[:, ::1] known):
+    """Store what total_known found. Doing so twice does no harm."""
+    cdef Py_ssize_t cell, k
+    with nogil:
+        for cell in range(places.shape[0]):
+            if places[cell] >= 0:
+                for k in range(3):
+                    known[places[cell], k] = totals[cell, k]
 
 
 cdef struct Around:
@@ -207,6 +213,31 @@ def aggregate(
                 up = rows_apart(&around, keys[cell], keys[other])
                 total += template[3 * up + columns_apart(&around, keys[cell], keys[other], up)] * records[other, 0]
             sums[cell] = total
+
+
+def count_in_reach(
+    const int64_t[::1] keys, const int64_t[:, ::1] records, const int64_t[:, ::1] edges, int64_t n_bands,
+    const int64_t[::1] cells, int64_t[::1] counts, Py_ssize_t first, Py_ssize_t last,
+):
+    """Write how many points lie under the stencil round each of `cells`, which are in order."""
+    cdef Around around
+    cdef Py_ssize_t i, k, earlier
+    cdef int64_t total
+    cdef bint is_repeat
+    start_around(&around, keys, edges, n_bands)
+    with nogil:
+        for i in range(first, last):
+            look_around(&around, keys[cells[i]])
+            total = 0
+            for k in range(around.size):
+                is_repeat = False
+                if n_bands and min(around.n_columns[0], around.n_columns[4]) < 5:
+                    # At a pole a band is narrower than the stencil, which then meets itself.
+                    for earlier in range(k):
+                        is_repeat |= around.cells[earlier] == around.cells[k]
+                if not is_repeat:
+                    total += records[around.cells[k], 0]
+            counts[i] = total
 
 
 cdef inline bint centroids_near(

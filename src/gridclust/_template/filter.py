@@ -7,14 +7,15 @@ from functools import cache, partial
 
 import numpy as np
 
-from .._clusters import Forest
+from .._clusters import Forest, read_marks
 from .._core import template as kernels
 from .._grid.cells import with_sentinels
 from .._grid.planning import WIDE
 from .._grid.stencil import build_pattern
 from .._threads import Crew
-from .._types import NOISE, Floats, Keys, Marks
-from .counts import Chunk
+from .._types import NOISE, Array, Floats, Keys, Marks, Rows
+from .counts import Chunk, Tiling
+from .far import NO_CELLS, FarKeys
 
 
 @cache
@@ -46,21 +47,52 @@ def estimate_neighbours(sums: Floats) -> Floats:
     return sums * (4 * math.pi / derive_templates()[0, 0].sum())
 
 
-class CoreCells:
-    """The core cells, with clusters numbered in the order of their first cells."""
+def find_cores(keys: Keys, records: Keys, n_bands: int, min_samples: int, crew: Crew) -> Keys:
+    """The cells whose estimate reaches min_samples, unless fewer points than that could be within eps of them."""
+    sums, need = aggregate(keys, records, n_bands, crew), min(min_samples, 2**62)
+    is_core = estimate_neighbours(sums) >= need
+    # No weight is above 1, so only the cells that owe it to the scaling need a count of their 5×5 cells.
+    unsure = np.flatnonzero(is_core & (sums < need))
+    counts = np.empty(len(unsure), np.int64)
+    kernel = partial(kernels.count_in_reach, keys, records, _edges(2, "outer"), n_bands, unsure, counts)
+    crew.map(kernel, crew.ranges(len(unsure), per_thread=1))
+    is_core[unsure] = counts >= need
+    return np.flatnonzero(is_core)
 
-    def __init__(self, keys: Keys, records: Keys, n_bands: int, min_samples: int, crew: Crew) -> None:
-        cells = np.flatnonzero(estimate_neighbours(aggregate(keys, records, n_bands, crew)) >= min(min_samples, 2**62))
-        self.keys, self.n_bands = with_sentinels(keys[cells]), n_bands
+
+class CoreCells:
+    """The core cells, with clusters numbered in the order of their first cells. Once made, it is only read."""
+
+    def __init__(
+        self, near: tuple[Keys, Keys], far: tuple[Keys, Keys], tiling: Tiling, min_samples: int, crew: Crew
+    ) -> None:
+        (keys, records), (far_cells, far_records) = near, far
+        self.tiling, self.n_bands = tiling, tiling.n_bands
+        self.far_keys = FarKeys(far_cells, tiling.origin) if len(far_cells) else None
+        if self.far_keys is not None:
+            far_keys = self.far_keys.of(far_cells)
+            places = np.searchsorted(keys, far_keys)
+            keys, records = np.insert(keys, places, far_keys), np.insert(records, places, far_records, axis=0)
+        cells = find_cores(keys, records, self.n_bands, min_samples, crew)
+        self.keys = with_sentinels(keys[cells])
         forest = Forest(np.arange(len(cells), dtype=np.uint32))
-        link = partial(kernels.link_cells, self.keys, cells, records, _edges(2, "behind"), n_bands, forest.parent)
+        link = partial(kernels.link_cells, self.keys, cells, records, _edges(2, "behind"), self.n_bands, forest.parent)
         crew.map(link, crew.ranges(len(cells)), "linking")
         self.numbers = forest.number(len(cells), crew)
 
-    def mark(self, chunk: Chunk, crew: Crew) -> Marks:
+    def label(self, chunk: Chunk, crew: Crew) -> Array:
         if len(self.numbers) == 0:
-            return np.full(len(chunk.rows), NOISE)
-        marks = np.empty(len(chunk.rows), np.uint32)
-        kernel = partial(kernels.mark_points, *chunk, self.keys, self.numbers, _edges(1, "outer"), self.n_bands, marks)
-        crew.map(kernel, crew.ranges(len(chunk.starts) - 1), "borders")
-        return marks
+            return np.full(chunk.n_rows, -1, np.intp)
+        marks = np.empty(chunk.n_rows, np.uint32)
+        self._mark(chunk.keys, chunk.starts, chunk.rows, marks, crew)
+        if len(chunk.far_rows):
+            marks[chunk.far_rows] = NOISE
+            keys = (self.far_keys or FarKeys(NO_CELLS, self.tiling.origin)).of(chunk.far_cells)
+            order = np.argsort(keys)[np.count_nonzero(keys < 0) :]
+            self._mark(keys[order], np.arange(len(order) + 1, dtype=np.uint32), chunk.far_rows[order], marks, crew)
+        return read_marks(marks, crew, want_cores=False)[0]
+
+    def _mark(self, keys: Keys, starts: Rows, rows: Rows, marks: Marks, crew: Crew) -> None:
+        cores = self.keys, self.numbers, _edges(1, "outer"), self.n_bands
+        kernel = partial(kernels.mark_points, keys, starts, rows, *cores, marks)
+        crew.map(kernel, crew.ranges(len(starts) - 1), "borders")

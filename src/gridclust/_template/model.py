@@ -1,0 +1,83 @@
+"""What a fitted TemplateDBSCAN holds, and its stored form."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._grid.cells import with_sentinels
+from .._storage import FORMAT, aligned, check_format
+from .._threads import Crew
+from .._types import Floats, Keys
+from .counts import Chunk, Counts, Tiling, describe_chunk
+from .far import COLUMN_BITS, MIDDLE, NEAR, NO_CELLS, NO_RECORDS, FarCounts
+from .filter import CoreCells
+
+
+class Filter:
+    """The counts so far and the latest chunk. Core cells are found when someone asks. For one thread at a time."""
+
+    def __init__(self, tiling: Tiling, min_samples: int, near: Counts, far: FarCounts, latest: Chunk) -> None:
+        self.tiling, self.min_samples, self.near, self.far, self.latest = tiling, min_samples, near, far, latest
+        self._cores: CoreCells | None = None
+
+    @classmethod
+    def fit(cls, table: Floats, tiling: Tiling, min_samples: int, crew: Crew) -> Filter:
+        tiling = tiling.centred_on(table)
+        chunk, records, far_records = describe_chunk(table, tiling, crew)
+        far = FarCounts(NO_CELLS, NO_RECORDS).added(chunk.far_cells, far_records)
+        return cls(tiling, min_samples, Counts(chunk.keys, records), far, chunk)
+
+    def added(self, table: Floats, min_samples: int, crew: Crew) -> Filter:
+        """The filter with one more chunk. The two share their counts, so keep only one of them."""
+        chunk, records, far_records = describe_chunk(table, self.tiling, crew)
+        near, far = self.near.added(chunk.keys, records), self.far.added(chunk.far_cells, far_records)
+        return Filter(self.tiling, min_samples, near, far, chunk)
+
+    def cores(self, crew: Crew) -> CoreCells:
+        if self._cores is None:
+            self._cores = CoreCells(self.near.settled(), self.far.settled(), self.tiling, self.min_samples, crew)
+        return self._cores
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.near.settled()[1]) + len(self.far.settled()[1])
+
+    def save(self) -> dict[str, Any]:
+        (keys, records), (far_cells, far_records) = self.near.settled(), self.far.settled()
+        rules = {"format": FORMAT, **self.tiling._asdict(), "min_samples": self.min_samples}
+        counts = {"keys": keys, "records": records.copy(), "far_cells": far_cells, "far_records": far_records}
+        return {**rules, **counts, "latest": tuple(self.latest)}
+
+    @classmethod
+    def load(cls, saved: dict[str, Any]) -> Filter:
+        saved = aligned(check_format(saved))
+        if saved["format"] == 1:
+            saved = _migrate_from_1(saved)
+        near, far = Counts(saved["keys"], saved["records"]), FarCounts(saved["far_cells"], saved["far_records"])
+        tiling = Tiling(saved["eps"], saved["metric"], saved["origin"])
+        return cls(tiling, saved["min_samples"], near, far, Chunk(*saved["latest"]))
+
+
+def _migrate_from_1(saved: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 has keys for all cells within MIDDLE of zero. On the plane, those beyond NEAR become far cells."""
+    if Tiling(saved["eps"], saved["metric"]).n_bands:
+        return {**saved, "origin": (0, 0), "far_cells": NO_CELLS, "far_records": NO_RECORDS}
+
+    def split(keys: Keys) -> tuple[Keys, Keys, Any]:
+        """The near keys with their sentinels, the far cells, and which are near."""
+        cells = np.column_stack([keys & (2**COLUMN_BITS - 1), keys >> COLUMN_BITS]) - MIDDLE
+        is_near = ((cells >= -NEAR) & (cells < NEAR)).all(axis=1)
+        return with_sentinels(keys[is_near]), cells[~is_near], is_near
+
+    keys, starts, rows = saved["latest"]
+    sizes = np.diff(starts).astype(np.intp)
+    keys, far_cells, is_near = split(keys[: len(sizes)])
+    starts, is_near_row = np.append(0, sizes[is_near].cumsum()).astype(np.uint32), is_near.repeat(sizes)
+    latest = keys, starts, rows[is_near_row], rows[~is_near_row], far_cells.repeat(sizes[~is_near], axis=0)
+
+    records = saved["records"]
+    keys, far_cells, is_near = split(saved["keys"][: len(records)])
+    counts = {"keys": keys, "records": records[is_near], "far_cells": far_cells, "far_records": records[~is_near]}
+    return {**saved, **counts, "origin": (0, 0), "latest": latest}
