@@ -76,7 +76,9 @@ def at_each_allocation(make, call, in_a_row=1, step=1):
     """Fail each allocation through Python's allocators, the kernels' scratch included, and `in_a_row` - 1 after it.
 
     Under such a fault NumPy and CPython may raise any exception, so all are caught. Use it within `in_a_subprocess`,
-    where a crash fails one test. It ends when 200 trials in a row have raised nothing.
+    where a crash fails one test. It ends after a long run of trials that raise nothing.
+
+    NumPy itself crashes if it cannot cast the indices in `values[rows]`, as for uint32. `take` and `put` do not.
     """
     testcapi = pytest.importorskip("_testcapi")
     call(make())
@@ -94,9 +96,9 @@ def at_each_allocation(make, call, in_a_row=1, step=1):
             caught = raised
         gc.enable()
         n_failed += caught is not None
-        n_quiet = n_quiet + 1 if caught is None else 0
+        n_quiet = n_quiet + step if caught is None else 0
         yield Trial(subject, caught, result, f"allocation {number}")
-        if n_quiet == 200:
+        if n_quiet >= max(200, 30 * step):
             assert n_failed, "no allocation failed"
             return
 

@@ -49,14 +49,14 @@ def blank_marks(n_rows: int, n_to_write: int) -> Marks:
 
 def merge_apart(marks: Marks, other_rows: Rows, other_marks: Marks, crew: Crew) -> Marks:
     """Fill in rows that were clustered on their own, out of reach of the rest, and number all clusters as one."""
-    theirs = other_rows[numbering.find_first_rows(other_marks)]
+    theirs = other_rows.take(numbering.find_first_rows(other_marks))
     if len(theirs):
         ours = numbering.find_first_rows(marks)
         first_rows = np.concatenate([ours, theirs])
         numbers = Forest(first_rows).number(len(marks), crew)
         crew.over(len(marks), numbering.renumber, marks, numbers[: len(ours)])
         numbering.renumber(other_marks, numbers[len(ours) :], 0, len(other_marks))
-        marks[other_rows] = other_marks
+        marks.put(other_rows, other_marks)
     return marks
 
 

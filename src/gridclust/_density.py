@@ -51,7 +51,7 @@ class Density:
         return cls(min(min_samples, 2**62))
 
     def take(self, rows: Array) -> Density:
-        weights, known = (None if values is None else values[rows] for values in (self.weights, self.known_cores))
+        weights, known = (None if values is None else values.take(rows) for values in (self.weights, self.known_cores))
         return replace(self, weights=weights, known_cores=known)
 
     @property
@@ -67,7 +67,7 @@ class Density:
         states = np.empty(len(rows), np.uint8)
         if self.weights is None:
             count(Tally(states, self.min_samples))
-            return states if self.known_cores is None else states | self.known_cores[rows]
+            return states if self.known_cores is None else states | self.known_cores.take(rows)
         digits, deficits = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
         slack = len(rows) + 1  # each weight is cut short by less than one unit, and so is the target
         width = 61 - slack.bit_length()

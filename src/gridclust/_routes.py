@@ -52,9 +52,9 @@ def index_cores(cores: Any, numbers: Marks, ball: Ball, crew: Crew, grids: int =
     on_grid = grids and _suits_grid(cores, ball)
     if on_grid and (found := index_on_grid(cores, numbers, find_bounds(cores, crew), ball, crew)):
         index, strays = found
-        return [index, *index_cores(cores[strays], numbers[strays], ball, crew, grids - 1)]
+        return [index, *index_cores(cores[strays], numbers.take(strays), ball, crew, grids - 1)]
     if tree := _plant_if_it_prunes(cores, ball, crew):
-        return [TreeIndex(tree, numbers[tree.rows], ball)]
+        return [TreeIndex(tree, numbers.take(tree.rows), ball)]
     return [PairIndex(ProductFinder(cores, ball), numbers)]
 
 

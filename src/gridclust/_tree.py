@@ -55,7 +55,8 @@ def cluster_in_tree(points: Floats, tree: Tree, ball: Ball, density: Density, cr
         forest = Forest(cores.rows.copy())
         link = partial(searching.link_cores, cores, ball, forest.parent, np.zeros(len(cores.boxes), np.uint32))
         crew.map(link, cores.chunks(len(cores.rows), crew), "linking")
-        marks[cores.rows] = numbers = forest.number(len(points), crew)
+        numbers = forest.number(len(points), crew)
+        marks.put(cores.rows, numbers)
         TreeIndex(cores, numbers, ball).mark_rows(points, tree.rows[~is_core], marks, crew)
     return marks
 
@@ -81,7 +82,7 @@ class TreeIndex:
     @classmethod
     def of(cls, cores: Floats, numbers: Marks, ball: Ball, crew: Crew) -> TreeIndex:
         tree = build_tree(cores, np.arange(len(cores), dtype=np.uint32), ball, crew)
-        return cls(tree, numbers[tree.rows], ball)
+        return cls(tree, numbers.take(tree.rows), ball)
 
     def mark_rows(self, points: Floats, rows: Rows, marks: Marks, crew: Crew) -> None:
         kernel = partial(searching.attach_borders, self.tree, self.ball, self.numbers, self.lowest, points, rows, marks)

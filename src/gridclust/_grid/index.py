@@ -24,7 +24,7 @@ class CliqueIndex:
         self.layout, self.ball = layout, ball
         grid = build_grid(cores, layout.frame, crew)
         self.cells, self.strays = grid.cells, grid.strays.copy()
-        self.numbers = np.append(numbers[grid.rows[grid.cells.starts[: grid.cells.size]]], NOISE)
+        self.numbers = np.append(numbers.take(grid.rows.take(grid.cells.starts[: grid.cells.size])), NOISE)
 
     def mark(self, points: Floats, crew: Crew) -> Marks:
         grid = build_grid(points, self.layout.wider, crew, with_boxes=False)
@@ -40,7 +40,7 @@ class SparseIndex:
     def __init__(self, cores: Floats, numbers: Marks, layout: Layout, ball: Ball, crew: Crew) -> None:
         self.layout, self.ball = layout, ball
         grid = build_grid(cores, layout.frame, crew, with_boxes=False)
-        self.cells, self.strays, self.numbers = grid.cells, grid.strays.copy(), numbers[grid.rows]
+        self.cells, self.strays, self.numbers = grid.cells, grid.strays.copy(), numbers.take(grid.rows)
         self.for_crowds: TreeIndex | None = None
 
     def mark(self, points: Floats, crew: Crew) -> Marks:

@@ -86,7 +86,7 @@ class CoreCells:
         marks = np.empty(chunk.n_rows, np.uint32)
         self._mark(chunk.keys, chunk.starts, chunk.rows, marks, crew)
         if len(chunk.far_rows):
-            marks[chunk.far_rows] = NOISE
+            marks.put(chunk.far_rows, NOISE)
             keys = (self.far_keys or FarKeys(NO_CELLS, self.tiling.origin)).of(chunk.far_cells)
             order = np.argsort(keys)[np.count_nonzero(keys < 0) :]
             self._mark(keys[order], np.arange(len(order) + 1, dtype=np.uint32), chunk.far_rows[order], marks, crew)
