@@ -64,10 +64,10 @@ class GridEstimator(ClusterMixin, BaseEstimator):
             if match_columns(names, fitted) != list(range(len(names))):
                 raise _other_names(names, list(fitted))
         elif names is not None:
-            warnings.warn(f"X has feature names, but {estimator} was fitted without feature names", stacklevel=4)
+            warnings.warn(f"X has feature names, but {estimator} was fitted without feature names", stacklevel=5)
         elif fitted is not None:
             message = f"X does not have valid feature names, but {estimator} was fitted with feature names"
-            warnings.warn(message, stacklevel=4)
+            warnings.warn(message, stacklevel=5)
 
 
 def _other_names(names: list[str], fitted: list[str]) -> ValueError:

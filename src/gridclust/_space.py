@@ -41,7 +41,7 @@ class Space:
         if "p" in others and not callable(metric):
             if p is not None:
                 message = "Parameter p is found in metric_params. The corresponding parameter from __init__ is ignored."
-                warnings.warn(message, SyntaxWarning, stacklevel=4)
+                warnings.warn(message, SyntaxWarning, stacklevel=5)
             p = others.pop("p")
         if p is not None and not (is_number(p) and (p > 0 or (p == 0 and metric != "minkowski"))):
             raise ValueError(f"The 'p' parameter must be None or a number above 0. Got {p!r} instead.")
