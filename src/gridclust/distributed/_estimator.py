@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
-from dask.base import is_dask_collection
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from .._extras import require
@@ -67,7 +66,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> DBSCAN:
         """Cluster the rows of a Dask array, as they are chunked."""
         space = self._space()
-        if is_dask_collection(X) and not isinstance(X, da.Array):
+        if dask.is_dask_collection(X) and not isinstance(X, da.Array):
             raise ValueError(
                 "fit and fit_predict take Dask arrays. For a frame use label(frame, columns=[...]): Dask may fuse and "
                 "reorder its partitions, so labels assigned by position would land on the wrong rows."
@@ -78,9 +77,9 @@ class DBSCAN(ClusterMixin, BaseEstimator):
             raise ValueError(f"Expected a 2-D array, got {X.ndim}-D. For one column use X[:, None].")
         if X.numblocks[1] > 1:
             X = X.rechunk({1: -1})
-        job, keys = self._run(list(X.to_delayed().ravel()), Reader(space, None), X.shape[1], _just_labels)
-        chunks = (tuple(share.size for share in job.shares),)
-        self.labels_ = da.Array(job.graph.needed_for(keys), keys[0][0], chunks, meta=np.empty(0, np.intp))
+        job, keys = self._run(X, Reader(space, None), X.shape[1])
+        labels = job.graph.to_array(keys, [share.size for share in job.shares])
+        self._replace_fit(labels_=labels, n_clusters_=job.n_clusters)
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Any:
@@ -104,16 +103,13 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         if others := [column for column in chosen if frame.dtypes[column].kind not in "fiubO"]:
             raise ValueError(f"Column {others[0]!r} holds {frame.dtypes[others[0]]}, not numbers.")
         pinned = frame.optimize()  # from here on, no later selection changes how partitions are fused
-
-        def with_labels(partition: Any, labels: Array) -> Any:
-            return partition.assign(**{name: labels})
-
-        job, keys = self._run(pinned.to_delayed(optimize_graph=False), Reader(space, chosen), len(chosen), with_labels)
-        self.__dict__.pop("labels_", None)
-        meta = frame.head(0, compute=False).assign(**{name: np.intp(0)})
-        parts = [job.graph.delayed(key) for key in keys]
-        with dask.config.set({"dataframe.convert-string": False}):  # it would turn lists, bytes and dates into text
-            return dd.from_delayed(parts, meta=dd.utils.make_meta(meta), divisions=pinned.divisions, verify_meta=False)
+        job, keys = self._run(pinned, Reader(space, chosen), len(chosen))
+        graph = job.graph
+        keys = [graph.add(_assign_labels, [name], *inputs) for inputs in zip(graph.partitions, keys, strict=True)]
+        meta = dd.utils.make_meta(frame.head(0, compute=False).assign(**{name: np.intp(0)}))
+        labelled = graph.to_frame(keys, meta, pinned.divisions)
+        self._replace_fit(n_clusters_=job.n_clusters)
+        return labelled
 
     def __getstate__(self) -> dict[str, Any]:
         """The labels are stored as values, since their tasks would not outlive the scheduler."""
@@ -141,9 +137,11 @@ class DBSCAN(ClusterMixin, BaseEstimator):
     def _tuning(self) -> Tuning:
         return Tuning(check_count(self.tile_size, "tile_size"))
 
-    def _run(
-        self, partitions: list[Any], reader: Reader, n_columns: int, finish: Callable[..., Any]
-    ) -> tuple[Job, Any]:
+    def _replace_fit(self, **attributes: Any) -> None:
+        """In one step, so that an interrupted call leaves the whole of the old fit."""
+        self.__dict__ = {**{name: value for name, value in vars(self).items() if name != "labels_"}, **attributes}
+
+    def _run(self, data: Any, reader: Reader, n_columns: int) -> tuple[Job, list[Any]]:
         if reader.space.on_sphere:
             check_two_columns(n_columns, self.metric)
         elif not 1 <= n_columns <= 3:
@@ -151,11 +149,9 @@ class DBSCAN(ClusterMixin, BaseEstimator):
                 f"gridclust.distributed takes 1 to 3 columns, not {n_columns}; for more, use gridclust.DBSCAN."
             )
         ball, tuning = reader.space.ball(float(self.eps), n_columns), self._tuning()
-        job = Job(Graph(partitions, self.verbose), reader, ball, int(self.min_samples), tuning)
-        keys = job.run(finish)
-        self.n_clusters_ = job.n_clusters
-        return job, keys
+        job = Job(Graph(data, self.verbose), reader, ball, int(self.min_samples), tuning)
+        return job, job.run()
 
 
-def _just_labels(partition: Any, labels: Array) -> Array:
-    return labels
+def _assign_labels(name: str, partition: Any, labels: Array) -> Any:
+    return partition.assign(**{name: labels})

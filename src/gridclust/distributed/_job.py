@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,8 +44,7 @@ def _merge_cells(*arguments: Any) -> dict[str, Any]:
 class Job:
     def __init__(self, graph: Graph, reader: Reader, ball: Ball, min_samples: int, tuning: Tuning) -> None:
         self.graph, self.ball, self.min_samples, self.tuning = graph, ball, min(min_samples, 2**62), tuning
-        if graph.mixes_partitions():
-            graph.keep(graph.partitions, "pinning")
+        graph.prepare_to_reread()
         count = len(graph.partitions)
         tasks = [
             graph.add(survey_partition, [reader, number, count], key) for number, key in enumerate(graph.partitions)
@@ -61,8 +59,8 @@ class Job:
         self.filled = [(share, graph.partitions[share.number]) for share in self.shares if share.size]
         self.n_clusters = 0
 
-    def run(self, finish: Callable[[Any, Array], Any]) -> list[Key]:
-        """Cluster, and return for each partition the task finish(partition, labels), not yet run."""
+    def run(self) -> list[Key]:
+        """Cluster, and return for each partition the task that gives its labels, not yet run."""
         graph, overview = self.graph, self.overview
         deep, fetched = None, np.ones(len(overview.sample), bool)
         if layout := plan_cells(overview, self.ball, self.min_samples, self.tuning.always_cells):
@@ -72,11 +70,10 @@ class Job:
         slabs = tiles.Slabs.at(overview.axis, cut_evenly(column, overview.weights[fetched], n_tiles, gap), self.ball)
         answers, masses = self._refine(slabs, deep)
         by_cell = [deep.verdicts, masses] if deep else []
-        labels = [
+        return [
             graph.add(tiles.label_partition, [share, deep and deep.frame], partition, answer, *by_cell)
             for share, partition, answer in zip(self.shares, graph.partitions, answers, strict=True)
         ]
-        return [graph.add(finish, [], *inputs) for inputs in zip(graph.partitions, labels, strict=True)]
 
     def _count_tiles(self, n_rows: float, rows_a_tile: int) -> int:
         return int(max(1, -(-n_rows // rows_a_tile), min(2 * self.graph.n_threads, n_rows // 50_000)))
