@@ -1,0 +1,15 @@
+from .._types import Floats, Keys
+
+def group_points(points: Floats, groups: Keys, axes: Floats | None, places: Keys, grouped: Floats) -> None: ...
+def trace_outlines(
+    points: Floats,
+    starts: Keys,
+    least_pixels: Floats,
+    most_step: float,
+    on_sphere: bool,
+    concavity: float,
+    pixels: Floats,
+) -> tuple[Floats, Keys]: ...
+
+class Outliner:
+    def __init__(self, most_points: int, on_sphere: bool) -> None: ...
