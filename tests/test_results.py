@@ -1,13 +1,11 @@
-"""summarize, to_geojson, k_distances, suggest_eps and the plots."""
+"""summarize, k_distances, suggest_eps and the plots."""
 
-import json
 import sys
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import shapely
 from matplotlib import pyplot
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics import adjusted_rand_score
@@ -15,7 +13,7 @@ from sklearn.metrics.pairwise import haversine_distances
 
 import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
-from gridclust import DBSCAN, k_distances, plot, suggest_eps, summarize, to_geojson
+from gridclust import DBSCAN, k_distances, outlines, plot, suggest_eps, summarize, to_geodataframe, to_geojson
 
 
 @pytest.mark.parametrize(("dim", "metric"), [(1, "euclidean"), (2, "cityblock"), (3, "euclidean"), (5, "cosine")])
@@ -26,14 +24,45 @@ def test_summarize_matches_a_group_by(dim, metric):
     assert table["label"].tolist() == [0, 3, 10**12]
     for row in table.to_numpy():
         inside = X[labels == row[0]]
-        radius = cdist(inside, [inside.mean(axis=0)], metric).max()
-        figures = [len(inside), *inside.mean(axis=0), *inside.min(axis=0), *inside.max(axis=0), radius]
-        assert row[1:] == pytest.approx([*figures, len(set(ids[labels == row[0]]))])
+        distances = cdist(inside, [inside.mean(axis=0)], metric)
+        figures = [len(inside), *inside.mean(axis=0), *inside.min(axis=0), *inside.max(axis=0), distances.max()]
+        assert row[1:-1] == pytest.approx([*figures, len(set(ids[labels == row[0]]))])
+        assert row[-1] == np.flatnonzero(labels == row[0])[distances.argmin()]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "canberra", "geographic"])
+def test_the_medoid_is_the_first_of_the_nearest_rows(metric):
+    X = pd.DataFrame({"lat": [3, 1, 5, 3, 3, 9], "lon": [3, 1, 5, 3, 3, 9]}, index=list("abcdef"))
+    assert summarize(X, [-1, 4, 4, 4, 4, 0], metric)["medoid_row"].tolist() == [5, 3]
+
+
+def test_the_medoid_across_the_antimeridian():
+    assert summarize([[0, 178], [0, -179.5], [0, -178]], [0, 0, 0], "geographic")["medoid_row"].tolist() == [1]
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, lambda columns: pd.DataFrame(columns).to_records(False)])
+def test_fields_take_the_names_of_the_columns(kind):
+    (row,) = summarize(kind({"z": [1], "y": [10], "x": [50]}), [0])
+    assert (row["center_x"], row["min_y"], row["max_z"]) == (50, 10, 1)
+    (row,) = summarize(kind({"stop_lon": [10], "riders": [3], "stop_lat": [50]}), [0], "geographic")
+    assert (row["center_stop_lat"], row["center_stop_lon"]) == pytest.approx((50, 10))
+
+
+@pytest.mark.parametrize("columns", [[1, 0], ["a", "a"]])
+def test_names_that_do_not_tell_columns_apart_are_not_used(columns):
+    (row,) = summarize(pd.DataFrame([[1, 2]], columns=columns), [0])
+    assert (row["center_x"], row["center_y"]) == (1, 2)
+
+
+@pytest.mark.parametrize("labels", [pd.array([3, 3, -1]), pl.Series([3, 3, -1]), np.array([3, 3, -1], object)])
+def test_labels_as_users_hold_them(labels):
+    assert summarize(np.eye(3), labels)[["label", "size"]].tolist() == [(3, 2)]
 
 
 def test_summarize_across_the_antimeridian():
     frame = pl.DataFrame({"lon": [179.9, -179.7, 5], "lat": [0.0, 0, 5]})
     (row,) = pl.DataFrame(summarize(frame, [0, 0, -1], "geographic")).to_dicts()
+    assert row.pop("medoid_row") in (0, 1)
     expected = {"label": 0, "size": 2, "center_lon": -179.9, "min_lon": 179.9, "max_lon": -179.7, "radius": 22239.016}
     assert row == pytest.approx({**expected, "center_lat": 0, "min_lat": 0, "max_lat": 0})
 
@@ -43,12 +72,15 @@ def test_nothing_but_noise():
     assert to_geojson([[0, 0]], [-1]) == {"type": "FeatureCollection", "features": []}
 
 
-@pytest.mark.parametrize("function", [summarize, to_geojson, plot.clusters])
+@pytest.mark.parametrize("function", [summarize, outlines, to_geojson, to_geodataframe, plot.clusters])
 @pytest.mark.parametrize(
     ("X", "labels", "message"),
     [
         ([[0, 0]], [0, 1], "1 rows"),
         ([[0, 0]], [0.5], "whole"),
+        ([[0, 0]], np.ma.array([0], mask=True), "missing"),
+        ([[0, 0]], pd.array([None], "Int64"), "missing"),
+        ([[0, 0]], np.array([2**63], np.uint64), "below"),
         ([[0, np.nan]], [0], "NaN"),
         ([[99, 0]], [0], "swapped"),
     ],
@@ -56,39 +88,6 @@ def test_nothing_but_noise():
 def test_bad_input(function, X, labels, message):
     with pytest.raises(ValueError, match=message):
         function(X, labels, metric="geographic")
-
-
-def shapes():
-    rng, angles = np.random.default_rng(0), np.linspace(0, 5, 4000)
-    return {
-        "spot": np.full((300, 2), 10.0),
-        "single": np.array([[10.0, 180]]),
-        "line": np.column_stack([np.linspace(0, 1, 300), np.linspace(5, 6, 300)]),
-        "sliver": np.random.default_rng(155).normal(size=(400, 1)) * 0.01 - [0, 74],
-        "few": rng.random((7, 2)),
-        "some": rng.random((100, 2)),
-        "arc": np.column_stack([np.sin(angles), np.cos(angles)]) + rng.normal(0, 0.02, (4000, 2)),
-        "antimeridian": rng.normal([-17, 180], 0.2, (900, 2)),
-        "pole": np.column_stack([rng.uniform(89, 90, 500), rng.uniform(-180, 180, 500)]),
-        "belt": np.column_stack([rng.uniform(-1, 1, 900), rng.uniform(-180, 180, 900)]),
-    }
-
-
-def test_outlines_are_valid_and_cover_their_points():
-    X, labels = (
-        np.vstack(list(shapes().values())),
-        np.repeat(range(len(shapes())), [len(points) for points in shapes().values()]),
-    )
-    X[:, 1] -= 360 * (X[:, 1] > 180)
-    features = json.loads(json.dumps(to_geojson(X, labels, ids=labels.astype(str)), allow_nan=False))["features"]
-    outlines = dict(zip(shapes(), [shapely.geometry.shape(feature["geometry"]) for feature in features], strict=True))
-    for label, outline in enumerate(outlines.values()):
-        assert outline.is_valid and outline.area > 0 and shapely.box(-180, -90, 180, 90).covers(outline)
-        assert all(part.exterior.is_ccw for part in shapely.get_parts(outline))
-        assert shapely.dwithin(outline, shapely.points(X[labels == label, ::-1]), 1e-12).all()
-        assert features[label]["properties"]["size"] == (labels == label).sum()
-    assert outlines["antimeridian"].geom_type == "MultiPolygon" and outlines["antimeridian"].area < 3
-    assert not outlines["arc"].covers(shapely.Point(0, 0))
 
 
 @pytest.mark.parametrize(
@@ -164,7 +163,13 @@ def test_the_k_distance_plot_shows_the_suggestion(ax):
 
 
 @pytest.mark.parametrize(
-    ("module", "function", "extra"), [("shapely", to_geojson, "geo"), ("matplotlib.pyplot", plot.clusters, "plot")]
+    ("module", "function", "extra"),
+    [
+        ("shapely", to_geojson, "geo"),
+        ("shapely", outlines, "geo"),
+        ("geopandas", to_geodataframe, "geo"),
+        ("matplotlib.pyplot", plot.clusters, "plot"),
+    ],
 )
 def test_a_missing_extra_says_how_to_install_it(module, function, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)

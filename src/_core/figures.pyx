@@ -1,4 +1,4 @@
-"""Figures for each cluster: size, sum, bounds, radius, and distinct objects."""
+"""Figures for each cluster: size, sum, bounds, radius, medoid, and distinct objects."""
 
 import numpy as np
 
@@ -26,10 +26,13 @@ def add_up(
 
 def spread_out(
     const double[:, ::1] table, const double[:, ::1] points, const int64_t[::1] groups, const double[:, ::1] centres,
-    const double[::1] meridians, double turn, double[:, ::1] found,
+    const double[::1] meridians, double turn,
+    double[:, ::1] found,  # IN and OUT
+    int64_t[::1] medoids,  # IN and OUT: -1 at first
 ):
-    """For each group: the lows and highs of the table, and the largest squared distance of a point from its centre.
+    """For each group: the lows and highs of the table, and the largest and least squared distance from its centre.
 
+    Its medoid is the first row at that least distance.
     Given meridians, the second column is moved by whole turns to within half a turn of its group's.
     """
     cdef Py_ssize_t i, k, group, dim = table.shape[1]
@@ -49,6 +52,8 @@ def spread_out(
             for k in range(points.shape[1]):
                 square += (points[i, k] - centres[group, k]) * (points[i, k] - centres[group, k])
             found[group, 2 * dim] = greater(found[group, 2 * dim], square)
+            if square < found[group, 2 * dim + 1] or medoids[group] < 0:
+                found[group, 2 * dim + 1], medoids[group] = square, i
 
 
 def count_distinct(const int64_t[::1] groups, const int64_t[::1] names, int64_t[::1] counts):

@@ -3,7 +3,8 @@
 from . import datasets, plot
 from ._dbscan import DBSCAN, dbscan
 from ._results.eps import k_distances, suggest_eps
-from ._results.geojson import to_geojson
+from ._results.geojson import to_geodataframe, to_geojson
+from ._results.outlines import outlines
 from ._results.summary import summarize
 from ._stream.events import Event
 from ._stream.stream import ClusterStream
@@ -18,9 +19,11 @@ __all__ = [
     "datasets",
     "dbscan",
     "k_distances",
+    "outlines",
     "plot",
     "suggest_eps",
     "summarize",
+    "to_geodataframe",
     "to_geojson",
 ]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ._extras import require
 from ._results.eps import ENOUGH_FOR_A_CURVE, find_knee, measure
-from ._results.summary import read_labels, read_points
+from ._results.labelled import read_labelled
 from ._types import Array, Floats
 
 __all__ = ["clusters", "k_distance"]
@@ -26,8 +26,8 @@ def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> 
     Of three or more columns, the first two are drawn. The view leaves out a few very far points, and says so.
     """
     pyplot = require("matplotlib.pyplot", "plot")
-    space, table, _ = read_points(X, metric)
-    groups, names = read_labels(labels, len(table))
+    rows = read_labelled(X, labels, metric)
+    space, table, groups, names = rows.space, rows.table, rows.groups, rows.labels
     if len(table) == 0:
         raise ValueError("There are no rows to draw.")
     ax = ax or pyplot.subplots(layout="constrained")[1]

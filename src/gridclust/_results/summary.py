@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
 from .._core import figures
 from .._general import complete_parameters
-from .._inputs.columns import read_numbers
 from .._inputs.ids import read_ids
-from .._inputs.tables import as_floats, find_bounds
 from .._space import Space
-from .._sphere import check_two_columns, radius_of, unit_vectors
-from .._threads import ALONE
+from .._sphere import radius_of
 from .._types import Array, Floats, Keys
+from .labelled import Labelled, read_labelled
 
 
 def as_table(fields: dict[str, Array]) -> Array:
@@ -32,91 +30,89 @@ def coordinate_names(n_columns: int, space: Space) -> list[str]:
     return list("xyz"[:n_columns]) if n_columns <= 3 else [f"x{k}" for k in range(n_columns)]
 
 
-def read_points(X: Any, metric: Any) -> tuple[Space, Floats, Floats]:
-    """The space, the finite table, and its points: unit vectors on the sphere, else the table again."""
-    space = Space.of(metric)
-    if metric == "precomputed":
-        raise ValueError("This needs coordinates, not precomputed distances.")
-    table = as_floats(space.read(X, min_rows=0), ALONE)
-    if space.on_sphere:
-        check_two_columns(table.shape[1], metric)
-        return space, table, unit_vectors(table, metric, ALONE)
-    if len(table):
-        find_bounds(table, ALONE)
-    return space, table, table
+class Figures(NamedTuple):
+    """A row for each group, including those with no members."""
 
-
-def read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
-    """Each row's group, negative for noise, and each group's label. Some groups may have no rows."""
-    given = read_numbers(labels, "labels")
-    if given.shape != (n_rows,):
-        raise ValueError(f"labels has shape {given.shape}, but there are {n_rows} rows.")
-    if given.dtype.kind not in "iu" and not (
-        given.dtype.kind == "f" and (np.abs(given) < 2**53).all() and not (given % 1).any()
-    ):
-        raise ValueError("labels must be whole numbers, with -1 for noise.")
-    groups = np.require(given, np.int64, ["C", "A"])
-    highest = int(groups.max(initial=-1))
-    if highest < 2 * n_rows:
-        return groups, np.arange(highest + 1)
-    names, places = np.unique(groups, return_inverse=True)
-    return np.where(groups < 0, -1, places), names
+    sizes: Keys
+    centres: Floats
+    lows: Floats
+    highs: Floats
+    radii: Floats
+    medoids: Keys
 
 
 def summarize(X: Any, labels: Any, metric: Any = "euclidean", ids: Any = None) -> Array:
     """One row for each cluster, in order of label, as a structured array that pandas and Polars take directly.
 
-    The fields are ``label``, ``size``, then ``center_``, ``min_`` and ``max_`` for each coordinate (``x``, ``y``,
-    ``z``, or ``lat``, ``lon``), and ``radius``: how far the furthest member is from the centre, in the unit of eps.
-    Given `ids`, one a row, ``objects`` counts the different ones. Across the antimeridian, ``min_lon > max_lon``.
+    The fields are ``label``, ``size``, then ``center_``, ``min_`` and ``max_`` for each coordinate, and ``radius``: how
+    far the furthest member is from the centre, in the unit of eps. Given `ids`, one a row, ``objects`` counts the
+    different ones. ``medoid_row`` is the position in X of the member nearest the centre.
+
+    Coordinates are named after the table's columns, or else ``x``, ``y``, ``z`` or ``lat``, ``lon``. Across the
+    antimeridian, the least longitude is greater than the greatest.
     """
-    space, table, points = read_points(X, metric)
-    groups, names = read_labels(labels, len(table))
-    sizes, sums = np.zeros(len(names), np.int64), np.zeros((len(names), 2, points.shape[1]))
+    rows = read_labelled(X, labels, metric)
+    return tabulate(rows, measure_groups(rows), ids)
+
+
+def tabulate(rows: Labelled, found: Figures, ids: Any) -> Array:
+    names = rows.names or coordinate_names(rows.table.shape[1], rows.space)
+    fields: dict[str, Array] = {"label": rows.labels, "size": found.sizes}
+    for prefix, values in (("center", found.centres), ("min", found.lows), ("max", found.highs)):
+        fields.update(zip([f"{prefix}_{name}" for name in names], values.T, strict=True))
+    fields["radius"] = found.radii
+    if ids is not None:
+        fields["objects"] = _count_objects(ids, rows.groups, len(rows.labels))
+    fields["medoid_row"] = found.medoids
+    return as_table(fields if found.sizes.all() else {name: values[found.sizes > 0] for name, values in fields.items()})
+
+
+def measure_groups(rows: Labelled) -> Figures:
+    space, table, points, groups, n_groups = rows.space, rows.table, rows.points, rows.groups, len(rows.labels)
+    sizes, sums = np.zeros(n_groups, np.int64), np.zeros((n_groups, 2, points.shape[1]))
     figures.add_up(points, groups, sizes, sums)
     middles = centres = sums[:, 0] + sums[:, 1] / sizes.clip(1)[:, None]
-    turn = 360 if metric == "geographic" else 2 * math.pi
+    turn = 360 if space.metric == "geographic" else 2 * math.pi
     if space.on_sphere:
         lengths = np.linalg.norm(middles, axis=1, keepdims=True)
         middles = np.where(lengths > 1e-12, middles / lengths.clip(1e-12), sums[:, 0])  # or it rings the globe
         x, y, z = middles.T
         centres = np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]) * (turn / (2 * math.pi))
     dim = table.shape[1]
-    found = np.tile([np.inf] * dim + [-np.inf] * dim + [0], (len(names), 1))
-    figures.spread_out(table, points, groups, middles, centres[:, 1].copy() if space.on_sphere else None, turn, found)
-    lows, highs, radii = found[:, :dim], found[:, dim:-1], np.sqrt(found[:, -1])
+    found = np.tile([np.inf] * dim + [-np.inf] * dim + [0, np.inf], (n_groups, 1))
+    medoids, meridians = np.full(n_groups, -1, np.int64), centres[:, 1].copy() if space.on_sphere else None
+    figures.spread_out(table, points, groups, middles, meridians, turn, found, medoids)
+    lows, highs, radii = found[:, :dim], found[:, dim:-2], np.sqrt(found[:, -2])
     if space.on_sphere:
         lows[:, 1] += turn * (lows[:, 1] < -turn / 2)
         highs[:, 1] -= turn * (highs[:, 1] > turn / 2)
-        radii = 2 * np.arcsin((radii / 2).clip(max=1)) * radius_of(metric)
-    elif space.p != 2 or metric in ("cosine", "sqeuclidean"):
-        radii = _radii_by(metric, table, groups, centres)
-    fields = {"label": names, "size": sizes}
-    for prefix, values in (("center", centres), ("min", lows), ("max", highs)):
-        fields.update(zip([f"{prefix}_{name}" for name in coordinate_names(dim, space)], values.T, strict=True))
-    fields["radius"] = radii
-    if ids is not None:
-        fields["objects"] = _count_objects(ids, groups, len(names))
-    return as_table(fields if sizes.all() else {name: values[sizes > 0] for name, values in fields.items()})
+        radii = 2 * np.arcsin((radii / 2).clip(max=1)) * radius_of(str(space.metric))
+    elif space.p != 2 or space.metric in ("cosine", "sqeuclidean"):
+        radii, medoids = _measure_by_metric(rows, sizes, centres)
+    return Figures(sizes, centres, lows, highs, radii, medoids)
 
 
-def rows_by_group(groups: Keys, n_groups: int) -> list[Array]:
-    rows = np.flatnonzero(groups >= 0)
-    rows = rows[np.argsort(groups[rows], kind="stable")]
-    return np.split(rows, np.bincount(groups[rows], minlength=n_groups).cumsum())[:-1]
-
-
-def _radii_by(metric: Any, table: Floats, groups: Keys, centres: Floats) -> Floats:
-    p, radii = Space.of(metric).p, np.zeros(len(centres))
-    if p not in (None, 2):
-        rows = np.flatnonzero(groups >= 0)
-        np.maximum.at(radii, groups[rows], np.linalg.norm(table[rows] - centres[groups[rows]], p, axis=1))
-        return radii
-    parameters = complete_parameters(metric, None, table)
-    for group, rows in enumerate(rows_by_group(groups, len(centres))):
-        if len(rows):
-            radii[group] = pairwise_distances(table[rows], centres[group, None], metric, **parameters).max()
-    return radii
+def _measure_by_metric(rows: Labelled, sizes: Keys, centres: Floats) -> tuple[Floats, Keys]:
+    """The radii and the medoids."""
+    members, metric = np.flatnonzero(rows.groups >= 0), rows.space.metric
+    groups = rows.groups[members]
+    if rows.space.p not in (None, 2):
+        distances = np.linalg.norm(rows.table[members] - centres[groups], rows.space.p, axis=1)
+    else:
+        parameters, distances = complete_parameters(metric, None, rows.table), np.empty(len(members))
+        for centre, places in zip(centres, np.split(np.argsort(groups, kind="stable"), sizes.cumsum()), strict=False):
+            if len(places):
+                distances[places] = pairwise_distances(rows.table[members[places]], [centre], metric, **parameters)[
+                    :, 0
+                ]
+    radii, least, medoids = np.zeros(len(sizes)), np.full(len(sizes), np.inf), np.full(len(sizes), len(rows.table))
+    with np.errstate(invalid="ignore"):  # some metrics are undefined for some rows
+        np.maximum.at(radii, groups, distances)
+    distances[np.isnan(distances)] = np.inf
+    np.minimum.at(least, groups, distances)
+    nearest = distances == least[groups]
+    np.minimum.at(medoids, groups[nearest], members[nearest])
+    return radii, medoids.astype(np.int64)
 
 
 def _count_objects(ids: Any, groups: Keys, n_groups: int) -> Keys:

@@ -1,0 +1,29 @@
+"""Outlines."""
+
+import numpy as np
+
+import gridclust
+
+from ..benchmarks.workloads import real
+from .measure import best, header, ms, row
+
+REAL = {"ships": ("ais_ny_harbor", 100, 10), "buses": ("bus_austin", 50, 30), "earthquakes": ("earthquakes", 1e5, 5)}
+
+
+def _time_outlines(name, X, labels):
+    seconds = [best(lambda: call(X, labels, "geographic"))[0] for call in (gridclust.outlines, gridclust.to_geojson)]
+    row(name, f"{len(X):,}", f"{labels.max() + 1:,}", *map(ms, seconds))
+
+
+def outlines():
+    """Round clusters of each size, then more and more of one size, then real data."""
+    header("data", "rows", "clusters", "`outlines` (ms)", "`to_geojson` (ms)")
+    rng = np.random.default_rng(0)
+    for n_clusters, size in [(1, 10**6), (100, 10**4), (1000, 1000), (1000, 10), (10_000, 10), (100_000, 10)]:
+        labels = np.arange(n_clusters).repeat(size)
+        _time_outlines(
+            "normal", rng.uniform(0, 10, (n_clusters, 2))[labels] + rng.normal(0, 1e-3, (len(labels), 2)), labels
+        )
+    for name, (file, eps, min_samples) in REAL.items():
+        X = real(file, ["lat", "lon"])
+        _time_outlines(name, X, gridclust.DBSCAN(eps, min_samples=min_samples, metric="geographic").fit_predict(X))

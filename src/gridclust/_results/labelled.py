@@ -1,0 +1,62 @@
+"""Rows and their labels, as every summary, outline and plot reads them."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._inputs.columns import read_column
+from .._inputs.tables import as_floats, find_bounds
+from .._space import Space
+from .._sphere import unit_vectors
+from .._threads import ALONE
+from .._types import Floats, Keys
+
+
+class Labelled(NamedTuple):
+    space: Space
+    table: Floats  # finite
+    points: Floats  # unit vectors on the sphere, else the table again
+    groups: Keys  # for each row, its place in `labels`; negative for noise
+    labels: Keys  # ascending. Some may have no rows.
+    names: list[str] | None  # of the table's columns, if they tell them apart
+    crs: Any
+
+
+def read_labelled(X: Any, labels: Any, metric: Any) -> Labelled:
+    space = Space.of(metric)
+    if metric == "precomputed":
+        raise ValueError("This needs coordinates, not precomputed distances.")
+    if isinstance(X, (list, tuple)) and not X:
+        X = np.empty((0, 2))
+    given = space.read_table(X, min_rows=0)
+    points = table = as_floats(given.values, ALONE)
+    if space.on_sphere:
+        points = unit_vectors(table, metric, ALONE)
+    elif len(table):
+        find_bounds(table, ALONE)
+    names = given.names if given.names and len(set(given.names)) == len(given.names) else None
+    return Labelled(space, table, points, *_read_labels(labels, len(table)), names, given.crs)
+
+
+def _read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
+    given, missing, _ = read_column(labels, "labels")
+    if len(given) != n_rows:
+        raise ValueError(f"labels has {len(given)} values, but there are {n_rows} rows.")
+    if missing is not None and missing.any():
+        raise ValueError(f"labels has a missing or masked value in row {missing.argmax()}. Noise is -1.")
+    if given.dtype.kind == "O":
+        given = np.array(given.tolist())
+    if given.dtype.kind not in "iu" and not (
+        given.dtype.kind == "f" and (np.abs(given) < 2**53).all() and not (given % 1).any()
+    ):
+        raise ValueError("labels must be whole numbers, with -1 for noise.")
+    groups = np.require(given, np.int64, ["C", "A"])
+    if given.dtype.kind == "u" and groups.min(initial=0) < 0:
+        raise ValueError("labels must be below 2**63.")
+    highest = int(groups.max(initial=-1))
+    if highest < 2 * n_rows:
+        return groups, np.arange(highest + 1, dtype=np.int64)
+    names, places = np.unique(groups, return_inverse=True)
+    return np.where(groups < 0, -1, places).astype(np.int64), names

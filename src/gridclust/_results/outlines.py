@@ -1,0 +1,160 @@
+"""outlines: a polygon for each cluster. src/_core/outlining.pyx draws them on a plane."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core import outlining
+from .._dbscan import DBSCAN
+from .._extras import require
+from .._inputs.parameters import is_number
+from .._space import Space
+from .._sphere import EARTH_RADIUS, radius_of
+from .._types import Array, Floats, Keys
+from .labelled import Labelled, read_labelled
+from .projection import local_axes, rings_to_degrees, wrap_polygon
+from .summary import Figures, measure_groups
+
+CONCAVITY = 0.7  # as in the kernel
+LEAST_PIXEL = 0.001 / EARTH_RADIUS  # a millimetre, so that a cluster on one spot has an area
+WIDEST = math.radians(105)  # from the centre of a projection
+LARGEST = 1e150  # coordinate: Shapely multiplies two
+
+
+def outlines(X: Any, labels: Any, metric: Any = "euclidean", *, concavity: float = CONCAVITY) -> Array:
+    """A Shapely ``Polygon`` or ``MultiPolygon`` for each cluster, in the order of :func:`summarize`'s rows.
+
+    Each is valid and contains all its members. By default it has holes where its members leave them, and no part of it
+    is further from a member than 1/50 of the cluster's width or the longest step needed to connect the members,
+    whichever is more. `concavity` runs from 0, the convex hull, to 1, the tightest outline.
+
+    On the plane X has two columns, which become x and y. On the sphere x is the longitude and y the latitude, both in
+    degrees, and an outline that crosses the antimeridian is cut there.
+    """
+    check_concavity(concavity)
+    rows = read_labelled(X, labels, metric)
+    if not rows.space.on_sphere:  # outlines are Euclidean, and other metrics take long to measure
+        rows = rows._replace(space=Space.of("euclidean"))
+    return draw_outlines(rows, measure_groups(rows), concavity)
+
+
+def check_concavity(concavity: Any) -> None:
+    if not (is_number(concavity) and 0 <= concavity <= 1):
+        raise ValueError(f"concavity must be from 0 to 1. Got {concavity!r}.")
+
+
+def draw_outlines(rows: Labelled, found: Figures, concavity: float) -> Array:
+    """An outline for each group that has members."""
+    shapely = require("shapely", "geo")
+    if rows.table.shape[1] != 2:
+        raise ValueError(f"Outlines need 2 columns; got {rows.table.shape[1]}. Pass the two to draw, such as x and y.")
+    if not found.sizes.any():
+        return np.empty(0, object)
+    if not rows.space.on_sphere:
+        return _on_plane(shapely, rows, found, concavity)
+
+    metric = str(rows.space.metric)
+    is_wide = found.radii > WIDEST * radius_of(metric)
+    groups, sizes = rows.groups, np.where(is_wide, 0, found.sizes)
+    if is_wide.any():
+        groups = np.where(is_wide[groups.clip(0)] & (groups >= 0), -1, groups)
+    axes = local_axes(np.radians(found.centres) if metric == "geographic" else found.centres)
+    shapes = np.empty(len(sizes), object)
+    if sizes.any():
+        shapes[sizes > 0] = _on_sphere(shapely, rows.points, groups, sizes, axes, math.inf, concavity)
+    if is_wide.any():
+        members = np.flatnonzero(groups != rows.groups)
+        members = members[np.argsort(rows.groups[members], kind="stable")]
+        for group, own in zip(np.flatnonzero(is_wide), np.split(members, found.sizes[is_wide].cumsum()), strict=False):
+            shapes[group] = _by_hemispheres(shapely, rows.points.take(own, axis=0), concavity)
+    return shapes[found.sizes > 0]
+
+
+def _on_plane(shapely: Any, rows: Labelled, found: Figures, concavity: float) -> Array:
+    magnitudes = np.maximum(found.highs, -found.lows).max(axis=1)[found.sizes > 0]
+    if magnitudes.max() > LARGEST:
+        raise ValueError(f"Outlines take coordinates up to {LARGEST:g}; a cluster has {magnitudes.max():g}.")
+    # A pixel spans enough floats that rounding its corners changes nothing.
+    least_pixels = np.where(magnitudes > 0, magnitudes.clip(1e-80), 1) * 2.0**-40
+    vertices, rings, _ = _trace(rows.points, rows.groups, found.sizes, None, least_pixels, math.inf, concavity)
+    shapes = _assemble(shapely, vertices, np.arange(len(rings)).repeat(rings["size"]), rings)
+    return shapely.convex_hull(shapes) if concavity == 0 else shapes
+
+
+def _on_sphere(
+    shapely: Any, vectors: Floats, groups: Keys, sizes: Keys, axes: Floats, most_step: float, concavity: float
+) -> Array:
+    """Each group is outlined in its own stereographic projection, and its rings are carried back to degrees."""
+    least_pixels = np.full(np.count_nonzero(sizes), LEAST_PIXEL)
+    vertices, rings, pixels = _trace(vectors, groups, sizes, axes, least_pixels, most_step, concavity)
+    owners = rings["group"]
+    tolerances = pixels[owners] / 64  # members are four times as far inside
+    degrees, ring_of = rings_to_degrees(vertices, rings["size"], axes[sizes > 0][owners], tolerances)
+    shapes = _assemble(shapely, degrees, ring_of, rings)
+
+    # A ring that jumps from 180 to -180 crosses the antimeridian. Only one over 90 degrees away can hold both poles.
+    jumps = (np.abs(np.diff(degrees[:, 0])) > 180) & (ring_of[1:] == ring_of[:-1])
+    is_far = np.einsum("ij,ij->i", vertices, vertices) > 4
+    must_wrap = np.zeros(len(shapes), bool)
+    must_wrap[owners[ring_of[1:][jumps]]] = must_wrap[owners.repeat(rings["size"])[is_far]] = True
+    if concavity == 0:
+        shapes[~must_wrap] = shapely.convex_hull(shapes[~must_wrap])
+    starts = ring_of.searchsorted(np.arange(len(rings) + 1))
+    for group in np.flatnonzero(must_wrap | ~shapely.is_valid(shapes)):  # bent sides may also cross a vertex
+        own = np.arange(*owners.searchsorted([group, group + 1]))
+        own = own[np.argsort(rings["is_hole"][own], kind="stable")]
+        parts = [
+            wrap_polygon(shapely, [degrees[starts[k] : starts[k + 1]] for k in own[rings["polygon"][own] == polygon]])
+            for polygon in np.unique(rings["polygon"][own])
+        ]
+        shapes[group] = shapely.orient_polygons(shapely.union_all(parts))
+    return shapely.orient_polygons(shapes) if concavity == 0 else shapes
+
+
+def _by_hemispheres(shapely: Any, vectors: Floats, concavity: float) -> Any:
+    """The outline of a cluster too wide for one projection, from its overlapping northern and southern parts."""
+    # A part may need longer steps than the whole does, so find the whole's, from below.
+    step = math.pi / 2 / 50  # the cluster is over a quarter turn wide
+    while DBSCAN(2 * math.sin(min(1.25 * step, math.pi) / 2) + 1e-9, min_samples=1).fit_predict(vectors).any():
+        step *= 1.25
+    parts = [vectors[pole * vectors[:, 2] >= math.cos(WIDEST)] for pole in (1, -1)]
+    sizes = np.array([len(part) for part in parts], np.int64)
+    axes = local_axes(np.radians([[90, 0], [-90, 0]]))
+    halves = _on_sphere(
+        shapely, np.vstack(parts), np.arange(2, dtype=np.int64).repeat(sizes), sizes, axes, step, concavity
+    )
+    return shapely.orient_polygons(shapely.union_all(halves))
+
+
+def _trace(
+    points: Floats,
+    groups: Keys,
+    sizes: Keys,
+    axes: Floats | None,
+    least_pixels: Floats,
+    most_step: float,
+    concavity: float,
+) -> tuple[Floats, Array, Floats]:
+    """The vertices, a record for each ring, and each pixel size. Groups with no members get no number."""
+    stops = sizes.cumsum()
+    grouped, pixels = np.empty((stops[-1], 2)), np.empty(len(least_pixels))
+    outlining.group_points(points, groups, axes, stops - sizes, grouped)
+    starts = np.append(0, stops[sizes > 0])
+    vertices, rings = outlining.trace_outlines(
+        grouped, starts, least_pixels, most_step, axes is not None, concavity, pixels
+    )
+    return vertices, rings.view([(name, np.int64) for name in ("group", "polygon", "is_hole", "size")])[:, 0], pixels
+
+
+def _assemble(shapely: Any, vertices: Floats, ring_of: Keys, rings: Array) -> Array:
+    order = np.lexsort([rings["is_hole"], rings["polygon"]])
+    polygons = shapely.polygons(shapely.linearrings(vertices, indices=ring_of)[order], indices=rings["polygon"][order])
+    owners = rings["group"][order][rings["is_hole"][order] == 0]
+    n_parts = np.bincount(owners)
+    shapes = polygons[n_parts.cumsum() - 1]
+    if (several := n_parts[owners] > 1).any():
+        shapely.multipolygons(polygons[several], indices=owners[several], out=shapes)
+    return shapes
