@@ -7,13 +7,25 @@ import pandas as pd
 import polars as pl
 import pytest
 from matplotlib import pyplot
+from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn import cluster, datasets
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import haversine_distances
 
 import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
-from gridclust import DBSCAN, k_distances, outlines, plot, suggest_eps, summarize, to_geodataframe, to_geojson
+from gridclust import (
+    DBSCAN,
+    ClusterStream,
+    k_distances,
+    outlines,
+    plot,
+    suggest_eps,
+    summarize,
+    to_geodataframe,
+    to_geojson,
+)
 
 
 @pytest.mark.parametrize(("dim", "metric"), [(1, "euclidean"), (2, "cityblock"), (3, "euclidean"), (5, "cosine")])
@@ -105,6 +117,34 @@ def test_k_distances_in_many_columns_with_an_offset():
     distances = k_distances(X)
     assert distances == pytest.approx(np.sort(cdist(X, X))[:, 4])
     assert all(row in DBSCAN(distances[row]).fit(X).core_sample_indices_ for row in range(40))
+
+
+def test_k_distances_beside_one_wide_column():
+    rng = np.random.default_rng(0)
+    X = rng.random((2000, 13))
+    X[:, 0] = rng.choice(rng.uniform(0, 1e9, 40), 2000)
+    np.testing.assert_allclose(k_distances(X), np.sort(cdist(X, X))[:, 4], rtol=1e-14)
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(6))
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
+def test_k_distances_by_products_at_any_scale(metric, form, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.choice([rng.random((300, 90)), np.ones((300, 90))]) * (rng.random((300, 90)) < 0.05)
+    X[:, 0] = rng.choice(1 + rng.random(rng.choice([2, 30])) * rng.choice([1, 1e5, 1e9]), 300)
+    k = int(rng.choice([1, 5, 40, 300]))
+    rows = X / np.linalg.norm(X, axis=1, keepdims=True) / np.sqrt(2) if metric == "cosine" else X
+    expected = np.sort(cdist(rows, rows, "euclidean" if metric == "euclidean" else "sqeuclidean"))[:, k - 1]
+    np.testing.assert_allclose(k_distances(form(X), k, metric), expected, rtol=1e-9, atol=1e-24)
+
+
+def test_the_suggested_eps_is_no_pairs_distance():
+    X = datasets.load_breast_cancer().data
+    eps = suggest_eps(X)
+    assert np.abs(pdist(X) / eps - 1).min() > 1e-9
+    np.testing.assert_array_equal(DBSCAN(eps).fit_predict(X), cluster.DBSCAN(eps).fit_predict(X))
+    assert 2 < suggest_eps(np.arange(100)[:, None]) < 2.001
 
 
 def test_a_row_is_core_from_its_k_distance_on():

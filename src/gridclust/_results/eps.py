@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from .._tree import build_tree
 from .._types import Array, Floats
 
 ENOUGH_FOR_A_CURVE = 20_000
+OFF_THE_TIE = 1 + math.pi * 1e-5  # far more than rounding, and not a round number, which a lattice would hit again
 
 
 def k_distances(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jobs: int | None = None) -> Floats:
@@ -32,7 +34,10 @@ def k_distances(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jo
 
 
 def suggest_eps(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jobs: int | None = None) -> float:
-    """The knee of the sorted k-distances, where clusters end and noise begins. A start, to be checked on a plot."""
+    """The knee of the sorted k-distances, where clusters end and noise begins. A start, to be checked on a plot.
+
+    The knee is the distance between two rows, so the result is a little above it, where rounding cannot change a label.
+    """
     return find_knee(np.sort(measure(X, min_samples, metric, n_jobs, ENOUGH_FOR_A_CURVE)))
 
 
@@ -44,7 +49,7 @@ def find_knee(curve: Floats) -> float:
     top = max(curve[int(0.99 * (len(curve) - 1))], positive[0])
     curve = curve[curve <= min(top, positive[-1])]
     below = np.linspace(0, 1, len(curve)) - (curve - curve[0]) / (curve[-1] - curve[0] or 1)
-    return float(max(curve[np.argmax(below)], positive[0]))
+    return float(max(curve[np.argmax(below)], positive[0])) * OFF_THE_TIE
 
 
 def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | None) -> Floats:
@@ -59,14 +64,14 @@ def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | No
     if sparse.issparse(table) and not space.keeps_sparse(table):
         table = table.toarray()
     ball = space.ball(1, table.shape[1]) if space.p else None
-    if ball is None or ball.norm == MINKOWSKI or sparse.issparse(table):
+    if ball is None or ball.norm == MINKOWSKI or (sparse.issparse(table) and ball.norm != EUCLIDEAN):
         return _by_search(table, asked, k, metric, n_jobs)
     with Crew(n_jobs, 10 * n_rows) as crew:
         points = space.embed(table, 1, crew)[0]
-        if metric == "cosine" and not points.any(axis=1).all():  # a zero row is at distance 1 from every other
-            return _by_search(table, asked, k, metric, n_jobs)
-        if ball.norm == EUCLIDEAN and ball.dim > ALWAYS_TREE:
-            reduced = _by_products(points, asked, k, n_jobs)
+        if metric == "cosine" and not _squared_lengths(points).all():  # a zero row is at distance 1 from every other
+            return _by_search(table.astype(np.float64), asked, k, metric, n_jobs)
+        if ball.norm == EUCLIDEAN and (ball.dim > ALWAYS_TREE or sparse.issparse(points)):
+            reduced = _by_products(points, asked, k, ball, crew, n_jobs)
         else:
             reduced = _by_tree(points, asked, k, ball, crew)
     if metric == "cosine":
@@ -98,14 +103,50 @@ def _by_tree(points: Floats, asked: Array, k: int, ball: Ball, crew: Crew) -> Fl
     return by_row[asked]
 
 
-def _by_products(points: Floats, asked: Array, k: int, n_jobs: int | None) -> Floats:
-    """scikit-learn finds the neighbours, and they are measured again by the sum that DBSCAN uses."""
-    centred = points - np.median(points[:: 1 + len(points) // 100], axis=0)
-    search = NearestNeighbors(n_neighbors=k, algorithm="brute", n_jobs=n_jobs).fit(centred)
-    found = []
-    for rows in np.array_split(asked, 1 + len(asked) * k // 2**20):
-        neighbours, totals = search.kneighbors(centred[rows], return_distance=False), np.zeros((len(rows), k))
-        for column in points.T:
-            totals += np.square(column[rows, None] - column[neighbours])
-        found.append(totals.max(axis=1))
-    return np.concatenate(found)
+def _by_products(points: Any, asked: Array, k: int, ball: Ball, crew: Crew, n_jobs: int | None) -> Floats:
+    """scikit-learn proposes neighbours from matrix products, and they are measured again by the sum that DBSCAN uses.
+
+    Products lose the digits of short distances between long rows. A row for which that could hide a nearer neighbour
+    goes to the tree or, if sparse, gets more candidates.
+    """
+    n_rows, is_sparse = points.shape[0], sparse.issparse(points)
+    centred = points if is_sparse else points - np.median(points[:: 1 + n_rows // 100], axis=0)
+    search = NearestNeighbors(algorithm="brute", n_jobs=n_jobs).fit(centred)
+    lengths = np.sqrt(_squared_lengths(centred))
+    rounding = ((np.diff(points.indptr).max() if is_sparse else ball.dim) + 8) * 2.0**-52
+    reduced, is_sure = np.empty(len(asked)), np.zeros(len(asked), bool)
+    n_candidates = min(k + 1, n_rows)
+    while len(unsure := np.flatnonzero(~is_sure)):
+        n_values = len(unsure) * n_candidates * (1 + points.nnz // n_rows if is_sparse else 1)
+        for places in np.array_split(unsure, min(1 + n_values // 2**20, len(unsure))):
+            rows = asked[places]
+            rough, candidates = search.kneighbors(centred[rows], n_candidates)
+            reduced[places] = kth = np.partition(_squared_distances(points, rows, candidates), k - 1, axis=1)[:, k - 1]
+            # A nearer row is at most that much longer than this one, which bounds the error of their product.
+            error = rounding * (2 * lengths[rows] + np.sqrt(kth)) ** 2
+            is_tie = error < 1e-10 * kth  # any that was missed is as near, but for rounding
+            is_sure[places] = (rough[:, -1] ** 2 > kth + error) | is_tie | (kth == 0) | (n_candidates == n_rows)
+        if not is_sparse and not is_sure.all():
+            reduced[~is_sure] = _by_tree(points, asked[~is_sure], k, ball, crew)
+            break
+        n_candidates = min(4 * n_candidates, n_rows)
+    return reduced
+
+
+def _squared_lengths(points: Any) -> Floats:
+    """Of each row, summed in column order if sparse."""
+    if not sparse.issparse(points):
+        return np.einsum("ij,ij->i", points, points)
+    points.sort_indices()
+    owners = np.arange(points.shape[0]).repeat(np.diff(points.indptr))
+    return np.bincount(owners, points.data**2, points.shape[0]).astype(np.float64)
+
+
+def _squared_distances(points: Any, rows: Array, candidates: Array) -> Floats:
+    if sparse.issparse(points):
+        differences = points[rows.repeat(candidates.shape[1])] - points[candidates.ravel()]
+        return _squared_lengths(differences).reshape(candidates.shape)
+    totals = np.zeros(candidates.shape)
+    for column in points.T:
+        totals += np.square(column[rows, None] - column[candidates])
+    return totals
