@@ -1,9 +1,10 @@
-"""Outlines."""
+"""Outlines and the timeline."""
 
 import numpy as np
 
 import gridclust
 
+from ..benchmarks.calls import _draw
 from ..benchmarks.workloads import real
 from .measure import best, header, ms, row
 
@@ -27,3 +28,13 @@ def outlines():
     for name, (file, eps, min_samples) in REAL.items():
         X = real(file, ["lat", "lon"])
         _time_outlines(name, X, gridclust.DBSCAN(eps, min_samples=min_samples, metric="geographic").fit_predict(X))
+
+
+def timeline():
+    header("alerts", "`plot.timeline`, drawn (ms)")
+    rng = np.random.default_rng(0)
+    for n_alerts in (100, 10_000, 100_000):
+        starts = np.sort(rng.uniform(0, 86_400, n_alerts))
+        spans = zip(starts.tolist(), (starts + rng.exponential(600, n_alerts)).tolist(), strict=True)
+        events = [gridclust.Event("dispersed", end, k, (), 9, (0, 0), start) for k, (start, end) in enumerate(spans)]
+        row(f"{n_alerts:,}", ms(best(lambda: _draw(lambda ax: gridclust.plot.timeline(events, ax)))[0]))

@@ -1,21 +1,26 @@
-"""Plots of clusters and of k-distances. They need Matplotlib: ``pip install "gridclust[plot]"``."""
+"""Plots of clusters, k-distances and alerts. They need Matplotlib: ``pip install "gridclust[plot]"``."""
 
 from __future__ import annotations
 
+import datetime as dt
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ._extras import require
+from ._results.alerts import collect_alerts, pack_rows
 from ._results.eps import ENOUGH_FOR_A_CURVE, find_knee, measure
-from ._results.labelled import read_labelled
+from ._results.labelled import Labelled, read_labelled
+from ._stream.events import Event
 from ._types import Array, Floats
 
-__all__ = ["clusters", "k_distance"]
+__all__ = ["clusters", "k_distance", "timeline"]
 
 MOST_MARKERS = 60_000  # more points are drawn as an image
 PIXELS = 900
+MOST_NAMED_ALERTS = 25  # more share rows
 GREY = (0.8, 0.8, 0.8, 1.0)
 UNITS = {"geographic": " (m)", "haversine": " (radians)"}
 
@@ -23,27 +28,26 @@ UNITS = {"geographic": " (m)", "haversine": " (radians)"}
 def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> Any:
     """Draw the clusters in colour over the noise in grey, to scale, and return the axes.
 
-    Of three or more columns, the first two are drawn. The view leaves out a few very far points, and says so.
+    Of three columns the first two are drawn, and of more, the first two principal components. The view leaves out a
+    few very far points, and says so.
     """
     pyplot = require("matplotlib.pyplot", "plot")
     rows = read_labelled(X, labels, metric)
     space, table, groups, names = rows.space, rows.table, rows.groups, rows.labels
-    if len(table) == 0:
-        raise ValueError("There are no rows to draw.")
     ax = ax or pyplot.subplots(layout="constrained")[1]
+    if len(table) == 0:
+        return ax
     ticker = require("matplotlib.ticker", "plot")
     ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))  # a narrow map has room for few
     ax.yaxis.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
     ax.yaxis.get_major_formatter().set_powerlimits((-5, 9))
-    x, y, aspect = table[:, 0], table[:, 1] if table.shape[1] > 1 else np.zeros(len(table)), 1.0
+    x, y, titles = _choose_axes(rows)
+    ax.set_xlabel(titles[0], parse_math=False)
+    ax.set_ylabel(titles[1], parse_math=False)
     if space.on_sphere:
-        y, x = (x, y) if metric == "geographic" else (np.degrees(x), np.degrees(y))
-        x = _in_one_piece(x)
-        ax.set(xlabel="longitude (°)", ylabel="latitude (°)")
         ax.xaxis.set_major_formatter(lambda value, _: f"{value - 360 * (value > 180):.7g}".replace("-", "−"))
     x_range, y_range = _view(x), _view(y)
-    if space.on_sphere:
-        aspect = 1 / max(math.cos(math.radians(sum(y_range) / 2)), 0.02)
+    aspect = 1 / max(math.cos(math.radians(sum(y_range) / 2)), 0.02) if space.on_sphere else 1.0
     shown = (x >= x_range[0]) & (x <= x_range[1]) & (y >= y_range[0]) & (y <= y_range[1])
     if n_hidden := len(x) - np.count_nonzero(shown):
         x, y, groups = x[shown], y[shown], groups[shown]
@@ -59,6 +63,31 @@ def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> 
         _paint(ax, x, y, colours, palette, aspect)
     ax.set_aspect(aspect, adjustable="box" if np.ptp(y) and np.ptp(x) else "datalim")
     return ax
+
+
+def _choose_axes(rows: Labelled) -> tuple[Floats, Floats, list[str]]:
+    """What to draw across and up, and the title of each."""
+    table, n_columns = rows.table, rows.table.shape[1]
+    if rows.space.on_sphere:
+        latitudes, longitudes = table.T if rows.space.metric == "geographic" else np.degrees(table).T
+        return _in_one_piece(longitudes), latitudes, ["longitude (°)", "latitude (°)"]
+    if n_columns <= 3:
+        titles = [*(rows.names or [""] * n_columns), ""]
+        return table[:, 0], table[:, 1] if n_columns > 1 else np.zeros(len(table)), titles
+
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    if rows.space.metric == "cosine":  # only directions count
+        table = normalize(table)
+    sample = table[np.random.default_rng(0).choice(len(table), min(len(table), 5000), replace=False)]
+    centre = sample.mean(axis=0)
+    sample = np.vstack([sample - centre, np.zeros(n_columns)])  # so that one row has two components too
+    with np.errstate(all="ignore"):  # Apple's BLAS raises false warnings
+        _, spreads, components = randomized_svd(sample, 2, random_state=0)
+        x, y = (table @ components.T - components @ centre).T
+    shares = spreads**2 / (np.square(sample).sum() or 1)
+    return x, y, [f"principal component {k + 1} of {n_columns} columns ({shares[k]:.0%} of variance)" for k in range(2)]
 
 
 def _in_one_piece(longitudes: Floats) -> Floats:
@@ -103,3 +132,78 @@ def k_distance(X: Any, min_samples: int = 5, metric: Any = "euclidean", ax: Any 
     ax.set_ylabel(f"eps{UNITS.get(metric, '')}, with min_samples={min_samples}")
     ax.legend(loc="upper left")
     return ax
+
+
+def timeline(events: Iterable[Event], ax: Any = None) -> Any:
+    """Draw each alert of a stream's events as a bar over time, coloured by its peak size, and return the axes.
+
+    One that has not ended runs to the last event, and ends in an arrow. One whose size no event gives is grey. A few
+    alerts get a row each, and many share rows. The events of a stream with no clock are spaced evenly.
+    """
+    pyplot = require("matplotlib.pyplot", "plot")
+    events = list(events)
+    for event in events:
+        if not isinstance(event, Event):
+            raise ValueError(f"events must be gridclust.Event tuples, not {type(event).__name__}.")
+    has_clock = all(event.time is not None for event in events)
+    if not has_clock:
+        events = [event._replace(time=number, since=None, until=None) for number, event in enumerate(events)]
+    if len({(isinstance(e.time, dt.datetime), getattr(e.time, "tzinfo", None) is None) for e in events}) > 1:
+        raise ValueError("The events' times must be all numbers, all dates with a zone, or all dates without one.")
+    alerts = collect_alerts(events)
+    ax = ax or pyplot.subplots(layout="constrained")[1]
+    if not alerts:
+        return ax
+
+    times = [alert.start for alert in alerts] + [alert.end for alert in alerts]
+    ax.set_xlabel("time" if has_clock else "event")
+    starts, ends = _place_times(ax, times, events[0].time).reshape(2, -1)
+    if len(alerts) <= MOST_NAMED_ALERTS:
+        rows = np.argsort(np.argsort(starts, kind="stable"))
+        ax.set_yticks(rows, [str(alert.cluster) for alert in alerts])
+        ax.set(ylabel="cluster", ylim=(len(alerts) - 0.3, -0.7))
+    else:
+        gap = (ends.max() - starts.min()) / 300  # so that the bars of a row do not run together
+        rows = pack_rows(starts, ends + gap)
+        ax.set(ylabel=f"{len(alerts):,} alerts", yticks=[], ylim=(-0.7, rows.max() + 0.7))
+    _draw_bars(ax, starts, ends, rows, np.array([alert.peak_size for alert in alerts]))
+    if (is_open := np.array([alert.is_open for alert in alerts])).any():
+        size = float(np.clip(200 / (rows.max() + 1), 2, 7))
+        ax.plot(ends[is_open], rows[is_open], "k", linestyle="", marker=9, markersize=size, label="still open")
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0, markerscale=7 / size)
+    return ax
+
+
+def _place_times(ax: Any, times: list[Any], example: Any) -> Floats:
+    """The times as places along the x axis, which shows dates in the zone of the example."""
+    if not isinstance(example, dt.datetime):
+        return np.array(times, float)
+    dates = require("matplotlib.dates", "plot")
+    zone = example.tzinfo or dt.timezone.utc  # Matplotlib reads dates with no zone as UTC
+    ax.xaxis_date(zone)
+    ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(zone, minticks=3, maxticks=8))
+    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+    if example.tzinfo:
+        ax.set_xlabel(f"time ({zone})")
+    return dates.date2num(times)
+
+
+def _draw_bars(ax: Any, starts: Floats, ends: Floats, rows: Array, sizes: Array) -> None:
+    """The larger alerts go on top. Every bar has an edge, which shows even one that lasted no time."""
+    colors, ticker = require("matplotlib.colors", "plot"), require("matplotlib.ticker", "plot")
+    order, least, most = np.argsort(sizes, kind="stable"), sizes[sizes > 0].min(initial=sizes.max()), sizes.max()
+    is_wide = most > 20 * least
+    corners = np.array([[starts, starts, ends, ends], [rows - 0.35, rows + 0.35, rows + 0.35, rows - 0.35]]).T
+    bars = require("matplotlib.collections", "plot").PolyCollection(
+        corners[order],
+        array=np.ma.masked_equal(sizes[order], 0),
+        cmap=require("matplotlib", "plot").colormaps["viridis_r"].with_extremes(bad=GREY),
+        norm=colors.LogNorm(least, most) if is_wide else colors.Normalize(least - 0.5, most + 0.5),
+        edgecolors="face",
+        linewidths=1 if rows.max() < 60 else 0.4,
+        rasterized=len(rows) > 5000,
+    )
+    ax.add_collection(bars)
+    ax.autoscale_view(scaley=False)
+    ticks = None if is_wide else ticker.MaxNLocator(6, integer=True, min_n_ticks=1)
+    ax.figure.colorbar(bars, ax=ax, label="peak size (objects)", ticks=ticks, format="{x:,.0f}")
