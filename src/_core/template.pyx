@@ -26,24 +26,24 @@ cdef inline double placed(double index, double fraction) noexcept nogil:
 
 
 def place_on_plane(
-    const double[:, ::1] points, double per_side, const double[::1] origin, double[:, ::1] out,
+    const double[:, ::1] points, double per_side, double column, double row, double[:, ::1] out,
     Py_ssize_t start, Py_ssize_t stop,
 ):
-    """Write each point in units of cells, with the cell `origin` at MIDDLE.
+    """Write each point in units of cells, with the cell (column, row) at MIDDLE.
 
-    Returns how many values are NEAR cells or more from the origin, or are not finite. Their places are -1.
+    Returns how many values are NEAR cells or more from there, or are not finite. Their places are -1.
     """
+    cdef const double* values = &points[0, 0]
+    cdef double* places = &out[0, 0]
     cdef Py_ssize_t i, axis, n_far = 0
     cdef double fine
-    cdef double[2] shifts = [origin[0] * FINE, origin[1] * FINE]
-    cdef bint is_near
+    cdef double[2] origin = [column * FINE, row * FINE]
     with nogil:
         for i in range(start, stop):
             for axis in range(2):
-                fine = floor(points[i, axis] * per_side * FINE) - shifts[axis]
-                is_near = (fine >= -<double>NEAR * FINE) & (fine < <double>NEAR * FINE)
-                out[i, axis] = (fine + (0.5 + <double>MIDDLE * FINE)) * (1.0 / FINE) if is_near else -1.0
-                n_far += 0 if is_near else 1
+                fine = floor(values[2 * i + axis] * per_side * FINE) - origin[axis] + 0.5
+                places[2 * i + axis] = fine * (1.0 / FINE) + MIDDLE if fabs(fine) < <double>NEAR * FINE else -1.0
+                n_far += 0 if fabs(fine) < <double>NEAR * FINE else 1
     return n_far
 
 

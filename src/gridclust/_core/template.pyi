@@ -1,6 +1,8 @@
 from .._types import Floats, Keys, Rows
 
-def place_on_plane(points: Floats, per_side: float, origin: Floats, out: Floats, start: int, stop: int) -> int: ...
+def place_on_plane(
+    points: Floats, per_side: float, column: float, row: float, out: Floats, start: int, stop: int
+) -> int: ...
 def place_on_sphere(
     coordinates: Floats, turn: float, pole: float, n_bands: int, out: Floats, start: int, stop: int
 ) -> bool: ...

@@ -34,7 +34,7 @@ class Tiling(NamedTuple):
 
     def centred_on(self, table: Floats) -> Tiling:
         """With its origin at a typical row, if that is far from zero."""
-        if self.n_bands:
+        if self.metric in SPHERE_METRICS:
             return self
         sample = np.sort(table[:: 1 + len(table) // 32], axis=0)
         x, y = (value * (2 / self.eps) for value in sample[len(sample) // 2].tolist())
@@ -50,8 +50,7 @@ class Tiling(NamedTuple):
             if not all(crew.over(len(table), kernels.place_on_sphere, table, *globe, places)):
                 raise bad_coordinates(table, self.metric)
             return places, False
-        origin = np.array(self.origin, np.float64)
-        return places, any(crew.over(len(table), kernels.place_on_plane, table, 2 / self.eps, origin, places))
+        return places, any(crew.over(len(table), kernels.place_on_plane, table, 2 / self.eps, *self.origin, places))
 
 
 class Chunk(NamedTuple):
