@@ -1,6 +1,8 @@
 """Changing the import changes nothing else."""
 
+import pickle
 import warnings
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
-from sklearn import cluster
+from sklearn import clone, cluster, config_context
 from sklearn.cluster.tests import test_dbscan as their_tests
 from sklearn.metrics import pairwise_distances
 from sklearn.model_selection import GridSearchCV
@@ -16,12 +18,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
+import faults
 import gridclust
 from asv_benchmarks.benchmarks.workloads import blobs, embeddings
 from gridclust import DBSCAN, _threads
 from gridclust._ball import Ball
 from gridclust._clusters import read_marks
 from gridclust._density import Density
+from gridclust._fitted_rows import FittedRows
 from gridclust._grid.route import cluster_on_grid
 from gridclust._inputs.tables import find_bounds
 
@@ -61,6 +65,12 @@ def assert_as_theirs(X, weights=None, n_jobs=None, **parameters):
     return ours
 
 
+def assert_predicts_its_labels(model, X):
+    """By the distances alone, without recognising the rows."""
+    with mock.patch.object(FittedRows, "mark", lambda self, table, by_rule: by_rule()):
+        assert_array_equal(model.predict(X), model.labels_)
+
+
 def eps_between_distances(X, metric, **parameters):
     distances = np.unique(pairwise_distances(X, metric=metric, **parameters).round(6))
     return distances[len(distances) // 40 :][1:3].mean()
@@ -80,7 +90,7 @@ def test_every_metric(metric, dim):
         X = blobs(300, dim + 9, centers=5, noise=0.3) < 0.5
     options = {"eps": eps_between_distances(X, metric), "metric": metric, "min_samples": 9}
     model = assert_as_theirs(X, np.arange(300) % 3, **options, p=2 if metric == "minkowski" else None)
-    assert_array_equal(model.predict(X), model.labels_)
+    assert_predicts_its_labels(model, X)
 
 
 @pytest.mark.filterwarnings("ignore:Mind that for 0 < p < 1")
@@ -97,7 +107,7 @@ def test_metric_parameters(metric, parameters):
     X = blobs(300, 4, centers=5)
     eps = np.quantile(pdist(X, metric, **parameters), 0.03)
     model = assert_as_theirs(X, eps=eps, metric=metric, metric_params=parameters)
-    assert_array_equal(model.predict(X), model.labels_)
+    assert_predicts_its_labels(model, X)
 
 
 @pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_array, sparse.coo_matrix])
@@ -107,7 +117,7 @@ def test_sparse_rows(metric, container):
     X = (rng.random((8, 500)) < 0.02)[rng.integers(0, 8, 300)] * rng.uniform(0.5, 1, (300, 500))
     X[::50] = 0
     model = assert_as_theirs(container(X), eps=eps_between_distances(X, metric), metric=metric, min_samples=7)
-    assert_array_equal(model.predict(X), model.labels_)
+    assert_predicts_its_labels(model, X)
     assert_array_equal(DBSCAN(**model.get_params()).fit(X).predict(container(X)), model.labels_)
 
 
@@ -124,7 +134,7 @@ def test_a_distance_that_is_no_metric_is_searched_in_full():
 def test_a_covariance_serves_a_few_core_points():
     X = np.random.default_rng(0).random((200, 3))
     model = assert_as_theirs(X, eps=0.4, metric="mahalanobis", metric_params={"V": np.cov(X.T)})
-    assert_array_equal(model.predict(X), model.labels_)
+    assert_predicts_its_labels(model, X)
 
 
 def test_a_large_sparse_column_needs_no_rechecks(monkeypatch):
@@ -155,6 +165,87 @@ def test_predict_by_given_distances(metric):
     rows = cdist(X, X[:90], "cityblock") if metric == "precomputed" else X
     expected = DBSCAN(0.02, metric="l1").fit(X[:90]).predict(X)
     assert_array_equal(DBSCAN(0.02, metric=metric).fit(rows[:90]).predict(rows), expected)
+
+
+def test_it_is_a_subclass():
+    class Theirs(DBSCAN):
+        def __init__(self, eps=0.5, min_samples=2):
+            cluster.DBSCAN.__init__(self, eps, min_samples=min_samples)
+
+        def fit(self, X, y=None, sample_weight=None):
+            super().fit(X, y, sample_weight)
+            self.labels_ = self.labels_ + 1
+            return self
+
+    assert isinstance(DBSCAN(), cluster.DBSCAN)
+    assert clone(Theirs(1)).fit_predict([[0], [1], [5]]).tolist() == [1, 1, 0]
+    assert Theirs(1).fit([[0], [1], [5]]).partial_fit([[6]]).predict([[5]]).tolist() == [1]
+
+
+def with_gaps(n_columns):
+    X = blobs(300, n_columns, centers=5)
+    X[np.arange(0, 300, 7), np.arange(43) % n_columns] = np.nan
+    return X
+
+
+def far_pairs_infinite():
+    distances = cdist(*[blobs(200, 2, centers=4)] * 2)
+    return np.where(distances > 0.05, np.inf, distances)
+
+
+@pytest.mark.parametrize(
+    ("X", "metric"),
+    [
+        (with_gaps(4), "nan_euclidean"),
+        (far_pairs_infinite(), "precomputed"),
+        (with_gaps(4)[:120], lambda a, b: np.nanmax(np.abs(a - b))),
+    ],
+)
+def test_assume_finite(X, metric):
+    options = {"eps": 0.03, "metric": metric, "algorithm": "brute"}
+    with config_context(assume_finite=True):
+        model = assert_as_theirs(X, **options)
+        assert_predicts_its_labels(model, X)
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
+        DBSCAN(**options).fit(X)
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
+        model.predict(X)
+
+
+def test_assume_finite_holds_for_work_that_was_put_off():
+    X = with_gaps(4)
+    with config_context(assume_finite=True):
+        model = DBSCAN(0.03, metric="nan_euclidean").fit(X[:100]).partial_fit(X[100:])
+        expected = cluster.DBSCAN(0.03, metric="nan_euclidean").fit_predict(X)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).labels_, expected)
+    assert_array_equal(model.predict(X[1:7]), expected[1:7])
+
+
+def test_assume_finite_keeps_nan_out_of_ball_trees():
+    X = np.round(with_gaps(8) * 3)
+    with config_context(assume_finite=True):
+        expected = cluster.DBSCAN(0.1, metric="hamming", algorithm="brute").fit_predict(X)
+        assert_array_equal(DBSCAN(0.1, metric="hamming").fit_predict(X), expected)
+        assert DBSCAN(0.1, metric="hamming").fit(X[1:7].repeat(5, axis=0)).predict(X[:2]).tolist() == [-1, 0]
+
+
+@pytest.mark.parametrize("call", ["fit", "partial_fit", "predict"])
+def test_assume_finite_lets_no_nan_into_our_kernels(call):
+    with config_context(assume_finite=True), pytest.raises(ValueError, match="NaN"):
+        getattr(DBSCAN().fit([[0, 0]]), call)([[0, np.nan]])
+
+
+def test_threads_share_no_scratch_memory():
+    X = np.random.default_rng(0).normal(size=(6000, 8))
+    options = {"eps": 1.5, "metric": "mahalanobis", "metric_params": {"VI": np.linalg.inv(np.cov(X.T))}}
+    one = DBSCAN(**options).fit(X)
+    with mock.patch.object(_threads.Helpers, "share", autospec=True, side_effect=_threads.Helpers.share) as share:
+        assert_array_equal(DBSCAN(**options, n_jobs=2).fit_predict(X), one.labels_)
+    assert share.called
+    queries = X[:2000] + 0.01
+    expected = one.predict(queries)
+    for labels in faults.at_once(*[lambda: one.predict(queries)] * 2):
+        assert_array_equal(labels, expected)
 
 
 def test_pipeline_and_grid_search():

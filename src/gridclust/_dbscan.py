@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from sklearn import cluster
+
 from ._clusters import read_marks
 from ._growing import GrowingModel, as_growing, load_model
 from ._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
@@ -18,8 +20,10 @@ from ._whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 
 
-class DBSCAN(WholeCallEstimator):
+class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
     """Density-based clustering with the labels of :class:`sklearn.cluster.DBSCAN`, in linear memory.
+
+    It is a subclass of that class, and follows scikit-learn's ``assume_finite`` and its limits on threads.
 
     Parameters
     ----------
@@ -38,7 +42,7 @@ class DBSCAN(WholeCallEstimator):
         The power of the Minkowski metric. None means 2.
     n_jobs : int, default=None
         The number of threads; -1 is all. As in scikit-learn, None is one unless joblib's ``parallel_config`` says
-        otherwise, and all above 15 columns.
+        otherwise. Above 15 columns it is all that ``threadpoolctl`` allows OpenMP.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -65,6 +69,7 @@ class DBSCAN(WholeCallEstimator):
 
     _model: Model | GrowingModel
     _lazy_attributes = ("labels_", "core_sample_indices_", "components_")
+    verbose = False  # for subclasses that set only scikit-learn's parameters
 
     def __init__(
         self,
@@ -94,6 +99,8 @@ class DBSCAN(WholeCallEstimator):
         """Cluster the rows of `X`. `sample_weight` is one number, or one a row, of any sign."""
         settings = self._settings()
         table = settings.space.read(X, accept_sparse=True)
+        if not settings.has_kernel(table):  # the kernels check as they read
+            settings.check_finite(table)
         with settings.crew(table, self.n_jobs, self.verbose) as crew:
             model = Model.fit(settings, table, read_weights(sample_weight, table.shape[0], crew), self.n_jobs, crew)
             labels, core_rows = read_marks(model.marks, crew)
@@ -120,7 +127,10 @@ class DBSCAN(WholeCallEstimator):
         return self._commit(self._draft(as_growing(self._model).appended(settings, table, weights, self.n_jobs)))
 
     def predict(self, X: Any) -> Array:
-        """Give each row the lowest label among the core points within `eps`, or -1. The model does not change."""
+        """Give each row the lowest label among the core points within `eps`, or -1. The model does not change.
+
+        The fitted rows get `labels_`.
+        """
         model, table, labels = self._start_predict(X)
         if model is None:
             return labels
@@ -168,12 +178,6 @@ class DBSCAN(WholeCallEstimator):
         }
         space = Space.of(self.metric, self.p, self.metric_params)
         return Settings(check_eps(self.eps), check_count(self.min_samples, "min_samples"), space, search)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        tags.input_tags.sparse = True
-        return tags
 
 
 def dbscan(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,7 +27,9 @@ def complete_parameters(metric: Any, given: dict[str, Any] | None, table: Any) -
     if metric == "seuclidean" and "V" not in parameters:
         parameters["V"] = np.var(table, axis=0, ddof=1, dtype=np.float64)
     if metric == "mahalanobis" and "VI" not in parameters:
-        parameters["VI"] = np.linalg.inv(np.atleast_2d(parameters.pop("V") if "V" in parameters else np.cov(table.T)))
+        with np.errstate(all="ignore"):  # Apple's BLAS raises false floating-point flags
+            covariance = parameters.pop("V") if "V" in parameters else np.cov(table.T)
+        parameters["VI"] = np.linalg.inv(np.atleast_2d(covariance))
     return parameters
 
 
@@ -41,7 +44,7 @@ class GeneralFinder:
         parameters = options["metric_params"] or {}
         has_tree = callable(metric) or (metric in BallTree.valid_metrics and parameters.get("p", 1) >= 1)
         self.tree = None
-        if wants_tree and has_tree and metric not in NOT_METRICS and not sparse.issparse(points):
+        if wants_tree and has_tree and metric not in NOT_METRICS and _suits_tree(points):
             self.tree = BallTree(points, options["leaf_size"], metric=metric, **parameters)
 
     def own_pairs(self, crew: Crew) -> Iterator[Rows]:
@@ -54,7 +57,7 @@ class GeneralFinder:
     def _pairs(self, queries: Any, crew: Crew, upper_only: bool) -> Iterator[Rows]:
         n_queries = queries.shape[0]
         step = max(128, min(MOST_PAIRS // self.points.shape[0], max(2048, n_queries // 8)))
-        if self.tree is None:
+        if self.tree is None or not _suits_tree(queries):
             for start in crew.each(range(0, n_queries, step), "measuring"):
                 first = start if upper_only else 0
                 chunk = queries[start : start + step] if step < n_queries else queries
@@ -66,11 +69,22 @@ class GeneralFinder:
             return
 
         def search_tree(start: int) -> Rows:
-            assert self.tree is not None
-            return _as_pairs(self.tree.query_radius(queries[start : start + step], self.eps), start, 0)
+            return _as_pairs(self._own_tree().query_radius(queries[start : start + step], self.eps), start, 0)
 
         for start in crew.each(range(0, n_queries, step * crew.n_threads), "measuring"):
             yield from crew.map(search_tree, zip(range(start, n_queries, step)[: crew.n_threads]))
+
+    def _own_tree(self) -> Any:
+        """A tree for one thread. scikit-learn's Mahalanobis distance has scratch memory that must not be shared."""
+        assert self.tree is not None
+        if self.options["metric"] != "mahalanobis":
+            return self.tree
+        return copy.deepcopy(self.tree, {id(array): array for array in self.tree.get_arrays()})  # all but its arrays
+
+
+def _suits_tree(table: Any) -> bool:
+    """NaN or infinity, which `assume_finite` lets in, would spoil the bounds of its nodes."""
+    return not sparse.issparse(table) and bool(np.isfinite(table).all())
 
 
 def _as_pairs(neighbours: Array, first_query: int, first_point: int) -> Rows:

@@ -10,7 +10,7 @@ from scipy import sparse
 from ._chain import Chain
 from ._incremental.clusters import LiveClusters
 from ._inputs.tables import check_row_count, read_weights
-from ._model import Model, Settings, check_finite, embed, in_format_of, save_rows
+from ._model import Model, Settings, embed, in_format_of, save_rows
 from ._space import Space
 from ._storage import aligned, check_format
 from ._threads import ALONE
@@ -85,7 +85,7 @@ class GrowingModel:
         if settings.space.on_sphere:
             embed(settings, table, table, ALONE)
         else:
-            check_finite(table)
+            settings.check_finite(table)
         if _same_rules(settings, self.settings):
             return GrowingModel(self.settings, self._rows.appended(table, weights), self._live)
         # The old rows may not suit the new rules, and now is the time to say so.
@@ -146,5 +146,6 @@ def _same_rules(a: Settings, b: Settings) -> bool:
 def load_model(state: dict[str, Any]) -> Model | GrowingModel:
     search = check_format(state)["search"]
     settings = Settings(state["eps"], state["min_samples"], Space(search["metric"], state["p"]), search)
-    model = Model(settings, state["table"], state["dtype"], state["weights"], aligned(state["marks"]))
-    return model if state["marks"] is not None else GrowingModel(settings, Rows.of(model, is_current=False))
+    marks, digests = aligned((state["marks"], state.get("digests")))  # format 1 has no digests
+    model = Model(settings, state["table"], state["dtype"], state["weights"], marks, digests)
+    return model if marks is not None else GrowingModel(settings, Rows.of(model, is_current=False))

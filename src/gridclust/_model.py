@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import effective_n_jobs
 from scipy import sparse
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 
 from ._clusters import is_core, read_marks
 from ._density import Density
+from ._fitted_rows import FittedRows, digest_rows
 from ._general import GeneralFinder, complete_parameters
 from ._inputs.tables import as_floats, not_finite
 from ._pairs import PairIndex, cluster_streamed
 from ._routes import Index, cluster_points, index_cores, mark_by
 from ._space import Space
 from ._storage import FORMAT
+from ._thread_limits import count_openmp_threads
 from ._threads import Crew
 from ._types import BORDER, NOISE, Array, Floats, Marks
 
@@ -41,31 +41,50 @@ class Settings:
     def has_kernel(self, table: Any) -> bool:
         return self.space.p == 2 or (self.space.p is not None and not self.space.keeps_sparse(table))
 
+    def check_finite(self, table: Any) -> None:
+        """scikit-learn's `assume_finite` lets NaN and infinity through to its own metrics. Our kernels take none."""
+        if self.space.p is None and get_config()["assume_finite"]:
+            return
+        if not np.isfinite(table.data if sparse.issparse(table) else table).all():
+            raise not_finite(table)
+
     def crew(self, table: Any, n_jobs: Any, verbose: bool = False) -> Crew:
         n_rows, n_columns = table.shape
-        if n_jobs is None and n_columns > 15 and n_rows > 500 and effective_n_jobs(None) == 1:
-            # Here scikit-learn searches by brute force on all OpenMP threads, whatever n_jobs says.
-            allowed = os.environ.get("OMP_NUM_THREADS", "")
-            n_jobs = max(1, int(allowed)) if allowed.isdigit() else -1
+        if n_columns > 15 and n_rows > 500:  # here scikit-learn searches by brute force, on OpenMP's threads
+            n_jobs = count_openmp_threads(n_jobs)
         return Crew(n_jobs, n_rows * (1 if n_columns <= 3 and self.space.p else max(20, n_columns)), verbose)
 
 
+class Lookup(NamedTuple):
+    """What `predict` builds on its first call."""
+
+    indexes: list[Index]
+    fitted_rows: FittedRows | None  # None if the indexes give each fitted row its label
+
+
 class Model:
-    def __init__(self, settings: Settings, table: Any, dtype: Any, weights: Floats | None, marks: Marks) -> None:
-        """`table` is ours to keep. With precomputed distances it holds the core rows only."""
+    def __init__(
+        self, settings: Settings, table: Any, dtype: Any, weights: Floats | None, marks: Marks, digests: Any = None
+    ) -> None:
+        """`table` is ours to keep.
+
+        With precomputed distances it holds the core rows only, and `digests` stands for the others. If they are sparse
+        it stands for all rows, since scikit-learn adds a diagonal to those that it keeps.
+        """
         self.settings, self.table, self.dtype, self.weights, self.marks = settings, table, dtype, weights, marks
-        self._indexes: list[Index] | None = None
+        self.digests = digests
+        self._lookup: Lookup | None = None
 
     @classmethod
     def fit(
         cls, settings: Settings, table: Any, weights: tuple[Floats | None, float, float], n_jobs: Any, crew: Crew
     ) -> Model:
+        """If the table is for no kernel, its values must have passed `settings.check_finite`."""
         dtype, given = table.dtype, table
         if weights[1] == weights[2] == 0:
             raise ValueError("Every sample_weight is zero; at least one must be non-zero.")
         density = Density.of(settings.min_samples, *weights)
         if settings.is_delegated:
-            check_finite(table)
             reference = ReferenceDBSCAN(
                 settings.eps, min_samples=settings.min_samples, n_jobs=n_jobs, **settings.search
             )
@@ -73,8 +92,10 @@ class Model:
                 reference.fit(table, sample_weight=weights[0])
             marks = reference.labels_.astype(np.uint32) | BORDER
             marks[reference.core_sample_indices_] &= ~BORDER
-            kept = reference.components_ if settings.space.metric == "precomputed" else table.copy()
-            return cls(settings, kept, dtype, weights[0], marks)
+            if settings.space.metric == "precomputed":
+                digests = digest_rows(table if sparse.issparse(table) else _take(table, ~is_core(marks)), settings.eps)
+                return cls(settings, reference.components_, dtype, weights[0], marks, digests)
+            return cls(settings, table.copy(), dtype, weights[0], marks)
         is_lossless = isinstance(table, np.ndarray) and (dtype.itemsize < 8 or dtype == np.float64)
         if settings.has_kernel(table):
             table = as_floats(table, crew) if is_lossless else table
@@ -97,26 +118,46 @@ class Model:
         return _take(self.table, cores).astype(self.dtype, copy=False)
 
     def save(self) -> dict[str, Any]:
-        return save_rows(self.settings, self.table, self.dtype, self.weights, self.marks)
+        return {**save_rows(self.settings, self.table, self.dtype, self.weights, self.marks), "digests": self.digests}
 
     def predict(self, table: Any, n_jobs: Any, crew: Crew) -> Array:
         return read_marks(self._mark(table, n_jobs, crew), crew, want_cores=False)[0]
 
     def _mark(self, table: Any, n_jobs: Any, crew: Crew) -> Marks:
-        if self.settings.space.metric == "precomputed":
-            return self._predict_from_distances(table)
         if self.settings.has_kernel(self.table):
             points, _ = embed(self.settings, table, self.table, crew, are_new=True)
         else:
-            check_finite(table)
-            points = in_format_of(table, self.table)
-        if self._indexes is None:
-            self._indexes = self._index_cores(n_jobs, crew)
-        return mark_by(self._indexes, points, crew)
+            self.settings.check_finite(table)
+            points = table if self.settings.space.metric == "precomputed" else in_format_of(table, self.table)
+        if self._lookup is None:
+            self._lookup = Lookup(self._index_cores(n_jobs, crew), self._index_fitted_rows())
+        indexes, fitted_rows = self._lookup
+
+        def by_rule() -> Marks:
+            if self.settings.space.metric == "precomputed":
+                return self._predict_from_distances(points)
+            return mark_by(indexes, points, crew)
+
+        return by_rule() if fitted_rows is None else fitted_rows.mark(table, by_rule)
+
+    def _index_fitted_rows(self) -> FittedRows | None:
+        space = self.settings.space
+        if space.metric == "precomputed":
+            digests, cores, eps = self.digests, is_core(self.marks), self.settings.eps
+            if digests is not None and len(digests) < len(cores):
+                digests = np.empty(len(cores), np.uint64)
+                digests[cores], digests[~cores] = digest_rows(self.table, eps), self.digests
+            return None if digests is None else FittedRows(digests, self.marks, eps)
+        if space.metric == "cosine":
+            if not (is_core(self.marks) & _find_zero_rows(self.table)).any():
+                return None
+        elif space.p is not None:
+            return None
+        return FittedRows(digest_rows(self.table), self.marks)
 
     def _index_cores(self, n_jobs: Any, crew: Crew) -> list[Index]:
         settings, cores = self.settings, is_core(self.marks)
-        if not cores.any():
+        if not cores.any() or settings.space.metric == "precomputed":
             return []
         table, numbers = _take(self.table, cores), _take(self.marks, cores)
         if not settings.has_kernel(self.table):
@@ -125,7 +166,6 @@ class Model:
         return index_cores(points, numbers, settings.space.ball(settings.eps, table.shape[1]), crew)
 
     def _predict_from_distances(self, distances: Any) -> Marks:
-        check_finite(distances)
         offers = np.where(is_core(self.marks), self.marks | BORDER, NOISE)
         if not sparse.issparse(distances):
             near = distances <= self.settings.eps
@@ -149,6 +189,10 @@ def _take(table: Any, mask: Any) -> Any:
     return table[mask] if sparse.issparse(table) else table.compress(mask, axis=0)
 
 
+def _find_zero_rows(table: Any) -> Array:
+    return np.diff((table != 0).indptr) == 0 if sparse.issparse(table) else ~table.any(axis=1)
+
+
 def in_format_of(table: Any, fitted: Any) -> Any:
     if sparse.issparse(table) == sparse.issparse(fitted):
         return table
@@ -164,13 +208,7 @@ def embed(settings: Settings, table: Any, fitted: Any, crew: Crew, are_new: bool
     return settings.space.embed(table, settings.eps, crew, are_new)
 
 
-def check_finite(table: Any) -> None:
-    if not np.isfinite(table.data if sparse.issparse(table) else table).all():
-        raise not_finite(table)
-
-
 def _general_finder(settings: Settings, table: Any, fitted: Any, n_jobs: Any) -> GeneralFinder:
-    check_finite(table)
     search = dict(settings.search)
     parameters = complete_parameters(search["metric"], search["metric_params"], fitted)
     if search["metric"] == "minkowski":

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ._ball import Ball
 from ._core import products
+from ._thread_limits import count_openmp_threads, multiply
 from ._threads import Crew
 from ._types import Array, Rows
 
@@ -71,7 +72,7 @@ class ProductFinder:
         n_rows, n_columns = queries.rough.shape[0], self.own.rough.shape[0]
         step = ROWS if n_rows > 8 * ROWS else ROWS // 4  # less of a small triangle is wasted
         found = np.empty((min(step, n_rows) * min(COLUMNS, n_columns), 2), np.uint32)
-        space = np.empty(len(found), np.float32)
+        space, n_threads = np.empty(len(found), np.float32), count_openmp_threads(crew.n_jobs)
         for column in crew.each(range(0, n_columns, COLUMNS), "measuring"):
             right = self.own.rough[column : column + COLUMNS].T
             right = right.tocsr() if self.is_sparse else right
@@ -83,7 +84,7 @@ class ProductFinder:
                 if self.is_sparse:
                     (left @ right).toarray(out=dots)
                 else:
-                    np.matmul(left, right[:, skipped:], out=dots)
+                    multiply(left, right[:, skipped:], dots, n_threads)
                 bars = queries.bars[:, row : row + step].copy(), column_bars[:, skipped:].copy()
                 n_sure, n_unsure = products.sift_block(dots, *bars, row, column + skipped, upper_only, found)
                 yield found[:n_sure]

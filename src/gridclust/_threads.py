@@ -10,9 +10,8 @@ from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
-
 from ._core.locking import call_locked
+from ._thread_limits import count_threads
 
 T = TypeVar("T")
 
@@ -77,7 +76,8 @@ class Crew:
     def __init__(self, n_jobs: int | None = 1, work: float = 0, verbose: bool = False) -> None:
         """`work` is the size of the job, in rows of the grid route."""
         most = int(min(work // ROWS_A_THREAD, 1024))
-        self.n_threads = min(effective_n_jobs(n_jobs), most) if most > 1 else 1
+        self.n_jobs = n_jobs
+        self.n_threads = min(count_threads(n_jobs), most) if most > 1 else 1
         self._pool = Helpers() if self.n_threads > 1 else None
         self._stopped = False
         self._bar: Any = None

@@ -71,7 +71,8 @@ def _find_cap(sample: Floats, chord: float) -> Region | None:
         math.cos(longitude),
     )
     middle = [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]
-    heights = np.sort(sample.dot(middle))
+    with np.errstate(all="ignore"):  # Apple's BLAS raises false floating-point flags
+        heights = np.sort(sample.dot(middle))
     angle = max(0.02, 2 * math.acos(min(1.0, heights[len(heights) // 100])), 10 * chord)
     if angle > 0.25:
         return None

@@ -27,7 +27,8 @@ def draw_sample(points: Floats) -> Floats:
 def estimate_crowding(sample: Floats, n_rows: int, region: Region, ball: Ball) -> float:
     """How many others a point shares its eps-wide cell with, on average. Hot spots count by their squares."""
     if region.turn is not None:
-        sample = sample.dot(region.turn[:2].T)
+        with np.errstate(all="ignore"):  # Apple's BLAS raises false floating-point flags
+            sample = sample.dot(region.turn[:2].T)
     pairs = hashing.count_shared_cells(sample, ball.eps)
     return 2 * pairs * (n_rows - 1) / max(1, len(sample) * (len(sample) - 1))
 

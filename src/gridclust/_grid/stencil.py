@@ -54,7 +54,7 @@ def build_pattern(n_axes: int, p: float, side: float, stretch: float = 1.0) -> S
         farthest = length(steps + 1 + MARGIN, apart + 1 + MARGIN) * stretch
         n_outer, n_inner = int((nearest <= 1 + MARGIN).sum()), int((farthest <= 1 - MARGIN).sum())
         if n_outer:
-            rows.append((n_inner == 0, float(apart @ apart), across, n_outer, n_inner))
+            rows.append((n_inner == 0, float(np.square(apart).sum()), across, n_outer, n_inner))
     rows.sort()
 
     spans: dict[str, list[list[tuple[int, ...]]]] = {name: [] for name in Stencil._fields}
