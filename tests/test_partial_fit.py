@@ -99,3 +99,6 @@ def test_a_batch_is_copied():
 def test_precomputed_distances_cannot_grow():
     with pytest.raises(ValueError, match="precomputed"):
         DBSCAN(metric="precomputed").partial_fit(np.zeros((2, 2)))
+    model = DBSCAN(metric="precomputed", min_samples=2).fit([[0, 9], [9, 0]]).set_params(metric="euclidean")
+    with pytest.raises(ValueError, match="precomputed"):
+        model.partial_fit([[0, 0]])

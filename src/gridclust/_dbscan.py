@@ -118,9 +118,10 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
         """Append rows. The fitted attributes then equal those of one `fit` on all rows so far."""
         settings = self._settings()
-        if settings.space.metric == "precomputed":
+        is_fitted = self.__sklearn_is_fitted__()
+        if settings.space.metric == "precomputed" or (is_fitted and self._model.settings.space.metric == "precomputed"):
             raise ValueError("partial_fit cannot append to precomputed distances; call fit with the whole matrix.")
-        if not self.__sklearn_is_fitted__():
+        if not is_fitted:
             return self.fit(X, sample_weight=sample_weight)
         table = self._read_like_fitted(X, settings.space, accept_sparse=True)
         weights = read_weights(sample_weight, table.shape[0], ALONE)[0]
