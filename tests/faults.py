@@ -7,7 +7,6 @@ a `Trial`. The test then checks that the subject is whole::
         assert faults.in_another_thread(describe, trial.subject) in (before, after), trial.where
 """
 
-import _thread
 import gc
 import itertools
 import os
@@ -108,24 +107,31 @@ def at_signals(make, call, n_trials=40):
     if not hasattr(signal, "setitimer"):
         pytest.skip("needs interval timers")
     duration = min(_time_of(call, make()) for _ in range(2))
-    n_interrupted = 0
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    n_interrupted, is_inside = 0, False
+
+    def interrupt(*_):
+        if is_inside:  # a signal that another thread took may be handled after the call
+            raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGALRM, interrupt)
     try:
         for number in range(n_trials):
             subject, caught, result = make(), None, None
             delay = max(1e-6, duration * (number + 0.5) / n_trials)
             try:
                 try:
+                    is_inside = True
                     signal.setitimer(signal.ITIMER_REAL, delay)
                     result = call(subject)
                 finally:
+                    is_inside = False
                     signal.setitimer(signal.ITIMER_REAL, 0)
-                    _thread.get_ident()  # a signal that is already on its way is raised by the end of this call
             except KeyboardInterrupt as raised:
                 caught = raised
                 n_interrupted += 1
             yield Trial(subject, caught, result, f"after {delay:.6f} s")
     finally:
+        time.sleep(0.05)  # for the last of those, which the usual handler would die of
         signal.signal(signal.SIGALRM, previous)
     assert n_interrupted, "no call was interrupted"
 
