@@ -186,4 +186,4 @@ def in_a_subprocess(function, *arguments, timeout=600):
         text=True,
         timeout=timeout,
     )
-    assert result.returncode == 0, result.stderr[-5000:]
+    assert result.returncode == 0, result.stderr.split("Extension modules:")[0][-5000:]
