@@ -172,7 +172,7 @@ class Model:
             return np.broadcast_to(offers, near.shape).min(axis=1, where=near, initial=NOISE)
         stored, marks = distances.tocoo(), np.full(distances.shape[0], NOISE)
         near = stored.data <= self.settings.eps
-        np.minimum.at(marks, stored.row[near], offers[stored.col[near]])
+        np.minimum.at(marks, stored.row[near], offers.take(stored.col[near]))
         return marks
 
 

@@ -38,7 +38,7 @@ def cluster_points(
         marks, strays = found
         if len(strays) == 0:
             return marks
-        stray_marks = cluster_points(points[strays], ball, density.take(strays), crew, None, grids - 1)
+        stray_marks = cluster_points(points.take(strays, axis=0), ball, density.take(strays), crew, None, grids - 1)
         return merge_apart(marks, strays, stray_marks, crew)
     if tree := _plant_if_it_prunes(points, ball, crew):
         return cluster_in_tree(points, tree, ball, density, crew)
@@ -52,7 +52,7 @@ def index_cores(cores: Any, numbers: Marks, ball: Ball, crew: Crew, grids: int =
     on_grid = grids and _suits_grid(cores, ball)
     if on_grid and (found := index_on_grid(cores, numbers, find_bounds(cores, crew), ball, crew)):
         index, strays = found
-        return [index, *index_cores(cores[strays], numbers.take(strays), ball, crew, grids - 1)]
+        return [index, *index_cores(cores.take(strays, axis=0), numbers.take(strays), ball, crew, grids - 1)]
     if tree := _plant_if_it_prunes(cores, ball, crew):
         return [TreeIndex(tree, numbers.take(tree.rows), ball)]
     return [PairIndex(ProductFinder(cores, ball), numbers)]

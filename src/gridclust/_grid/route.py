@@ -46,7 +46,7 @@ def _build_apart(points: Floats, layout: Layout, crew: Crew, with_boxes: bool) -
     grid = build_grid(points, layout.frame, crew, with_boxes)
     if len(grid.strays) == 0:
         return grid
-    apart = hash_keys(points[grid.strays], layout.wider).min() == layout.wider.stray_key
+    apart = hash_keys(points.take(grid.strays, axis=0), layout.wider).min() == layout.wider.stray_key
     return grid if apart and len(grid.rows) else None
 
 
