@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -115,6 +116,9 @@ def is_record(row: Any) -> bool:
 
 
 def _from_records(rows: Sequence[Any]) -> Frame:
+    if hasattr(rows[0], "_fields") and len(set(map(type, rows))) == 1:
+        names = list(rows[0]._fields)
+        return Frame({name: list(map(itemgetter(place), rows)) for place, name in enumerate(names)}, names)
     records = [_as_dict(row, number) for number, row in enumerate(rows)]
     names = list(dict.fromkeys(name for record in records for name in record))
     return Frame({name: [record.get(name) for record in records] for name in names}, names)
