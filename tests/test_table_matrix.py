@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 
 import gridclust
 from gridclust import DBSCAN, ClusterStream, TemplateDBSCAN, distributed, plot
-from table_kinds import COLUMNS, TABLES, make_table
+from table_kinds import COLUMNS, GEOMETRY, TABLES, make_table
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -89,6 +89,8 @@ BATCH_CALLS = {
     "ClusterStream.predict": lambda X, metric, _: stream_predict(X, metric),
     "summarize": lambda X, metric, _: numbers(gridclust.summarize(X, LABELS, metric)),
     "to_geojson": lambda X, metric, _: geojson_bounds(X, metric),
+    "outlines": lambda X, metric, _: shapely.bounds(gridclust.outlines(X, LABELS, metric)),
+    "to_geodataframe": lambda X, metric, _: numbers(gridclust.to_geodataframe(X, LABELS, metric)),
     "k_distances": lambda X, metric, _: gridclust.k_distances(X, 3, metric),
     "suggest_eps": lambda X, metric, _: gridclust.suggest_eps(X, 3, metric),
     "plot.clusters": lambda X, metric, _: plot.clusters(X, LABELS, metric, axes()).collections[0].get_offsets(),
@@ -123,6 +125,17 @@ def test_batch_calls(call, kind, metric):
 def test_labels(kind, metric):
     X = make_table(kind, columns_of(metric))
     assert DBSCAN(EPS, min_samples=3, metric=metric).fit_predict(X).tolist() == LABELS
+
+
+@each("metric", PLACES)
+@each("kind", GEOMETRY)
+def test_outlines_come_back_in_the_crs_of_the_points(kind, metric):
+    points = make_table(kind, columns_of(metric)).geometry
+    found = gridclust.to_geodataframe(points, LABELS, metric)
+    assert found.crs == points.crs
+    assert [shapely.covers(outline, points.to_numpy()).tolist() for outline in found.geometry] == [
+        [label == cluster for label in LABELS] for cluster in (0, 1)
+    ]
 
 
 @each("has_gap", [False, True])
