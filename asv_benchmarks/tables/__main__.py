@@ -9,7 +9,7 @@ TABLES = {
     "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory"],
     "template": ["agreement", "against_clique", "feed"],
     "scale": ["in_memory", "parquet", "two_billion"],
-    "results": ["outlines"],
+    "results": ["outlines", "timeline"],
     "calls": ["every_call"],
     "inputs": ["small_tables"],
 }
