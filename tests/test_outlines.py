@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.spatial import cKDTree
+from scipy.spatial import Delaunay, cKDTree
 from scipy.spatial.distance import pdist, squareform
 
 import oracle
@@ -67,6 +68,16 @@ def allowed_distance(points, on_sphere):
     if on_sphere:
         return max(to_arc(distances.max()) / 50, to_arc(step))
     return max(np.ptp(points, axis=0).max() / 50, step)
+
+
+def longest_step_of_many(X):
+    points = np.unique(X, axis=0)
+    if len(points) < 10:
+        return allowed_distance(points, on_sphere=False)
+    jittered = points + np.random.default_rng(0).normal(0, 1e-5, points.shape)  # a line has no triangles
+    starts, others = Delaunay(jittered).vertex_neighbor_vertices
+    lengths = np.linalg.norm(points.repeat(np.diff(starts), axis=0) - points[others], axis=1)
+    return minimum_spanning_tree(sparse.csr_matrix((lengths, others, starts), (len(points),) * 2)).max()
 
 
 def furthest_from(points, outline, on_sphere):
@@ -136,11 +147,13 @@ def test_on_the_sphere(place, seed):
 
 @pytest.mark.parametrize("seed", oracle.seeds(1))
 @pytest.mark.parametrize("kind", KINDS)
-def test_large_clusters_keep_the_members_just_inside_their_edge(kind, seed):
+def test_large_clusters(kind, seed):
     rng = np.random.default_rng([seed, KINDS.index(kind)])
     X = make(kind, rng, int(rng.choice([5000, 30_000])))
     for concavity in (0.3, 0.7, 1):
         check_cover(outlines(X, np.zeros(len(X)), concavity=concavity)[0], X)
+    allowed = max(np.ptp(X, axis=0).max() / 50, longest_step_of_many(X), 1e-11)
+    assert furthest_from(X, outlines(X, np.zeros(len(X)))[0], on_sphere=False) <= allowed
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(2))
@@ -162,8 +175,8 @@ def test_clusters_round_the_world(kind, seed):
 
 @pytest.mark.parametrize("lon", [0, 90, 180])
 def test_a_cluster_that_holds_both_poles(lon):
-    points = np.random.default_rng(0).uniform(-1.75, 1.75, (20_000, 2))
-    X = around(points[np.linalg.norm(points, axis=1) < 1.75], 0, lon)
+    points = np.random.default_rng(0).uniform(-1.7, 1.7, (20_000, 2))
+    X = around(points[np.linalg.norm(points, axis=1) < 1.7], 0, lon)
     (outline,) = outlines(X, np.zeros(len(X)), "geographic")
     check_cover(outline, X, on_sphere=True)
     assert shapely.intersects_xy(outline, [5, 5, lon - 180], [90, -90, 0]).tolist() == [True, True, False]
@@ -257,6 +270,7 @@ def test_geojson_holds_the_outlines_and_the_summary():
     shapes = [shapely.geometry.shape(feature["geometry"]) for feature in features]
     assert shapes == outlines(X, labels, "geographic").tolist()
     assert shapes[0].geom_type == "MultiPolygon"
+    assert to_geojson(X[:300], labels[:300])["features"][0]["geometry"] == features[2]["geometry"]
 
 
 @pytest.mark.parametrize(

@@ -3,19 +3,19 @@
 # Triangle t owns the half-edges 3t, 3t + 1 and 3t + 2, counterclockwise, so it lies on the left of each.
 # Vertices 0 to 3 are the corners of a large square, which every other vertex must lie strictly inside.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 
 cdef enum:
     N_FRAME = 4  # vertices
-    FRAME = 8192  # their coordinates are plus or minus this; twice as much would overflow in_circle
+    FRAME = 8192  # their coordinates are plus or minus this, which keeps in_circle below 2**61
 
 
 cdef struct Vertex:
     int32_t x, y
 
 
-cdef struct Mesh:  # for n vertices, room for 6n half-edges and a stack of n
+cdef struct Mesh:  # for n vertices, room for 6n half-edges and a stack of 2n
     Vertex* vertices
     int32_t* origin  # the vertex that a half-edge leaves
     int32_t* twin  # the same edge in the neighbouring triangle; -1 on the square's sides
@@ -24,11 +24,11 @@ cdef struct Mesh:  # for n vertices, room for 6n half-edges and a stack of n
 
 
 cdef inline int32_t next_edge(int32_t edge) noexcept nogil:
-    return edge - 2 if edge % 3 == 2 else edge + 1
+    return edge - 2 if <uint32_t>edge % 3 == 2 else edge + 1
 
 
 cdef inline int32_t previous_edge(int32_t edge) noexcept nogil:
-    return edge + 2 if edge % 3 == 0 else edge - 1
+    return edge + 2 if <uint32_t>edge % 3 == 0 else edge - 1
 
 
 cdef inline Vertex start_of(const Mesh* mesh, int32_t edge) noexcept nogil:

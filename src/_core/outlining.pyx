@@ -83,12 +83,12 @@ def trace_outlines(
     const double[:, ::1] points,
     const int64_t[::1] starts,
     const double[::1] least_pixels,
-    double most_step,
+    double step,
     bint on_sphere,
     double concavity,
     double[::1] pixels,  # OUT
 ):
-    """Outline each points[starts[k]:starts[k + 1]], none empty, taking its longest step as at most `most_step`.
+    """Outline each points[starts[k]:starts[k + 1]], none empty, with this longest step, or if it is 0, with its own.
 
     Returns the vertices of closed rings, and a row a ring: its group, its polygon, whether it is a hole, and its number
     of vertices. Shells run counterclockwise.
@@ -103,7 +103,7 @@ def trace_outlines(
         with nogil:
             outliner.triangulate_sites()
             pixels[group] = outliner.lattice.pixel
-            longest_side = outliner.choose_longest_side(most_step / pixels[group], concavity)
+            longest_side = outliner.choose_longest_side(step / pixels[group], concavity)
             outliner.find_exposed_sites(longest_side / 2)
             outliner.add_corners()
             outliner.keep_triangles(longest_side)
@@ -315,12 +315,13 @@ cdef class Outliner:
         cdef double x = vertex.x - self.lattice.centre_x, y = vertex.y - self.lattice.centre_y
         return x * x + y * y
 
-    cdef double choose_longest_side(self, double most_step, double concavity) noexcept nogil:
+    cdef double choose_longest_side(self, double given_step, double concavity) noexcept nogil:
         """No point of a triangle is further from a vertex than its longest side over the root of 3."""
-        cdef double step = lesser(self.find_longest_step(2), greater(most_step, 2))
+        cdef double step = greater(given_step, 2) if given_step else self.find_longest_step(2)
         cdef double allowed = greater(self.lattice.width / 50, step - SLACK) - SLACK  # a step is between sites
-        cdef double usual = sqrt(3) * lesser(step, allowed)
-        cdef double tightest = lesser(usual, step + SLACK), loosest = greater(usual, 1.5 * self.lattice.size)
+        cdef double loosest = 1.5 * self.lattice.size  # over its diagonal, yet every triangle on the frame is larger
+        cdef double usual = lesser(sqrt(3) * lesser(step, allowed), loosest)
+        cdef double tightest = lesser(usual, step + SLACK)
         if concavity < USUAL_CONCAVITY:
             return usual * pow(loosest / usual, 1 - concavity / USUAL_CONCAVITY)
         return usual * pow(tightest / usual, (concavity - USUAL_CONCAVITY) / (1 - USUAL_CONCAVITY))

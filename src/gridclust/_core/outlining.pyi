@@ -5,7 +5,7 @@ def trace_outlines(
     points: Floats,
     starts: Keys,
     least_pixels: Floats,
-    most_step: float,
+    step: float,
     on_sphere: bool,
     concavity: float,
     pixels: Floats,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ def to_geojson(
     shapely = require("shapely", "geo")
     check_choice(metric, "metric", SPHERE_METRICS)
     summary, shapes, _ = _describe(X, labels, metric, ids, concavity)
-    geometries = json.loads(f"[{','.join(shapely.to_geojson(shapes))}]")
+    geometries = _as_dicts(shapely, shapes)
     features = [
         {
             "type": "Feature",
@@ -35,6 +35,24 @@ def to_geojson(
         for row, geometry in zip(summary.tolist(), geometries, strict=True)
     ]
     return {"type": "FeatureCollection", "features": features}
+
+
+def _as_dicts(shapely: Any, shapes: Array) -> list[dict[str, Any]]:
+    """GeoJSON geometries. Shapely's own go through text, which takes longer than drawing the outlines."""
+    if len(shapes) == 0:
+        return []
+    kind, coordinates, offsets = shapely.to_ragged_array(shapes)
+    nested = coordinates.tolist()
+    for starts in offsets:  # rings, polygons and, if any shape has several, lists of polygons
+        nested = [nested[start:stop] for start, stop in pairwise(starts.tolist())]
+    if kind == shapely.GeometryType.POLYGON:
+        return [{"type": "Polygon", "coordinates": rings} for rings in nested]
+    return [
+        {"type": "MultiPolygon", "coordinates": parts}
+        if len(parts) > 1
+        else {"type": "Polygon", "coordinates": parts[0]}
+        for parts in nested
+    ]
 
 
 def to_geodataframe(

@@ -20,7 +20,7 @@ from .summary import Figures, measure_groups
 
 CONCAVITY = 0.7  # as in the kernel
 LEAST_PIXEL = 0.001 / EARTH_RADIUS  # a millimetre, so that a cluster on one spot has an area
-WIDEST = math.radians(105)  # from the centre of a projection
+WIDEST = math.radians(100)  # from the centre of a projection
 LARGEST = 1e150  # coordinate: Shapely multiplies two
 
 
@@ -64,7 +64,7 @@ def draw_outlines(rows: Labelled, found: Figures, concavity: float) -> Array:
     axes = local_axes(np.radians(found.centres) if metric == "geographic" else found.centres)
     shapes = np.empty(len(sizes), object)
     if sizes.any():
-        shapes[sizes > 0] = _on_sphere(shapely, rows.points, groups, sizes, axes, math.inf, concavity)
+        shapes[sizes > 0] = _on_sphere(shapely, rows.points, groups, sizes, axes, 0, concavity)
     if is_wide.any():
         members = np.flatnonzero(groups != rows.groups)
         members = members[np.argsort(rows.groups[members], kind="stable")]
@@ -79,17 +79,20 @@ def _on_plane(shapely: Any, rows: Labelled, found: Figures, concavity: float) ->
         raise ValueError(f"Outlines take coordinates up to {LARGEST:g}; a cluster has {magnitudes.max():g}.")
     # A pixel spans enough floats that rounding its corners changes nothing.
     least_pixels = np.where(magnitudes > 0, magnitudes.clip(1e-80), 1) * 2.0**-40
-    vertices, rings, _ = _trace(rows.points, rows.groups, found.sizes, None, least_pixels, math.inf, concavity)
+    vertices, rings, _ = _trace(rows.points, rows.groups, found.sizes, None, least_pixels, 0, concavity)
     shapes = _assemble(shapely, vertices, np.arange(len(rings)).repeat(rings["size"]), rings)
     return shapely.convex_hull(shapes) if concavity == 0 else shapes
 
 
 def _on_sphere(
-    shapely: Any, vectors: Floats, groups: Keys, sizes: Keys, axes: Floats, most_step: float, concavity: float
+    shapely: Any, vectors: Floats, groups: Keys, sizes: Keys, axes: Floats, step: float, concavity: float
 ) -> Array:
-    """Each group is outlined in its own stereographic projection, and its rings are carried back to degrees."""
+    """Each group is outlined in its own stereographic projection, and its rings are carried back to degrees.
+
+    `step` is the longest step that connects a group, or 0 to find each group's own.
+    """
     least_pixels = np.full(np.count_nonzero(sizes), LEAST_PIXEL)
-    vertices, rings, pixels = _trace(vectors, groups, sizes, axes, least_pixels, most_step, concavity)
+    vertices, rings, pixels = _trace(vectors, groups, sizes, axes, least_pixels, step, concavity)
     owners = rings["group"]
     tolerances = pixels[owners] / 64  # members are four times as far inside
     degrees, ring_of = rings_to_degrees(vertices, rings["size"], axes[sizes > 0][owners], tolerances)
@@ -135,7 +138,7 @@ def _trace(
     sizes: Keys,
     axes: Floats | None,
     least_pixels: Floats,
-    most_step: float,
+    step: float,
     concavity: float,
 ) -> tuple[Floats, Array, Floats]:
     """The vertices, a record for each ring, and each pixel size. Groups with no members get no number."""
@@ -143,9 +146,7 @@ def _trace(
     grouped, pixels = np.empty((stops[-1], 2)), np.empty(len(least_pixels))
     outlining.group_points(points, groups, axes, stops - sizes, grouped)
     starts = np.append(0, stops[sizes > 0])
-    vertices, rings = outlining.trace_outlines(
-        grouped, starts, least_pixels, most_step, axes is not None, concavity, pixels
-    )
+    vertices, rings = outlining.trace_outlines(grouped, starts, least_pixels, step, axes is not None, concavity, pixels)
     return vertices, rings.view([(name, np.int64) for name in ("group", "polygon", "is_hole", "size")])[:, 0], pixels
 
 
