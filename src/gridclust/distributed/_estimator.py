@@ -13,7 +13,6 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from .._extras import require
 from .._inputs.parameters import check_choice, check_count, check_eps
 from .._space import SPATIAL_METRICS, Space
-from .._sphere import check_two_columns
 from .._storage import FORMAT, check_format
 from .._types import Array
 from ._graph import Graph
@@ -71,13 +70,16 @@ class DBSCAN(ClusterMixin, BaseEstimator):
                 "fit and fit_predict take Dask arrays. For a frame use label(frame, columns=[...]): Dask may fuse and "
                 "reorder its partitions, so labels assigned by position would land on the wrong rows."
             )
+        reader = Reader(space, None)
         if not isinstance(X, da.Array):
-            X = da.from_array(space.read(X), chunks=(check_count(self.tile_size, "tile_size"), -1), name=False)
-        if X.ndim != 2:
+            X = da.from_array(space.read(X), chunks=(self._tuning().rows_a_tile, -1), name=False)
+        if X.ndim != (1 if X.dtype.names else 2):
             raise ValueError(f"Expected a 2-D array, got {X.ndim}-D. For one column use X[:, None].")
-        if X.numblocks[1] > 1:
+        if X.ndim == 2 and X.numblocks[1] > 1:
             X = X.rechunk({1: -1})
-        job, keys = self._run(X, Reader(space, None), X.shape[1])
+        if not np.isnan(X.shape[1:]).any():
+            reader.read(np.empty((0, *X.shape[1:]), X.dtype))  # refuse wrong columns before anything is computed
+        job, keys = self._run(X, reader)
         labels = job.graph.to_array(keys, [share.size for share in job.shares])
         self._replace_fit(labels_=labels, n_clusters_=job.n_clusters)
         return self
@@ -89,7 +91,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
     def label(self, frame: Any, columns: Sequence[Any] | None = None, name: str = "cluster") -> Any:
         """Cluster the rows of a Dask frame by these columns, and return it with their labels as one more.
 
-        Without `columns`, the sphere takes latitude and longitude by name, and the plane takes all columns.
+        The columns, or else all of them, are read as :class:`gridclust.DBSCAN` reads a table: on the sphere, latitude
+        and longitude are found by name.
         """
         dd, space = require("dask.dataframe", "dask"), self._space()
         if not isinstance(frame, dd.DataFrame):
@@ -99,15 +102,13 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         chosen = list(frame.columns) if columns is None else [columns] if isinstance(columns, str) else list(columns)
         if absent := [column for column in chosen if column not in frame.columns]:
             raise ValueError(f"The frame has no column {absent[0]!r}; it has {list(frame.columns)}.")
-        chosen = space.choose_columns(chosen)
-        if others := [column for column in chosen if frame.dtypes[column].kind not in "fiubO"]:
-            raise ValueError(f"Column {others[0]!r} holds {frame.dtypes[others[0]]}, not numbers.")
+        empty, reader = dd.utils.make_meta(frame), Reader(space, chosen)
+        reader.read(empty)  # refuse wrong columns before anything is computed
         pinned = frame.optimize()  # from here on, no later selection changes how partitions are fused
-        job, keys = self._run(pinned, Reader(space, chosen), len(chosen))
+        job, keys = self._run(pinned, reader)
         graph = job.graph
         keys = [graph.add(_assign_labels, [name], *inputs) for inputs in zip(graph.partitions, keys, strict=True)]
-        meta = dd.utils.make_meta(frame.head(0, compute=False).assign(**{name: np.intp(0)}))
-        labelled = graph.to_frame(keys, meta, pinned.divisions)
+        labelled = graph.to_frame(keys, _assign_labels(name, empty, np.empty(0, np.intp)), pinned.divisions)
         self._replace_fit(n_clusters_=job.n_clusters)
         return labelled
 
@@ -141,15 +142,9 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         """In one step, so that an interrupted call leaves the whole of the old fit."""
         self.__dict__ = {**{name: value for name, value in vars(self).items() if name != "labels_"}, **attributes}
 
-    def _run(self, data: Any, reader: Reader, n_columns: int) -> tuple[Job, list[Any]]:
-        if reader.space.on_sphere:
-            check_two_columns(n_columns, self.metric)
-        elif not 1 <= n_columns <= 3:
-            raise ValueError(
-                f"gridclust.distributed takes 1 to 3 columns, not {n_columns}; for more, use gridclust.DBSCAN."
-            )
-        ball, tuning = reader.space.ball(float(self.eps), n_columns), self._tuning()
-        job = Job(Graph(data, self.verbose), reader, ball, int(self.min_samples), tuning)
+    def _run(self, data: Any, reader: Reader) -> tuple[Job, list[Any]]:
+        tuning = self._tuning()
+        job = Job(Graph(data, self.verbose), reader, float(self.eps), int(self.min_samples), tuning)
         return job, job.run()
 
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._ball import Ball
 from .._grid.cells import hash_keys
 from .._grid.frame import Frame, Layout
 from .._types import Array, Floats
@@ -42,8 +41,8 @@ def _merge_cells(*arguments: Any) -> dict[str, Any]:
 
 
 class Job:
-    def __init__(self, graph: Graph, reader: Reader, ball: Ball, min_samples: int, tuning: Tuning) -> None:
-        self.graph, self.ball, self.min_samples, self.tuning = graph, ball, min(min_samples, 2**62), tuning
+    def __init__(self, graph: Graph, reader: Reader, eps: float, min_samples: int, tuning: Tuning) -> None:
+        self.graph, self.min_samples, self.tuning = graph, min(min_samples, 2**62), tuning
         graph.prepare_to_reread()
         count = len(graph.partitions)
         tasks = [
@@ -51,6 +50,7 @@ class Job:
         ]
         self.surveys: list[Survey] = graph.compute(tasks, "surveying")
         self.overview = Overview.of(self.surveys)
+        self.ball = reader.space.ball(eps, self.overview.sample.shape[1])
         self.offsets = np.cumsum([0, *[survey.size for survey in self.surveys]])
         self.shares = [
             Share(reader, number, survey.size, int(self.offsets[number]), survey.fingerprint)

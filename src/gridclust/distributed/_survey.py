@@ -15,6 +15,7 @@ from .._grid.frame import Layout, lay_out, propose_regions
 from .._grid.stencil import MARGIN
 from .._inputs.tables import Bounds, as_floats, find_bounds
 from .._space import Space
+from .._sphere import check_two_columns
 from .._threads import ALONE
 from .._types import Array, Floats
 
@@ -23,11 +24,20 @@ class Reader(NamedTuple):
     space: Space
     columns: list[Any] | None  # of a frame
 
+    def read(self, partition: Any) -> Floats:
+        """The numbers that the same rows would give in memory."""
+        table = self.space.read(partition if self.columns is None else partition[self.columns], min_rows=0)
+        if self.space.on_sphere:
+            check_two_columns(table.shape[1], str(self.space.metric))
+        elif table.shape[1] > 3:
+            raise ValueError(
+                f"gridclust.distributed takes 1 to 3 columns, not {table.shape[1]}; for more, use gridclust.DBSCAN."
+            )
+        return as_floats(table, ALONE)
+
     def table(self, partition: Any, number: int) -> Floats:
         try:
-            if self.columns is not None:
-                partition = partition[self.columns].to_numpy(np.float64, na_value=np.nan)
-            return as_floats(self.space.read(partition, min_rows=0), ALONE)
+            return self.read(partition)
         except (ValueError, TypeError) as error:
             raise ValueError(f"In partition {number}: {error}") from None
 
@@ -89,6 +99,8 @@ class Overview(NamedTuple):
         if not seen:
             raise ValueError("The data has no rows.")
         sizes, bounds, samples = zip(*seen, strict=True)
+        if len({sample.shape[1] for sample in samples}) > 1:
+            raise ValueError("Some partitions have more coordinates than others. Give all points a z, or none.")
         lows, highs = zip(*bounds, strict=True)
         sample = np.concatenate(samples)
         weights = np.concatenate([np.full(len(part), n / len(part)) for n, part in zip(sizes, samples, strict=True)])
