@@ -1,6 +1,7 @@
 """Dask collections as people hold them: persisted, converted, annotated, shuffled, and outliving their Client."""
 
 import gc
+import logging
 import pickle
 import time
 import weakref
@@ -233,6 +234,16 @@ class TestOnCluster:
     @pytest.mark.parametrize("name", ["centred, then scaled", "filtered by its maximum"])
     def test_only_aggregates_are_held(self, client, name, held):
         test_only_aggregates_are_held_of_data_that_was_not_shuffled(name, held)
+
+    @pytest.mark.parametrize("change", [lambda points: points * 0.5, lambda points: centred(points + 1)])
+    def test_no_key_reaches_the_scheduler_with_two_meanings(self, client, change, caplog):
+        logger = logging.getLogger("distributed.scheduler")
+        logger.addHandler(caplog.handler)
+        try:
+            check(change(da.from_array(X[::-1], chunks=(3000, -1)).map_blocks(np.copy)))
+        finally:
+            logger.removeHandler(caplog.handler)
+        assert "run_spec" not in caplog.text
 
     def test_retries_of_the_input_are_kept(self, client, tmp_path):
         def fail_every_other_time(block, block_id=None):

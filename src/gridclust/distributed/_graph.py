@@ -126,11 +126,20 @@ class Graph:
         self.partitions: list[Key] = [key[0] if isinstance(key, list) else key for key in data.__dask_keys__()]
         self._counts: Counter[str] = Counter()
 
-        graph = data.__dask_graph__()
-        self._annotated = graph if isinstance(graph, HighLevelGraph) and _has_annotations(graph) else None
         self.futures = {future.key: future for future in _find_futures(data)}
-        if isinstance(data, da.Array) and self._annotated is None:  # fusing tasks would drop their annotations
-            graph = data.__dask_optimize__(graph, data.__dask_keys__())
+        self._annotated: HighLevelGraph | None = None
+        # Dask fuses the tasks of an array at each compute, and its scheduler warns if a key then has other inputs
+        # than it had in our stages. So the result gets the input's tasks as they were before fusion.
+        self._unfused: dict[Key, Any] = {}
+        graph = data.__dask_graph__()
+        if isinstance(data, da.Array):
+            with dask.config.set({"optimization.fuse.active": False}):
+                graph = data.__dask_optimize__(graph, data.__dask_keys__())
+            if any(layer.annotations for layer in graph.layers.values()):
+                self._annotated = graph  # fusion would drop them
+            else:
+                self._unfused = {key: task for key, task in graph.items() if key not in self.futures}
+                graph = data.__dask_optimize__(dict(graph), data.__dask_keys__())
         self.tasks: dict[Key, Any] = {**graph, **dict.fromkeys(self.futures)}  # a future's task is None
 
     @property
@@ -165,6 +174,7 @@ class Graph:
     def keep(self, keys: Sequence[Key], stage: str) -> None:
         """Run these tasks, and hold their results for later ones."""
         for key, result in zip(keys, self._run(keys, stage), strict=True):
+            self._unfused.pop(key, None)
             if self.client:
                 self.tasks[key], self.futures[key] = None, result
             else:
@@ -184,12 +194,8 @@ class Graph:
 
         return dd.from_graph(self._select_result(keys), meta, tuple(divisions), list(keys), "labelled")
 
-    def _select(self, keys: Sequence[Key], name: str) -> _Layer:
-        """All that these tasks need."""
-        return _Layer(name, cull(self.tasks, list(keys))[0], self.futures)
-
     def _select_result(self, keys: Sequence[Any]) -> _Layer:
-        layer = self._select(keys, keys[0][0])
+        layer = _Layer(keys[0][0], cull({**self.tasks, **self._unfused}, list(keys))[0], self.futures)
         futures = list(layer.futures.values())
         for key in keys:
             function, *inputs = layer.tasks[key]
@@ -203,14 +209,15 @@ class Graph:
             for name, layer in self._annotated.layers.items():
                 tasks = {key: rest.pop(key) for key in layer if key in rest}
                 layers[name] = MaterializedLayer(_Layer(name, tasks, self.futures), annotations=layer.annotations)
-                below[name] = self._annotated.dependencies[name]
+                below[name] = self._annotated.dependencies[name] & self._annotated.layers.keys()
         below[selected.name] = set(layers)
         layers[selected.name] = MaterializedLayer(_Layer(selected.name, rest, self.futures))
         return HighLevelGraph(layers, below)
 
     def _run(self, keys: Sequence[Key], stage: str) -> list[Any]:
         """The results or, on a cluster, their finished futures."""
-        graph, wanted = self._in_layers(self._select(keys, f"stage-{uuid.uuid4().hex}")), set(keys)
+        needed = _Layer(f"stage-{uuid.uuid4().hex}", cull(self.tasks, list(keys))[0], self.futures)
+        graph, wanted = self._in_layers(needed), set(keys)
         with closing(tqdm(total=len(wanted), desc=stage, disable=not (self.verbose and stage))) as bar:
             with Callback(posttask=lambda key, *_: bar.update(key in wanted)) if self.verbose else nullcontext():
                 (done,) = dask.persist(_Stage(graph, keys))
@@ -221,10 +228,6 @@ class Graph:
                 _wait_for(results, bar)
             bar.update(bar.total - bar.n)
         return results
-
-
-def _has_annotations(graph: HighLevelGraph) -> bool:
-    return any(layer.annotations for layer in graph.layers.values())
 
 
 def _wait_for(futures: list[Any], bar: tqdm) -> None:
