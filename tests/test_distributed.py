@@ -24,7 +24,7 @@ class Stressed(DBSCAN):
     """Tiles may be narrower than eps, and cells are described however sparse the data."""
 
     def _tuning(self):
-        return _job.Tuning(self.tile_size, narrowest=0, always_cells=True)
+        return _job.Tuning(self.tile_size, narrowest=0, most_shared=np.inf, always_cells=True)
 
 
 def in_memory(X, model):

@@ -8,11 +8,6 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 
-ctypedef fused Ordered:
-    int64_t
-    double
-
-
 def sum_around(const int64_t[::1] keys, const int64_t[::1] before, const int64_t[:, ::1] edges):
     """The sum under the stencil at each cell, given the sum before each."""
     cdef Walk walk
@@ -76,7 +71,7 @@ def add_cells(
     return found[0, :n], found[1, :n]
 
 
-def count_up_to(const Ordered[::1] limits, const Ordered[:] values):
+def count_up_to(const int64_t[::1] limits, const int64_t[::1] values):
     """np.searchsorted(limits, values, "right"), without the branches that unsorted values would mispredict."""
     found = np.zeros(values.shape[0], np.int32)
     cdef int32_t[::1] places = found
@@ -92,25 +87,76 @@ def count_up_to(const Ordered[::1] limits, const Ordered[:] values):
     return found
 
 
-def deal_rows(const int32_t[::1] firsts, const int32_t[::1] lasts, Py_ssize_t n_groups):
-    """List each row under the groups from its first to its last, both included. Returns rows and starts."""
-    starts = np.zeros(n_groups + 2, np.int64)
-    cdef int64_t[::1] places = starts
-    cdef Py_ssize_t i, group
+def locate_tiles(const double[:, ::1] points, const int32_t[:, ::1] links, const double[:, ::1] cuts, int depth):
+    """The tile that owns each point, and whether another sees it too. See gridclust.distributed._splits.Tiles."""
+    # All points take `depth` steps from the root, which is the last node; a leaf leads to itself. So no branch depends
+    # on the data. Another tile sees a point exactly if it is near one of the cuts on its own way down.
+    found = np.full(points.shape[0], links.shape[0] - 1, np.int32), np.zeros(points.shape[0], np.uint8)
+    cdef int32_t[::1] nodes = found[0]
+    cdef uint8_t[::1] shared = found[1]
+    cdef Py_ssize_t block, i, node, _level
+    cdef double value
     with nogil:
-        for i in range(firsts.shape[0]):
-            for group in range(firsts[i], lasts[i] + 1):
-                places[group + 2] += 1
-        for group in range(n_groups):
-            places[group + 2] += places[group + 1]
-    found = np.empty(places[n_groups + 1], np.uint32)
+        for block in range(0, points.shape[0], 256):
+            for _level in range(depth):
+                for i in range(block, min(block + 256, points.shape[0])):
+                    node = nodes[i]
+                    value = points[i, links[node, 0]]
+                    shared[i] |= (value >= cuts[node, 0]) & (value < cuts[node, 2])
+                    nodes[i] = links[node, 1 + (value >= cuts[node, 1])]
+    return found[0], found[1].view(bool)
+
+
+cdef Py_ssize_t list_tiles(
+    const double* point, const int32_t* links, const double* cuts, int32_t node, int32_t* tiles  # OUT
+) noexcept nogil:
+    """List the tiles under a node that see a point, and return how many."""
+    cdef const int32_t* link = links + 3 * node
+    cdef Py_ssize_t size = 0
+    if link[1] == node:
+        tiles[0] = node
+        return 1
+    if point[link[0]] < cuts[3 * node + 2]:
+        size += list_tiles(point, links, cuts, link[1], tiles)
+    if point[link[0]] >= cuts[3 * node]:
+        size += list_tiles(point, links, cuts, link[2], tiles + size)
+    return size
+
+
+def deal_rows(
+    const double[:, ::1] points, const int32_t[:, ::1] links, const double[:, ::1] cuts, int depth, Py_ssize_t n_tiles
+):
+    """List each row under every tile that sees it. Returns the rows, and where those of each tile start."""
+    located = locate_tiles(points, links, cuts, depth)
+    cdef const int32_t[::1] owners = located[0]
+    cdef const uint8_t[::1] shared = located[1].view(np.uint8)
+    cdef int32_t[::1] tiles = np.empty(n_tiles, np.int32)
+    cdef int32_t root = <int32_t>links.shape[0] - 1
+    # A counting sort. Tile t is counted at t + 2, so its place to write is at t + 1, and ends as the next one's start.
+    starts = np.zeros(n_tiles + 2, np.int64)
+    cdef int64_t[::1] places = starts
+    cdef Py_ssize_t i, k
+    with nogil:
+        for i in range(points.shape[0]):
+            if not shared[i]:
+                places[owners[i] + 2] += 1
+                continue
+            for k in range(list_tiles(&points[i, 0], &links[0, 0], &cuts[0, 0], root, &tiles[0])):
+                places[tiles[k] + 2] += 1
+        for k in range(n_tiles):
+            places[k + 2] += places[k + 1]
+    found = np.empty(places[n_tiles + 1], np.uint32)
     cdef uint32_t[::1] rows = found
     with nogil:
-        for i in range(firsts.shape[0]):
-            for group in range(firsts[i], lasts[i] + 1):
-                rows[places[group + 1]] = <uint32_t>i
-                places[group + 1] += 1
-    return found, starts[: n_groups + 1].tolist()
+        for i in range(points.shape[0]):
+            if not shared[i]:
+                rows[places[owners[i] + 1]] = <uint32_t>i
+                places[owners[i] + 1] += 1
+                continue
+            for k in range(list_tiles(&points[i, 0], &links[0, 0], &cuts[0, 0], root, &tiles[0])):
+                rows[places[tiles[k] + 1]] = <uint32_t>i
+                places[tiles[k] + 1] += 1
+    return found, starts[: n_tiles + 1].tolist()
 
 
 def lower_rows(const int32_t[::1] groups, int64_t offset, int64_t[::1] first_rows):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._types import Array, Floats
 from . import _cells as cells
 from . import _tiles as tiles
 from ._graph import Graph, Key
+from ._splits import Tiles, cut_tiles
 from ._survey import Overview, Reader, Share, Survey, cut_evenly, plan_cells, survey_partition
 
 MOST_PIECES = 20_000  # of cell descriptions; beyond that, tiles grow instead
@@ -19,7 +21,8 @@ MOST_PIECES = 20_000  # of cell descriptions; beyond that, tiles grow instead
 
 class Tuning(NamedTuple):
     rows_a_tile: int
-    narrowest: float = 4.0  # tile, in eps: narrower ones are mostly halo
+    narrowest: float = 4.0  # range of cells, in eps: narrower ones are mostly halo
+    most_shared: float = 1.0  # of a tile's points with the next; 1 is reached by an even tile 4 eps wide
     always_cells: bool = False
 
 
@@ -66,9 +69,10 @@ class Job:
         if layout := plan_cells(overview, self.ball, self.min_samples, self.tuning.always_cells):
             deep, fetched = self._decide_by_counts(layout)
         n_tiles = self._count_tiles(overview.weights[fetched].sum(), self.tuning.rows_a_tile)
-        column, gap = overview.sample[fetched, overview.axis], self.tuning.narrowest * self.ball.eps
-        slabs = tiles.Slabs.at(overview.axis, cut_evenly(column, overview.weights[fetched], n_tiles, gap), self.ball)
-        answers, masses = self._refine(slabs, deep)
+        boxes = cut_tiles(
+            overview.sample[fetched], overview.weights[fetched], n_tiles, self.ball, self.tuning.most_shared
+        )
+        answers, masses = self._refine(boxes, deep)
         by_cell = [deep.verdicts, masses] if deep else []
         return [
             graph.add(tiles.label_partition, [share, deep and deep.frame], partition, answer, *by_cell)
@@ -104,27 +108,27 @@ class Job:
         ((fetched, n_masses),) = graph.compute([judged], "")
         return Deep(frame, verdicts, outposts, np.cumsum([0, *n_masses]).tolist()), fetched
 
-    def _refine(self, slabs: tiles.Slabs, deep: Deep | None) -> tuple[list[Key], Key]:
+    def _refine(self, boxes: Tiles, deep: Deep | None) -> tuple[list[Key], Key]:
         """The labels of each partition's fetched rows, and the numbers of the masses."""
-        graph, every_tile = self.graph, range(len(slabs.cuts) + 1)
-        seen_by: dict[int, range] = {}
-        for number, survey in enumerate(self.surveys):
-            if survey.bounds:
-                first, last = slabs.seen_from(*[np.array([end[slabs.axis]]) for end in survey.bounds])
-                seen_by[number] = range(first[0], last[0] + 1)
+        graph, every_tile = self.graph, range(boxes.n_tiles)
+        seen_by = {
+            number: boxes.that_see(*np.array(survey.bounds))
+            for number, survey in enumerate(self.surveys)
+            if survey.bounds
+        }
         by_cell = [deep.verdicts] if deep else []
         sent = [
-            graph.add(tiles.send_points, [share, slabs, deep and deep.frame], key, *by_cell)
+            graph.add(tiles.send_points, [share, boxes, deep and deep.frame], key, *by_cell)
             for share, key in self.filled
         ]
-        senders = list(zip(sent, seen_by.values(), strict=True))
+        senders: list[tuple[Key, Container[int]]] = list(zip(sent, map(set, seen_by.values()), strict=True))
         if deep:
             outposts = zip(deep.first_masses, deep.outposts, strict=False)
-            senders += [(graph.add(tiles.send_outposts, [slabs, first], key), every_tile) for first, key in outposts]
+            senders += [(graph.add(tiles.send_outposts, [boxes, first], key), every_tile) for first, key in outposts]
         refined = [
             graph.add(
                 tiles.refine_tile,
-                [slabs, tile, self.ball, self.min_samples],
+                [boxes, tile, self.ball, self.min_samples],
                 [graph.pick(key, tile) for key, reached in senders if tile in reached],
             )
             for tile in every_tile
@@ -133,10 +137,9 @@ class Job:
         sightings = [graph.pick(key, "masses") for key in sent if deep]
         graph.keep([*seams, *kept, *sightings], "refining")
 
-        firsts, lasts = slabs.seen_from(np.append(-np.inf, slabs.cuts), np.append(slabs.cuts, np.inf))
         joins = []
         for tile in every_tile:
-            others = [other for other in range(firsts[tile], lasts[tile] + 1) if other != tile]
+            others = [other for other in boxes.that_see(*boxes.owned[tile]) if other != tile]
             joins.append(graph.add(tiles.join_seams, [tile, others], seams[tile], [seams[other] for other in others]))
         numbered = graph.add(tiles.number_clusters, [deep.first_masses[-1] if deep else 0], joins, sightings)
         masses, count = graph.pick(numbered, "masses"), graph.pick(numbered, "count")

@@ -16,35 +16,10 @@ from .._routes import cluster_points, index_cores, mark_by
 from .._threads import ALONE
 from .._types import BORDER, NOISE, Array, Floats, Keys, Marks, Rows
 from ._cells import KNOWN_CORE, Outposts, Verdicts
+from ._splits import Tiles
 from ._survey import Share
 
 NO_ROW = 2**62
-
-
-class Slabs(NamedTuple):
-    """Tiles between cuts on one axis. Each sees 2 eps beyond its own, so it can tell the cores within eps."""
-
-    axis: int
-    cuts: Floats
-    lows: Floats  # where each tile but the first starts to see
-    highs: Floats  # where each but the last stops
-
-    @classmethod
-    def at(cls, axis: int, cuts: Floats, ball: Ball) -> Slabs:
-        reach = 2.000001 * ball.eps if ball.is_round else 1e-139 if ball.eps < 1 else np.inf
-        with np.errstate(over="ignore"):
-            return cls(axis, cuts, np.nextafter(cuts - reach, -np.inf), np.nextafter(cuts + reach, np.inf))
-
-    def seen_from(self, low: Any, high: Any) -> tuple[Array, Array]:
-        """The first and the last tile that see anything from low to high."""
-        return describing.count_up_to(self.highs, low), describing.count_up_to(self.lows, high)
-
-    def deal(self, points: Floats) -> dict[int, Rows]:
-        column = points[:, self.axis]
-        rows, starts = describing.deal_rows(*self.seen_from(column, column), len(self.cuts) + 1)
-        return {
-            tile: rows[start : starts[tile + 1]] for tile, start in enumerate(starts[:-1]) if start < starts[tile + 1]
-        }
 
 
 class Parcel(NamedTuple):
@@ -55,12 +30,12 @@ class Parcel(NamedTuple):
 
 
 def send_points(
-    share: Share, slabs: Slabs, frame: Frame | None, partition: Any, verdicts: Verdicts | None = None
+    share: Share, tiles: Tiles, frame: Frame | None, partition: Any, verdicts: Verdicts | None = None
 ) -> dict[Any, Any]:
     """A parcel for each tile, and under "masses" those that the partition has rows in, with the first row of each."""
     points = share.points(partition)
     if verdicts is None or frame is None:
-        dealt = slabs.deal(points)
+        dealt = tiles.deal(points)
         return {
             tile: Parcel(points.take(rows, axis=0), share.offset, rows.copy(), None) for tile, rows in dealt.items()
         }
@@ -69,15 +44,15 @@ def send_points(
     present, fetched = np.flatnonzero(first_rows < NO_ROW), np.flatnonzero(masses < 0).astype(np.uint32)
     points, known_cores = points.take(fetched, axis=0), masses[fetched] == KNOWN_CORE
     parcels: dict[Any, Any] = {"masses": (present, first_rows[present])}
-    for tile, rows in slabs.deal(points).items():
+    for tile, rows in tiles.deal(points).items():
         parcels[tile] = Parcel(points.take(rows, axis=0), share.offset, fetched[rows], known_cores[rows])
     return parcels
 
 
-def send_outposts(slabs: Slabs, first_mass: int, outposts: Outposts) -> dict[int, Parcel]:
+def send_outposts(tiles: Tiles, first_mass: int, outposts: Outposts) -> dict[int, Parcel]:
     return {
         tile: Parcel(outposts.points[rows], NO_ROW + first_mass, outposts.masses[rows], np.ones(len(rows), bool))
-        for tile, rows in slabs.deal(outposts.points).items()
+        for tile, rows in tiles.deal(outposts.points).items()
     }
 
 
@@ -101,7 +76,7 @@ class Tile(NamedTuple):
     borders: Floats
 
 
-def refine_tile(slabs: Slabs, tile: int, ball: Ball, min_samples: int, parcels: Sequence[Any]) -> dict[str, Any]:
+def refine_tile(tiles: Tiles, tile: int, ball: Ball, min_samples: int, parcels: Sequence[Any]) -> dict[str, Any]:
     """Cluster a tile's parcels, which come in the order of their rows."""
     parcels = [parcel for parcel in parcels if parcel is not None]
     points = np.concatenate([np.empty((0, ball.dim)), *[parcel.points for parcel in parcels]])
@@ -115,15 +90,10 @@ def refine_tile(slabs: Slabs, tile: int, ball: Ball, min_samples: int, parcels: 
     first_rows = rows[numbering.find_first_rows(marks)].clip(max=NO_ROW)
     points, rows, marks = points[:n_real], rows[:n_real], marks[:n_real]
 
-    column, cores = points[:, slabs.axis], is_core(marks)
-    (low, inner_low), (high, inner_high) = (-np.inf, -np.inf), (np.inf, np.inf)
-    if tile > 0:
-        low, inner_low = slabs.cuts[tile - 1], slabs.highs[tile - 1]
-    if tile < len(slabs.cuts):
-        high, inner_high = slabs.cuts[tile], slabs.lows[tile]
-    shared = np.flatnonzero(cores & ((column < inner_low) | (column >= inner_high)))
-    seams = Seams(first_rows, masses, rows[shared], marks[shared], describing.count_up_to(slabs.cuts, column[shared]))
-    kept = (marks != NOISE) & (column >= low) & (column < high)
+    cores, (owners, seen_by_others) = is_core(marks), tiles.locate(points)
+    shared = np.flatnonzero(cores & seen_by_others)
+    seams = Seams(first_rows, masses, rows[shared], marks[shared], owners[shared])
+    kept = (marks != NOISE) & (owners == tile)
     borders = points.compress(kept & ~cores, axis=0)
     cores &= len(borders) > 0
     return {
@@ -165,8 +135,8 @@ def number_clusters(n_masses: int, joins: Sequence[Joins], sightings: Sequence[t
         links = np.vstack([tile.masses + [offset, 0], to_others]).astype(np.uint32)
         pairs.link_pairs(links, all_core, forest.parent)
     numbers = forest.number(len(ranks), ALONE)
-    of_masses, *tiles = (part.copy() for part in np.split(numbers, offsets[:-1]))
-    return {"masses": of_masses, "count": int(numbers.max()) + 1 if len(numbers) else 0, **dict(enumerate(tiles))}
+    of_masses, *of_tiles = (part.copy() for part in np.split(numbers, offsets[:-1]))
+    return {"masses": of_masses, "count": int(numbers.max()) + 1 if len(numbers) else 0, **dict(enumerate(of_tiles))}
 
 
 def settle_tile(ball: Ball, offsets: Keys, tile: Tile, numbers: Marks) -> dict[int, tuple[Rows, Array]]:
