@@ -15,7 +15,7 @@ import gridclust
 import oracle
 from asv_benchmarks.benchmarks.hard_inputs import CASES
 from asv_benchmarks.benchmarks.workloads import blobs
-from gridclust.distributed import DBSCAN, _job, _tiles
+from gridclust.distributed import DBSCAN, _job, _keys, _tiles
 
 SEEDS = oracle.seeds(60)
 
@@ -41,7 +41,11 @@ def check(model, X, chunks):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_any_cuts_give_the_labels_of_one_fit(seed):
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_any_cuts_give_the_labels_of_one_fit(seed, in_blocks, monkeypatch):
+    if in_blocks:  # so small that clusters cross many
+        monkeypatch.setattr(_keys, "MOST_CELLS", 16)
+        monkeypatch.setattr(_keys, "FEWEST_CELLS", 16)
     rng = np.random.default_rng(seed)
     n, dim = int(rng.choice([30, 500, 6000])), int(rng.choice([1, 2, 2, 3]))
     X = blobs(n, dim, seed, centers=int(rng.choice([1, 6])), noise=rng.choice([0, 0.02, 0.5]))

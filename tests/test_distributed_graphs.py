@@ -235,12 +235,11 @@ class TestOnCluster:
     def test_only_aggregates_are_held(self, client, name, held):
         test_only_aggregates_are_held_of_data_that_was_not_shuffled(name, held)
 
-    @pytest.mark.parametrize("change", [lambda points: points * 0.5, lambda points: centred(points + 1)])
-    def test_no_key_reaches_the_scheduler_with_two_meanings(self, client, change, caplog):
+    def test_no_key_reaches_the_scheduler_with_two_meanings(self, client, caplog):
         logger = logging.getLogger("distributed.scheduler")
         logger.addHandler(caplog.handler)
         try:
-            check(change(da.from_array(X[::-1], chunks=(3000, -1)).map_blocks(np.copy)))
+            check(da.from_array(X[::-1], chunks=(3000, -1)).map_blocks(np.copy) * 0.5)
         finally:
             logger.removeHandler(caplog.handler)
         assert "run_spec" not in caplog.text

@@ -8,9 +8,10 @@ from numpy.testing import assert_array_equal
 
 import gridclust
 import oracle
-from asv_benchmarks.benchmarks.spread import roads
+from asv_benchmarks.benchmarks.spread import cities, roads
 from gridclust._ball import Ball
-from gridclust.distributed import DBSCAN, _splits, _tiles
+from gridclust._core import describing
+from gridclust.distributed import DBSCAN, _cells, _keys, _splits, _tiles
 
 
 @pytest.fixture
@@ -88,3 +89,72 @@ def test_tiles_are_not_mostly_halo(tile_sizes):
     check(DBSCAN(1, min_samples=10**6, tile_size=100), np.random.default_rng(0).random((20_000, 2)) * 20)
     assert 4 <= len(tile_sizes) <= 25
     assert sum(tile_sizes) < 4 * 20_000
+
+
+@pytest.fixture
+def grids(monkeypatch):
+    """For each range of cells that is merged, the grid and the number of cells."""
+    found, merge = [], _cells.merge_cells
+
+    def merge_cells(tiles, tile, ball, min_samples, descriptions):
+        found.append((tiles.grid, len(_cells._add_up([part for part in descriptions if part])[0])))
+        return merge(tiles, tile, ball, min_samples, descriptions)
+
+    monkeypatch.setattr(_cells, "merge_cells", merge_cells)
+    return found
+
+
+@pytest.mark.parametrize("eps", [1e-6, 0.01, 1, 20, 30, 5000])
+def test_counts_decide_cities_all_over_the_world(eps, tile_sizes, grids):
+    labels = check(DBSCAN(eps, metric="geographic"), cities(100_000, radius=4 * eps))
+    assert labels.max() == 19
+    assert (grids[0][0].blocks is not None) == (eps <= 20)
+    assert sum(tile_sizes) < 5000
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize("far", [1e12, 1e15, 1e30, 1e300])
+def test_counts_decide_far_clumps_and_fill_values(dim, far, tile_sizes, grids):
+    rng = np.random.default_rng(0)
+    X = rng.random((60_000, dim)) * 3 + rng.integers(-1, 2, (60_000, 1)) * far
+    assert check(DBSCAN(1), X).min() == 0
+    assert grids[0][0].blocks is not None
+    assert sum(tile_sizes) < 3000
+
+
+def test_a_pile_on_the_edge_of_a_block_moves_the_blocks():
+    sample = np.full((100, 2), 1024 * (1 - _keys.SHIFTS[0]))
+    blocks = _keys._list_blocks(sample, 1024, 1)
+    assert not blocks.in_rim(blocks.split(sample)[1]).any()
+
+
+@pytest.mark.parametrize(("plan", "needs_blocks"), [("parallel", False), ("crossing", True)])
+def test_ranges_of_cells_stay_near_their_size(plan, needs_blocks, tile_sizes, grids):
+    check(DBSCAN(1, min_samples=3, tile_size=3000), roads(400_000, plan, per_unit=60))
+    assert (grids[0][0].blocks is not None) == needs_blocks
+    assert sum(n_cells for _, n_cells in grids) > 60_000
+    assert max(n_cells for _, n_cells in grids) < 9000
+    assert sum(tile_sizes) < 100_000
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(40))
+def test_blocks_give_the_labels_of_the_definition(seed, monkeypatch, grids):
+    monkeypatch.setattr(_keys, "MOST_CELLS", 16)
+    monkeypatch.setattr(_keys, "FEWEST_CELLS", 16)
+    monkeypatch.setattr("gridclust.distributed._job.is_dense", lambda *_: True)
+    rng = np.random.default_rng(seed)
+    X, eps = oracle.awkward_points(rng, 1200, int(rng.choice([2, 3])))
+    X[::2] += 40 * eps
+    min_samples = int(rng.choice([1, 2, 6]))
+    labels = check(DBSCAN(eps, min_samples=min_samples, tile_size=300), X)
+    assert_array_equal(labels, oracle.dbscan(X, eps, min_samples)[0])
+    assert grids[0][0].blocks is not None
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(10))
+def test_find_rows(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(-3, 3, (700, 2 + seed % 2)).astype(float)
+    table = np.unique(rows[: rng.choice([1, 2, 9, 100])], axis=0)
+    places = {tuple(row): place for place, row in enumerate(table)}
+    assert describing.find_rows(table, rows).tolist() == [places.get(tuple(row), -1) for row in rows]

@@ -87,6 +87,32 @@ def count_up_to(const int64_t[::1] limits, const int64_t[::1] values):
     return found
 
 
+def find_rows(const double[:, ::1] table, const double[:, ::1] rows):
+    """The place of each row in a table that is in lexicographic order and not empty, or -1. For 2 or 3 columns."""
+    found = np.zeros(rows.shape[0], np.int64)
+    cdef int64_t[::1] places = found
+    cdef Py_ssize_t block, stop, i, size, half, last = rows.shape[1] - 1
+    cdef const double* ours
+    cdef const double* theirs
+    with nogil:
+        for block in range(0, rows.shape[0], 256):
+            stop, size = min(block + 256, rows.shape[0]), table.shape[0]
+            while size > 1:  # as in count_up_to. The last entry that is not above row i is among `size` from places[i].
+                half = size // 2
+                for i in range(block, stop):
+                    places[i] += half * is_not_above(&table[places[i] + half, 0], &rows[i, 0], last)
+                size -= half
+            for i in range(block, stop):
+                ours, theirs = &rows[i, 0], &table[places[i], 0]
+                if not ((ours[0] == theirs[0]) & (ours[1] == theirs[1]) & (ours[last] == theirs[last])):
+                    places[i] = -1
+    return found
+
+
+cdef inline bint is_not_above(const double* a, const double* b, Py_ssize_t last) noexcept nogil:
+    return (a[0] < b[0]) | ((a[0] == b[0]) & ((a[1] < b[1]) | ((a[1] == b[1]) & (a[last] <= b[last]))))
+
+
 def locate_tiles(const double[:, ::1] points, const int32_t[:, ::1] links, const double[:, ::1] cuts, int depth):
     """The tile that owns each point, and whether another sees it too. See gridclust.distributed._splits.Tiles."""
     # All points take `depth` steps from the root, which is the last node; a leaf leads to itself. So no branch depends

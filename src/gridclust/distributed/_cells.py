@@ -14,12 +14,13 @@ import numpy as np
 from .._ball import Ball
 from .._clusters import Forest
 from .._core import describing
-from .._grid.cells import NO_BOXES, Cells, build_grid, hash_keys, with_sentinels
+from .._grid.cells import NO_BOXES, Cells, with_sentinels
 from .._grid.cliques import link_cells
-from .._grid.frame import Frame, Layout
+from .._grid.frame import Layout
 from .._threads import ALONE
 from .._types import Array, Floats, Keys
-from ._survey import Share
+from ._keys import CellKeys, propose_keys
+from ._survey import Overview, Share, cut_evenly
 
 UNSURE, KNOWN_CORE = -1, -2  # in place of a mass: the cell's points are fetched
 SHORTEST_RUN = 32  # of points in deep cells; fewer are cheaper to send than to describe
@@ -44,21 +45,44 @@ class Packed(NamedTuple):
 class CellTiles(NamedTuple):
     """Ranges of keys."""
 
-    layout: Layout
+    grid: CellKeys
     cuts: Keys
 
     def owned(self, tile: int) -> tuple[int, int]:
-        ends = [0, *self.cuts.tolist(), self.layout.wider.stray_key]
+        ends = [0, *self.cuts.tolist(), self.grid.stray_key]
         return ends[tile], ends[tile + 1]
+
+
+def plan_cell_tiles(
+    overview: Overview, ball: Ball, n_tiles: int, most_cells: float, narrowest: float
+) -> CellTiles | None:
+    """The first grid whose keys can be cut into ranges of at most so many cells; failing that, the nearest to it.
+
+    A range is a slab at least `narrowest` eps thick, so data that lies in one such slab needs another axis, or blocks.
+    """
+    best, best_load = None, np.inf
+    for grid in propose_keys(overview, ball):
+        keys = grid.of_points(overview.sample)
+        keys, weights = keys[keys < grid.stray_key], overview.weights[keys < grid.stray_key]
+        cuts = cut_evenly(keys, weights, n_tiles, narrowest * float(np.abs(grid.layout.stencil.outer).max()))
+        owners = describing.count_up_to(cuts, keys)
+        load = np.bincount(owners, weights, 1).max()
+        if load > most_cells:  # as rows. But a cell that was sampled twice stands for no other cells.
+            _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+            load = np.bincount(owners[firsts], np.where(counts == 1, weights[firsts], 1), 1).max()
+        if load < 0.7 * best_load:  # later grids are slower, and have more rim
+            best, best_load = CellTiles(grid, cuts), load
+        if best_load <= most_cells:
+            break
+    return best
 
 
 def describe_partition(
     share: Share, tiles: CellTiles, min_samples: int, partition: Any
 ) -> dict[int, tuple[Packed, Packed]]:
     """For each tile, the steps between the keys and the counts of the cells in it or near it."""
-    cells = build_grid(share.points(partition), tiles.layout.wider, ALONE, with_boxes=False).cells
-    keys, counts = cells.keys[: cells.size], np.diff(cells.starts[: cells.size + 1]).astype(np.int64)
-    halo = 2 * int(np.abs(tiles.layout.stencil.outer).max())
+    keys, counts = tiles.grid.count_cells(share.points(partition))
+    halo = 2 * int(np.abs(tiles.grid.layout.stencil.outer).max())
     starts, stops = [0, *keys.searchsorted(tiles.cuts - halo)], [*keys.searchsorted(tiles.cuts + halo), len(keys)]
     return {
         tile: (Packed.of(np.diff(keys[start:stop], prepend=0)), Packed.of(counts[start:stop].clip(max=min_samples)))
@@ -74,8 +98,8 @@ class Verdicts(NamedTuple):
     masses: Array
     n_masses: int
 
-    def of_points(self, points: Floats, frame: Frame) -> Array:
-        return self.masses.take(describing.count_up_to(self.starts[1:], hash_keys(points, frame)))
+    def of_points(self, points: Floats, grid: CellKeys) -> Array:
+        return self.masses.take(describing.count_up_to(self.starts[1:], grid.of_points(points)))
 
 
 class Outposts(NamedTuple):
@@ -89,17 +113,14 @@ def merge_cells(
     tiles: CellTiles, tile: int, ball: Ball, min_samples: int, descriptions: Sequence[Any]
 ) -> tuple[Verdicts, Outposts]:
     bare_keys, counts = _add_up([description for description in descriptions if description is not None])
-    (low, high), stencil, keys = tiles.owned(tile), tiles.layout.stencil, with_sentinels(bare_keys)
+    (low, high), stencil, keys = tiles.owned(tile), tiles.grid.layout.stencil, with_sentinels(bare_keys)
     own = (bare_keys >= low) & (bare_keys < high)
     sure = describing.sum_around(keys, np.concatenate([[0], counts.cumsum()]), stencil.inner) >= min_samples
     masses = np.full(len(counts), UNSURE, np.int32)
-    masses[sure] = _join_inner(bare_keys[sure], tiles.layout, ball)
+    masses[sure] = _join_inner(bare_keys[sure], tiles.grid.layout, ball)
 
     deep = describing.alike_around(keys, masses, (sure & own).view(np.uint8), stencil.outer)
-    # Points beyond the grid are in no cell, so a cell in its rim does not know what is within reach.
-    deep[deep] = (
-        hash_keys(_centres(bare_keys[deep], tiles.layout.wider), tiles.layout.frame) < tiles.layout.frame.stray_key
-    )
+    deep[deep] = ~tiles.grid.in_rim(bare_keys[deep])
     runs = np.cumsum(np.diff(np.where(deep, masses, UNSURE), prepend=UNSURE) != 0)
     deep &= np.bincount(runs, counts)[runs] >= min(SHORTEST_RUN, min_samples)
 
@@ -111,7 +132,7 @@ def merge_cells(
 
     starts, values = np.append(low, bare_keys[own]), np.append(np.int32(UNSURE), masses[own])
     changes = np.diff(values, prepend=np.int32(-3)) != 0
-    centres = _centres(bare_keys[outposts], tiles.layout.wider)
+    centres = tiles.grid.centres(bare_keys[outposts])
     return Verdicts(starts[changes], values[changes], len(names)), Outposts(centres, masses[outposts])
 
 
@@ -143,12 +164,3 @@ def _join_inner(bare_keys: Keys, layout: Layout, ball: Ball) -> Array:
     only_inner = stencil._replace(behind=inner.clip(max=0), inner_behind=inner)
     forest = link_cells(cells, [(0, size)], Forest(np.arange(size, dtype=np.uint32)), only_inner, ball, ALONE)
     return forest.number(size, ALONE)
-
-
-def _centres(keys: Keys, frame: Frame) -> Floats:
-    fields = keys - frame.first_key
-    centres = np.empty((len(keys), len(frame.places)))
-    for axis in np.argsort(frame.places)[::-1]:
-        index, fields = np.divmod(fields, 1 << frame.places[axis])
-        centres[:, axis] = frame.origin[axis] + (index + 0.5 - frame.shift[axis]) / frame.axes[axis][axis]
-    return centres

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._grid.cells import hash_keys
-from .._grid.frame import Frame, Layout
 from .._types import Array, Floats
 from . import _cells as cells
 from . import _tiles as tiles
 from ._graph import Graph, Key
+from ._keys import CellKeys
 from ._splits import Tiles, cut_tiles
-from ._survey import Overview, Reader, Share, Survey, cut_evenly, plan_cells, survey_partition
+from ._survey import Overview, Reader, Share, Survey, is_dense, survey_partition
 
 MOST_PIECES = 20_000  # of cell descriptions; beyond that, tiles grow instead
 
@@ -29,14 +28,14 @@ class Tuning(NamedTuple):
 class Deep(NamedTuple):
     """What the cell stages leave for the others."""
 
-    frame: Frame
+    grid: CellKeys
     verdicts: Key
     outposts: list[Key]
     first_masses: list[int]
 
 
-def _judge_sample(sample: Floats, frame: Frame, verdicts: cells.Verdicts, parts: list[cells.Verdicts]) -> Any:
-    return verdicts.of_points(sample, frame) < 0, [part.n_masses for part in parts]
+def _judge_sample(sample: Floats, grid: CellKeys, verdicts: cells.Verdicts, parts: list[cells.Verdicts]) -> Any:
+    return verdicts.of_points(sample, grid) < 0, [part.n_masses for part in parts]
 
 
 def _merge_cells(*arguments: Any) -> dict[str, Any]:
@@ -66,8 +65,8 @@ class Job:
         """Cluster, and return for each partition the task that gives its labels, not yet run."""
         graph, overview = self.graph, self.overview
         deep, fetched = None, np.ones(len(overview.sample), bool)
-        if layout := plan_cells(overview, self.ball, self.min_samples, self.tuning.always_cells):
-            deep, fetched = self._decide_by_counts(layout)
+        if ranges := self._plan_cells():
+            deep, fetched = self._decide_by_counts(ranges)
         n_tiles = self._count_tiles(overview.weights[fetched].sum(), self.tuning.rows_a_tile)
         boxes = cut_tiles(
             overview.sample[fetched], overview.weights[fetched], n_tiles, self.ball, self.tuning.most_shared
@@ -75,23 +74,26 @@ class Job:
         answers, masses = self._refine(boxes, deep)
         by_cell = [deep.verdicts, masses] if deep else []
         return [
-            graph.add(tiles.label_partition, [share, deep and deep.frame], partition, answer, *by_cell)
+            graph.add(tiles.label_partition, [share, deep and deep.grid], partition, answer, *by_cell)
             for share, partition, answer in zip(self.shares, graph.partitions, answers, strict=True)
         ]
 
     def _count_tiles(self, n_rows: float, rows_a_tile: int) -> int:
         return int(max(1, -(-n_rows // rows_a_tile), min(2 * self.graph.n_threads, n_rows // 50_000)))
 
-    def _decide_by_counts(self, layout: Layout) -> tuple[Deep, Array]:
+    def _plan_cells(self) -> cells.CellTiles | None:
+        """The grid and its ranges, unless the data is so sparse that counts would decide little."""
+        overview, ball, tuning = self.overview, self.ball, self.tuning
+        if not ball.is_round or not (tuning.always_cells or is_dense(overview, ball, self.min_samples)):
+            return None
+        rows_a_range = 2 * tuning.rows_a_tile
+        n_tiles = min(self._count_tiles(overview.n_rows, rows_a_range), max(32, MOST_PIECES // len(self.filled)))
+        most_cells = 1.5 * max(rows_a_range, overview.n_rows / n_tiles)
+        return cells.plan_cell_tiles(overview, ball, n_tiles, most_cells, tuning.narrowest)
+
+    def _decide_by_counts(self, ranges: cells.CellTiles) -> tuple[Deep, Array]:
         """Also returns which of the sampled points will be fetched."""
-        graph, overview, frame = self.graph, self.overview, layout.wider
-        n_tiles = min(
-            self._count_tiles(overview.n_rows, 2 * self.tuning.rows_a_tile), max(32, MOST_PIECES // len(self.filled))
-        )
-        keys = hash_keys(overview.sample, frame)
-        inside = keys < frame.stray_key
-        gap = self.tuning.narrowest * float(np.abs(layout.stencil.outer).max())
-        ranges = cells.CellTiles(layout, cut_evenly(keys[inside], overview.weights[inside], n_tiles, gap))
+        graph, overview, grid = self.graph, self.overview, ranges.grid
         described = [
             graph.add(cells.describe_partition, [share, ranges, self.min_samples], key) for share, key in self.filled
         ]
@@ -102,11 +104,11 @@ class Job:
             for tile in range(len(ranges.cuts) + 1)
         ]
         parts, outposts = ([graph.pick(key, name) for key in merged] for name in ("verdicts", "outposts"))
-        verdicts = graph.add(cells.join_verdicts, [frame.stray_key], parts)
-        judged = graph.add(_judge_sample, [overview.sample, frame], verdicts, parts)
+        verdicts = graph.add(cells.join_verdicts, [grid.stray_key], parts)
+        judged = graph.add(_judge_sample, [overview.sample, grid], verdicts, parts)
         graph.keep([*outposts, verdicts, judged], "counting cells")
         ((fetched, n_masses),) = graph.compute([judged], "")
-        return Deep(frame, verdicts, outposts, np.cumsum([0, *n_masses]).tolist()), fetched
+        return Deep(grid, verdicts, outposts, np.cumsum([0, *n_masses]).tolist()), fetched
 
     def _refine(self, boxes: Tiles, deep: Deep | None) -> tuple[list[Key], Key]:
         """The labels of each partition's fetched rows, and the numbers of the masses."""
@@ -118,7 +120,7 @@ class Job:
         }
         by_cell = [deep.verdicts] if deep else []
         sent = [
-            graph.add(tiles.send_points, [share, boxes, deep and deep.frame], key, *by_cell)
+            graph.add(tiles.send_points, [share, boxes, deep and deep.grid], key, *by_cell)
             for share, key in self.filled
         ]
         senders: list[tuple[Key, Container[int]]] = list(zip(sent, map(set, seen_by.values()), strict=True))

@@ -1,4 +1,4 @@
-"""Reading partitions, and planning the job from a sample of each."""
+"""Reading partitions, and an overview of the data from a sample of each."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ import numpy as np
 from .._ball import Ball
 from .._core import describing, hashing
 from .._grid import planning
-from .._grid.frame import Layout, lay_out, propose_regions
-from .._grid.stencil import MARGIN
+from .._grid.frame import Region
 from .._inputs.tables import Bounds, as_floats, find_bounds
 from .._space import Space
 from .._sphere import check_two_columns
@@ -91,7 +90,7 @@ class Overview(NamedTuple):
     bounds: Bounds
     sample: Floats
     weights: Floats  # the rows that each sampled point stands for
-    axis: int  # along which the data spreads most
+    axes: list[int]  # first that along which the data spreads most
 
     @classmethod
     def of(cls, surveys: Sequence[Survey]) -> Overview:
@@ -106,22 +105,13 @@ class Overview(NamedTuple):
         weights = np.concatenate([np.full(len(part), n / len(part)) for n, part in zip(sizes, samples, strict=True)])
         low, high = np.quantile(sample, [0.1, 0.9], axis=0, method="nearest")
         whole = np.min(lows, axis=0).tolist(), np.max(highs, axis=0).tolist()
-        return cls(sum(sizes), whole, sample, weights, int(np.argmax(high / 2 - low / 2)))
+        return cls(sum(sizes), whole, sample, weights, np.argsort(low / 2 - high / 2, kind="stable").tolist())
 
 
-def plan_cells(overview: Overview, ball: Ball, min_samples: int, always: bool = False) -> Layout | None:
-    """The global grid, unless the data is so sparse that counts would decide little."""
-    if not ball.is_round:
-        return None
-    flat = Ball(ball.eps, ball.dim)  # a cap's keys would not tell where its cells are
-    side = (1 - 4 * MARGIN) / math.sqrt(ball.dim + 3)  # the widest at which cells that share a face are inner
-    for region in propose_regions(overview.sample, *overview.bounds, flat):
-        crowding = planning.estimate_crowding(overview.sample, overview.n_rows, region, flat)
-        if crowding < 1.5 * min_samples + 10 and not always:
-            return None
-        if layout := lay_out(region._replace(is_whole=False), flat, side, slowest=overview.axis):
-            return layout
-    return None
+def is_dense(overview: Overview, ball: Ball, min_samples: int) -> bool:
+    """Whether counts would decide enough points to pay for the stages that count."""
+    crowding = planning.estimate_crowding(overview.sample, overview.n_rows, Region([], []), ball)
+    return crowding >= 1.5 * min_samples + 10
 
 
 def cut_evenly(values: Array, weights: Floats, n_parts: int, least_gap: float) -> Array:

@@ -11,11 +11,11 @@ from .._ball import Ball
 from .._clusters import Forest, is_core
 from .._core import describing, numbering, pairs
 from .._density import Density
-from .._grid.frame import Frame
 from .._routes import cluster_points, index_cores, mark_by
 from .._threads import ALONE
 from .._types import BORDER, NOISE, Array, Floats, Keys, Marks, Rows
 from ._cells import KNOWN_CORE, Outposts, Verdicts
+from ._keys import CellKeys
 from ._splits import Tiles
 from ._survey import Share
 
@@ -30,16 +30,16 @@ class Parcel(NamedTuple):
 
 
 def send_points(
-    share: Share, tiles: Tiles, frame: Frame | None, partition: Any, verdicts: Verdicts | None = None
+    share: Share, tiles: Tiles, grid: CellKeys | None, partition: Any, verdicts: Verdicts | None = None
 ) -> dict[Any, Any]:
     """A parcel for each tile, and under "masses" those that the partition has rows in, with the first row of each."""
     points = share.points(partition)
-    if verdicts is None or frame is None:
+    if verdicts is None or grid is None:
         dealt = tiles.deal(points)
         return {
             tile: Parcel(points.take(rows, axis=0), share.offset, rows.copy(), None) for tile, rows in dealt.items()
         }
-    masses, first_rows = verdicts.of_points(points, frame), np.full(verdicts.n_masses, NO_ROW)
+    masses, first_rows = verdicts.of_points(points, grid), np.full(verdicts.n_masses, NO_ROW)
     describing.lower_rows(masses, share.offset, first_rows)
     present, fetched = np.flatnonzero(first_rows < NO_ROW), np.flatnonzero(masses < 0).astype(np.uint32)
     points, known_cores = points.take(fetched, axis=0), masses[fetched] == KNOWN_CORE
@@ -159,16 +159,16 @@ def gather_answers(answers: Sequence[Any]) -> list[tuple[Rows, Array]]:
 
 def label_partition(
     share: Share,
-    frame: Frame | None,
+    grid: CellKeys | None,
     partition: Any,
     answers: Sequence[tuple[Rows, Array]],
     verdicts: Verdicts | None = None,
     numbers: Marks | None = None,
 ) -> Array:
     """Rows in deep cells take the number of their mass, and the others what their tiles have said."""
-    if share.size and frame is not None and verdicts is not None and numbers is not None:
+    if share.size and grid is not None and verdicts is not None and numbers is not None:
         by_run = np.append(numbers.astype(np.intp), [-1, -1])[verdicts.masses]
-        labels = verdicts._replace(masses=by_run).of_points(share.points(partition), frame)
+        labels = verdicts._replace(masses=by_run).of_points(share.points(partition), grid)
     else:
         labels = np.full(len(share.table(partition)), -1, np.intp)
     for rows, found in answers:
