@@ -4,7 +4,7 @@ import numpy as np
 
 
 def roads(n, plan, total=None, seed=0, per_unit=4):
-    """Strips 2 wide, with `per_unit` points for each unit of length: "single", "parallel" and distant, or "crossing"."""
+    """Strips 2 wide, with `per_unit` points a unit of length: "single", "parallel" and distant, or "crossing"."""
     rng = np.random.default_rng(seed)
     length = (total or n) / per_unit / (1 if plan == "single" else 2)
     points = (rng.random((n, 2)) - 0.5) * [2, length]

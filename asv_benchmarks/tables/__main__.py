@@ -8,7 +8,7 @@ TABLES = {
     "batch": ["peers", "other_sizes", "many_columns", "routes", "variants", "hard", "memory"],
     "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory"],
     "template": ["agreement", "against_clique", "feed"],
-    "scale": ["in_memory", "parquet", "two_billion"],
+    "scale": ["in_memory", "held", "parquet", "two_billion"],
     "results": ["outlines", "timeline"],
     "calls": ["every_call"],
     "inputs": ["small_tables"],

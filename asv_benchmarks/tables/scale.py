@@ -2,8 +2,10 @@
 
 import os
 import tempfile
+import tracemalloc
 from contextlib import contextmanager
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -13,8 +15,9 @@ from distributed import Client, LocalCluster
 import gridclust
 from gridclust.distributed import DBSCAN
 
+from ..benchmarks.spread import cities, roads
 from ..benchmarks.workloads import blobs, uniform
-from .measure import best, header, ms, peak_memory, row, timed
+from .measure import apart, best, header, ms, peak_memory, row, timed
 
 PARTITION = 2_000_000
 
@@ -38,6 +41,73 @@ def in_memory():
             row(
                 name, f"{n:,}", ms(local), ms(spread), f"{spread / local:.1f}", f"{spread / times[0]:.1f}" * (n > 10**6)
             )
+
+
+HELD_ROWS, HELD_PARTITION = 8_000_000, 250_000
+
+
+def _generated(make):
+    """A Dask array whose partitions are made anew from their numbers at each read."""
+    numbers = da.arange(HELD_ROWS // HELD_PARTITION, chunks=1)[:, None]
+    chunks = ((HELD_PARTITION,) * len(numbers), (2,))
+    return numbers.map_blocks(lambda block: make(HELD_PARTITION, block.item()), chunks=chunks, meta=np.empty((0, 2)))
+
+
+def _square():
+    return _generated(lambda n, seed: uniform(n, 2, seed))
+
+
+def _centred():
+    points = _square()
+    return points - points.mean(0)
+
+
+def _filtered():
+    frame = dd.from_dask_array(_square(), columns=["x", "y"])
+    return frame[frame["x"] < frame["x"].max()]
+
+
+def _world(eps):
+    points = _generated(lambda n, seed: cities(n, 30 * eps, seed))
+    return points, DBSCAN(eps, min_samples=10, metric="geographic")
+
+
+def _roads(plan):
+    return _generated(lambda n, seed: roads(n, plan, HELD_ROWS, seed)), DBSCAN(1, tile_size=250_000)
+
+
+HELD = {
+    "dense square": lambda: (_square(), DBSCAN(0.005)),
+    "the same, as `X - X.mean(0)`": lambda: (_centred(), DBSCAN(0.005)),
+    "the same, as a frame filtered by its maximum": lambda: (_filtered(), DBSCAN(0.005)),
+    "20 dense cities, eps 30 m": lambda: _world(30),
+    "20 dense cities, eps 20 m": lambda: _world(20),
+    "20 dense cities, eps 1 cm": lambda: _world(0.01),
+    "one sparse road": lambda: _roads("single"),
+    "two distant parallel roads": lambda: _roads("parallel"),
+    "two crossing roads": lambda: _roads("crossing"),
+}
+
+
+def _measure_held(name):
+    data, model = HELD[name]()
+
+    def cluster():
+        labels = model.fit_predict(data) if isinstance(data, da.Array) else model.label(data)["cluster"]
+        return labels.max().compute() + 1
+
+    with dask.config.set(scheduler="sync"):
+        elapsed, n_clusters = timed(cluster)
+        tracemalloc.start()
+        cluster()
+    return f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}", f"{elapsed:.1f}", f"{n_clusters:,}"
+
+
+def held():
+    """The peak of NumPy's and Python's allocations on one thread, while 128 MB of coordinates are clustered."""
+    header(f"{HELD_ROWS:,} rows, in partitions of {HELD_PARTITION:,}", "peak (MB)", "time (s)", "clusters")
+    for name in HELD:
+        row(name, *apart(_measure_held, name))
 
 
 @contextmanager
