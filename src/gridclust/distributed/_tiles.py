@@ -93,12 +93,12 @@ def refine_tile(tiles: Tiles, tile: int, ball: Ball, min_samples: int, parcels: 
     cores, (owners, seen_by_others) = is_core(marks), tiles.locate(points)
     shared = np.flatnonzero(cores & seen_by_others)
     seams = Seams(first_rows, masses, rows[shared], marks[shared], owners[shared])
-    kept = (marks != NOISE) & (owners == tile)
-    borders = points.compress(kept & ~cores, axis=0)
-    cores &= len(borders) > 0
+    is_kept = (marks != NOISE) & (owners == tile)
+    borders = points.compress(is_kept & ~cores, axis=0)
+    kept, cores = np.flatnonzero(is_kept), np.flatnonzero(cores & (len(borders) > 0))  # a mask would index slowly
     return {
         "seams": seams,
-        "tile": Tile(rows[kept], marks[kept], points.compress(cores, axis=0), marks[cores], borders),
+        "tile": Tile(rows.take(kept), marks.take(kept), points.take(cores, axis=0), marks.take(cores), borders),
     }
 
 
@@ -141,10 +141,10 @@ def number_clusters(n_masses: int, joins: Sequence[Joins], sightings: Sequence[t
 
 def settle_tile(ball: Ball, offsets: Keys, tile: Tile, numbers: Marks) -> dict[int, tuple[Rows, Array]]:
     """For each partition, its rows in this tile that are not noise, and their labels."""
-    labels = numbers[tile.marks & ~BORDER]
+    labels = numbers.take(tile.marks & ~BORDER)
     if len(tile.borders) and (numbers[1:] < numbers[:-1]).any():  # the lowest cluster here may not be the lowest now
-        indexes = index_cores(tile.cores, numbers[tile.core_clusters], ball, ALONE)
-        labels[~is_core(tile.marks)] = mark_by(indexes, tile.borders, ALONE) & ~BORDER
+        indexes = index_cores(tile.cores, numbers.take(tile.core_clusters), ball, ALONE)
+        labels[np.flatnonzero(~is_core(tile.marks))] = mark_by(indexes, tile.borders, ALONE) & ~BORDER
     starts = tile.rows.searchsorted(offsets).tolist()
     return {
         number: ((tile.rows[start:stop] - offset).astype(np.uint32), labels[start:stop].copy())
@@ -172,5 +172,5 @@ def label_partition(
     else:
         labels = np.full(len(share.table(partition)), -1, np.intp)
     for rows, found in answers:
-        labels[rows] = found
+        labels.put(rows, found)
     return labels
