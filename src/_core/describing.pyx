@@ -121,6 +121,7 @@ def locate_tiles(const double[:, ::1] points, const int32_t[:, ::1] links, const
     cdef int32_t[::1] nodes = found[0]
     cdef uint8_t[::1] shared = found[1]
     cdef Py_ssize_t block, i, node, _level
+    cdef int32_t lower, upper
     cdef double value
     with nogil:
         for block in range(0, points.shape[0], 256):
@@ -129,7 +130,8 @@ def locate_tiles(const double[:, ::1] points, const int32_t[:, ::1] links, const
                     node = nodes[i]
                     value = points[i, links[node, 0]]
                     shared[i] |= (value >= cuts[node, 0]) & (value < cuts[node, 2])
-                    nodes[i] = links[node, 1 + (value >= cuts[node, 1])]
+                    lower, upper = links[node, 1], links[node, 2]  # GCC would branch on a choice of index
+                    nodes[i] = lower + (upper - lower) * (value >= cuts[node, 1])
     return found[0], found[1].view(bool)
 
 
