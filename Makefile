@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-KERNELS := $(wildcard src/_core/*) setup.py pyproject.toml
+KERNELS := $(wildcard src/_core/* src/_core/*/*) setup.py pyproject.toml
 CHECKED := build/checked
 
 .PHONY: demo test lint sanitize test-install bench clean
@@ -15,7 +15,7 @@ test: $(VENV)/built
 lint: $(VENV)/built
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(abspath $(BIN)):$$PATH" cython-lint src/_core/*.pyx src/_core/*.pxd
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(KERNELS))
 	$(BIN)/mypy
 
 # The tests again, on kernels with bounds checks, AddressSanitizer and UBSan. It needs GCC on Linux.
@@ -34,7 +34,7 @@ bench: $(VENV)/built
 	$(BIN)/python -m asv_benchmarks.tables $(TABLES)
 
 clean:
-	rm -rf $(VENV) build dist src/*.egg-info src/gridclust/_core/*.so
+	rm -rf $(VENV) build dist src/*.egg-info src/gridclust/_core/*.so src/gridclust/_core/*/*.so
 
 $(VENV)/built: $(KERNELS)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -1,6 +1,7 @@
-"""Builds each src/_core/NAME.pyx as gridclust._core.NAME. GRIDCLUST_SANITIZE=1 makes a checked build."""
+"""Builds each src/_core/PATH.pyx as gridclust._core.PATH. GRIDCLUST_SANITIZE=1 makes a checked build."""
 
 import os
+import shutil
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -32,21 +33,28 @@ class BuildKernels(build_ext):
 
 
 build_dir = Path("build", "checked" if CHECKED else "cython")
+# Cython looks for a module's .pxd file under the module's full name, so those files are copied to where that leads.
+headers = build_dir / "headers"
+for header in KERNELS.rglob("*.pxd"):
+    if header.with_suffix(".pyx").exists():
+        copy = headers / "gridclust" / "_core" / header.relative_to(KERNELS)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(header, copy)
 extensions = [
     Extension(
-        f"gridclust._core.{source.stem}",
+        ".".join(["gridclust._core", *source.relative_to(KERNELS).with_suffix("").parts]),
         [source.as_posix()],
         include_dirs=[str(KERNELS)],
         depends=[(KERNELS / "portable.h").as_posix()],
     )
-    for source in sorted(KERNELS.glob("*.pyx"))
+    for source in sorted(KERNELS.rglob("*.pyx"))
 ]
 setup(
     cmdclass={"build_ext": BuildKernels},
     ext_modules=cythonize(
         [*extensions, Extension(SHARED, ["_cython.c"])],
         build_dir=str(build_dir),
-        include_path=[str(KERNELS)],
+        include_path=[str(KERNELS), str(headers)],
         shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,
@@ -54,6 +62,7 @@ setup(
             "initializedcheck": CHECKED,
             "wraparound": False,
             "cdivision": True,
+            "auto_pickle": False,
             "show_performance_hints": not CHECKED,
         },
     ),

@@ -1,10 +1,10 @@
 """Figures for each cluster: size, sum, bounds, radius, medoid, and distinct objects."""
 
-import numpy as np
-
-from base cimport bit_length, greater, lesser, scramble
+from base cimport greater, lesser, scramble
 from libc.math cimport floor
 from libc.stdint cimport int64_t, uint64_t
+
+from .common.hashtable cimport HashTable
 
 
 def add_up(
@@ -58,26 +58,16 @@ def spread_out(
 
 def count_distinct(const int64_t[::1] groups, const int64_t[::1] names, int64_t[::1] counts):
     """Add the number of different names in each group."""
-    cdef Py_ssize_t i, j, place, n_seen = 0
-    cdef int64_t[:, ::1] seen = np.full((1024, 2), -1, np.int64), old
+    cdef HashTable first_rows = HashTable(512)
+    cdef Py_ssize_t i, first
+    cdef uint64_t key
     for i in range(groups.shape[0]):
         if groups[i] < 0 or (i and groups[i] == groups[i - 1] and names[i] == names[i - 1]):
             continue
-        place = probe(&seen[0, 0], seen.shape[0], groups[i], names[i])
-        if seen[place, 0] < 0:
-            seen[place, 0], seen[place, 1] = groups[i], names[i]
+        key = scramble(groups[i]) + <uint64_t>names[i]
+        first = first_rows.setdefault(key, i)[0]
+        while groups[first] != groups[i] or names[first] != names[i]:
+            key += 1
+            first = first_rows.setdefault(key, i)[0]
+        if first == i:
             counts[groups[i]] += 1
-            n_seen += 1
-        if 2 * n_seen > seen.shape[0]:
-            old, seen = seen, np.full((1 << bit_length(min(8 * n_seen, 2 * groups.shape[0])), 2), -1, np.int64)
-            for j in range(old.shape[0]):
-                if old[j, 0] >= 0:
-                    place = probe(&seen[0, 0], seen.shape[0], old[j, 0], old[j, 1])
-                    seen[place, 0], seen[place, 1] = old[j, 0], old[j, 1]
-
-
-cdef inline Py_ssize_t probe(const int64_t* seen, Py_ssize_t size, int64_t group, int64_t name) noexcept nogil:
-    cdef Py_ssize_t place = (scramble(scramble(group) + <uint64_t>name) >> 30) & (size - 1)
-    while seen[2 * place] >= 0 and (seen[2 * place] != group or seen[2 * place + 1] != name):
-        place = (place + 1) & (size - 1)
-    return place

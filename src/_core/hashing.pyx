@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from base cimport bit_length, greater, lesser, scramble
+from base cimport greater, lesser, scramble
 from frame cimport Frame, hash_rows, view_frame
 from libc.math cimport INFINITY, fabs, floor, log
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
+
+from .common.hashtable cimport HashTable
 
 
 def find_bounds(const double[:, ::1] points, Py_ssize_t start, Py_ssize_t stop):
@@ -68,11 +70,10 @@ def draw_rows(Py_ssize_t n_rows, Py_ssize_t n_drawn):
 
 def count_shared_cells(const double[:, ::1] points, double side):
     """How many pairs of these points share a cell, on a grid without bounds."""
-    cdef int bits = bit_length(2 * points.shape[0])
-    cdef uint64_t[::1] names = np.zeros(1 << bits, np.uint64)
-    cdef uint32_t[::1] counts = np.zeros(1 << bits, np.uint32)
-    cdef Py_ssize_t i, k, slot, pairs = 0
+    cdef HashTable counts = HashTable(points.shape[0])
+    cdef Py_ssize_t i, k, pairs = 0
     cdef uint64_t name, word
+    cdef int64_t* count
     cdef double index
     for i in range(points.shape[0]):
         name = 0
@@ -80,12 +81,9 @@ def count_shared_cells(const double[:, ::1] points, double side):
             index = floor(points[i, k] / side) + 0.0
             memcpy(&word, &index, 8)
             name = scramble(name + (word ^ (word >> 32)) + 1)
-        slot = name >> (64 - bits)
-        while counts[slot] and names[slot] != name:
-            slot = (slot + 1) & (names.shape[0] - 1)
-        names[slot] = name
-        pairs += counts[slot]
-        counts[slot] += 1
+        count = counts.setdefault(name, 0)
+        pairs += count[0]
+        count[0] += 1
     return pairs
 
 

@@ -33,8 +33,8 @@ cdef inline void sine_and_cosine(double angle, bint degrees, double* sine, doubl
 
 
 cdef inline void convert(const double* angles, Py_ssize_t n, bint degrees, double* out) noexcept nogil:
-    cdef double sines[2 * 256]
-    cdef double cosines[2 * 256]
+    cdef double sines[2 * BLOCK]
+    cdef double cosines[2 * BLOCK]
     cdef Py_ssize_t i
     for i in range(2 * n):
         sine_and_cosine(angles[i], degrees, sines + i, cosines + i)
@@ -44,26 +44,33 @@ cdef inline void convert(const double* angles, Py_ssize_t n, bint degrees, doubl
         out[3 * i + 2] = sines[2 * i]
 
 
+cdef bint embed(const double* angles, Py_ssize_t n, bint degrees, double pole, double* out) noexcept nogil:
+    """Convert up to BLOCK pairs. Returns False if one is not finite, or has a latitude beyond `pole`."""
+    cdef Py_ssize_t i
+    cdef double usual_longitude = 720 if degrees else 16
+    cdef double wrapped[2]
+    cdef bint valid = True
+    if degrees:
+        convert(angles, n, True, out)
+    else:
+        convert(angles, n, False, out)
+    for i in range(n):
+        if (fabs(angles[2 * i]) <= pole) & (fabs(angles[2 * i + 1]) <= usual_longitude):
+            continue
+        wrapped[0], wrapped[1] = angles[2 * i], angles[2 * i + 1]
+        wrapped[1] = fmod(wrapped[1], 360) if degrees else atan2(sin(wrapped[1]), cos(wrapped[1]))
+        valid &= fabs(wrapped[0]) <= pole and wrapped[1] == wrapped[1]
+        convert(wrapped, 1, degrees, out + 3 * i)
+    return valid
+
+
 def to_unit_vectors(
     const double[:, ::1] coordinates, bint degrees, double pole, double[:, ::1] out, Py_ssize_t start, Py_ssize_t stop
 ):
     """Convert rows of (latitude, longitude). Returns False if one is not finite, or has a latitude beyond `pole`."""
-    cdef Py_ssize_t block, i, n
-    cdef double usual_longitude = 720 if degrees else 16
-    cdef double wrapped[2]
     cdef bint valid = True
     with nogil:
-        for block in range(start, stop, 256):
-            n = min(256, stop - block)
-            if degrees:
-                convert(&coordinates[block, 0], n, True, &out[block, 0])
-            else:
-                convert(&coordinates[block, 0], n, False, &out[block, 0])
-            for i in range(block, block + n):
-                if (fabs(coordinates[i, 0]) <= pole) & (fabs(coordinates[i, 1]) <= usual_longitude):
-                    continue
-                wrapped[0], wrapped[1] = coordinates[i, 0], coordinates[i, 1]
-                wrapped[1] = fmod(wrapped[1], 360) if degrees else atan2(sin(wrapped[1]), cos(wrapped[1]))
-                valid &= fabs(wrapped[0]) <= pole and wrapped[1] == wrapped[1]
-                convert(wrapped, 1, degrees, &out[i, 0])
+        while start < stop:
+            valid &= embed(&coordinates[start, 0], min(<Py_ssize_t>BLOCK, stop - start), degrees, pole, &out[start, 0])
+            start += BLOCK
     return valid

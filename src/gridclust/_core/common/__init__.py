@@ -1,0 +1,1 @@
+"""Containers that several kernels share."""
