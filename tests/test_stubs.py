@@ -30,7 +30,9 @@ def compare(compiled, stub):
         if isinstance(value, type):
             compare(value, declared[name])
         else:
-            assert list(inspect.signature(value).parameters) == [argument.arg for argument in declared[name].args.args]
+            stated = declared[name].args
+            names = [argument.arg for argument in (*stated.args, stated.vararg, stated.kwarg) if argument]
+            assert list(inspect.signature(value).parameters) == names
 
 
 @pytest.mark.parametrize("name", KERNELS)

@@ -1,5 +1,10 @@
 """Holding a lock for the length of one call."""
 
+from os import getpid
+from threading import RLock
+
+cimport cython
+
 
 def call_locked(lock, function, tuple arguments, dict keywords):
     """Return function(*arguments, **keywords), with the lock held.
@@ -13,3 +18,30 @@ def call_locked(lock, function, tuple arguments, dict keywords):
         return function(*arguments, **keywords)
     finally:
         release()
+
+
+@cython.final
+cdef class Turns:
+    """Lets one thread at a time into an object's methods."""
+
+    cdef object lock, process
+    cdef bint is_reentrant, is_inside
+
+    def __cinit__(self, bint is_reentrant):
+        self.is_reentrant = is_reentrant
+
+    def call(self, function, *arguments, **keywords):
+        process = getpid()
+        if process != self.process:  # a forked child gets its own lock: the thread that held the parent's is not there
+            self.lock, self.process, self.is_inside = RLock(), process, False
+        release = self.lock.release
+        self.lock.acquire()
+        cdef bint was_inside = self.is_inside
+        try:
+            if was_inside and not self.is_reentrant:
+                raise RuntimeError("This call was made in the middle of another, as from a signal handler.")
+            self.is_inside = True
+            return function(*arguments, **keywords)
+        finally:
+            self.is_inside = was_inside
+            release()

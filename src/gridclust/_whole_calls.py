@@ -7,13 +7,11 @@ also in one assignment.
 
 from __future__ import annotations
 
-import os
-import threading
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Generic, TypeVar, cast
 
-from ._core.locking import call_locked
+from ._core.locking import Turns
 from ._estimator import GridEstimator
 
 T = TypeVar("T")
@@ -26,10 +24,8 @@ def takes_turns(method: Method) -> Method:
 
     @wraps(method)
     def locked(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        # Made on first use, since unpickling and some subclasses skip __init__. A forked child gets its own lock: the
-        # thread that held the parent's does not exist there.
-        lock = self.__dict__.setdefault("_locks", {}).setdefault(os.getpid(), threading.RLock())
-        return call_locked(lock, method, (self, *arguments), keywords)
+        # Made on first use, since unpickling and some subclasses skip __init__.
+        return self.__dict__.setdefault("_turns", Turns(True)).call(method, self, *arguments, **keywords)
 
     return cast(Method, locked)
 
@@ -74,7 +70,7 @@ class WholeCallEstimator(GridEstimator):
 
     @takes_turns
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in super().__getstate__().items() if name != "_locks"}
+        state = {name: value for name, value in super().__getstate__().items() if name != "_turns"}
         if "_model" in state:
             state["_model"] = self._model.save()
         return state
