@@ -36,7 +36,7 @@ build_dir = Path("build", "checked" if CHECKED else "cython")
 # Cython looks for a module's .pxd file under the module's full name, so those files are copied to where that leads.
 headers = build_dir / "headers"
 for header in KERNELS.rglob("*.pxd"):
-    if header.with_suffix(".pyx").exists():
+    if header.parent != KERNELS or header.with_suffix(".pyx").exists():
         copy = headers / "gridclust" / "_core" / header.relative_to(KERNELS)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(header, copy)

@@ -1,58 +1,25 @@
-"""A stream that refits on every call, and the identity and event rules on plain sets."""
-
-import itertools
-import math
-from collections import Counter
+"""Grouping, identity and events by their definitions, on plain sets. clock_oracle.py says who is live."""
 
 import numpy as np
 
 import oracle
 
 
-class NaiveWindow:
-    """The clock, and who is live."""
+class Ambiguous(Exception):
+    """Whether a report is held back depends on the cluster that a border object chose."""
 
-    def __init__(self, window):
-        self.window = math.inf if window is None else window
-        self.clock, self.objects, self.skipped = -math.inf, {}, Counter()
-        self.arrivals = itertools.count()
 
-    @property
-    def live(self):
-        return {name: record for name, record in self.objects.items() if record["active"]}
-
-    def is_ahead(self, record):
-        return self.clock > -math.inf and record["time"] - self.clock > self.window
-
-    def update(self, rows, now=-math.inf):
-        """Rows are (name, position, time, active)."""
-        before, named = self.live, {row[0] for row in rows}
-        reached = {name: r["time"] for name, r in self.objects.items() if not (name in named and self.is_ahead(r))}
-        for name, _, time, _ in rows:
-            reached[name] = max(time, reached.get(name, -math.inf))
-        self.clock = max(self.clock, now, *sorted(reached.values())[-2:-1])
-        last_rows = {}
-        for row, (name, position, time, active) in enumerate(rows):
-            old = self.objects.get(name)
-            is_stale = old and time < old["time"]
-            if (is_stale or self.clock - time >= self.window) and not (old and self.is_ahead(old)):
-                self.skipped["stale" if is_stale else "late"] += 1
-                continue
-            self.objects[name] = {"position": position, "time": time, "active": active, "seen": self.clock}
-            last_rows[name] = row
-        for name, record in list(self.objects.items()):
-            if record["seen"] == -math.inf:
-                record["seen"] = self.clock
-            age = self.clock - record["seen" if self.is_ahead(record) else "time"]
-            if age >= self.window or (self.window == math.inf and not record["active"]):
-                del self.objects[name]
-        for name in [*before, *sorted(last_rows, key=last_rows.get)]:
-            if name in self.objects and "arrival" not in self.objects[name]:
-                self.objects[name]["arrival"] = before[name]["arrival"] if name in before else next(self.arrivals)
-
-    def remove(self, names):
-        for name in names:
-            self.objects.pop(name, None)
+def find_too_new(times, near, is_core, window):
+    """The rows that share a cluster with one more than a window older."""
+    cores = np.flatnonzero(is_core)
+    labels = oracle.cluster(near[np.ix_(cores, cores)], 1)[0]
+    may_be_in = near[:, cores].astype(int) @ (labels[:, None] == np.unique(labels)) > 0
+    is_in = may_be_in & (may_be_in.sum(axis=1, keepdims=True) == 1)
+    is_apart = times[:, None] - times > window
+    surely, perhaps = (((member.astype(int) @ member.T > 0) & is_apart).any(axis=1) for member in (is_in, may_be_in))
+    if (surely != perhaps).any():
+        raise Ambiguous
+    return np.flatnonzero(surely)
 
 
 def check_grouping(snapshot, near, min_samples):

@@ -10,7 +10,7 @@ import oracle
 from asv_benchmarks.benchmarks.hard_inputs import CASES
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN
-from gridclust._incremental import clusters
+from gridclust._incremental import route
 
 
 def assert_as_one_fit(model, X, weights=None):
@@ -59,7 +59,7 @@ def test_small_batches_need_no_refit(monkeypatch):
     X = blobs(6000, 2)
     model = DBSCAN(0.005).fit(X[:5000]).partial_fit(X[5000:5100])
     model.predict(X[:1])
-    monkeypatch.setattr(clusters.LiveClusters, "refit", None)
+    monkeypatch.setattr(route.BatchRoute, "mark", None)
     monkeypatch.setattr(type(model._model), "finished", None)
     found = [model.partial_fit(chunk).predict(X[:100]) for chunk in np.split(X[5100:], 9)]
     assert_array_equal(found[-1], DBSCAN(0.005).fit_predict(X)[:100])

@@ -15,8 +15,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from asv_benchmarks.benchmarks.workloads import blobs
-from gridclust import DBSCAN, ClusterStream, _threads
-from gridclust._incremental import clusters
+from gridclust import DBSCAN, _threads
 
 X = blobs(40_000, 2)
 under_a_cap = pytest.mark.skipif(
@@ -88,14 +87,6 @@ def test_a_crowded_cell_looks_for_ctrl_c(monkeypatch):
     monkeypatch.setattr(_threads.Crew, "poll", lambda _: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         DBSCAN(1, min_samples=150_000).fit(np.random.default_rng(0).normal(0, 0.4, (300_000, 2)))
-
-
-def test_an_interrupted_update_is_finished_by_the_next(monkeypatch):
-    stream, whole = ClusterStream(0.01, 5, 30), ClusterStream(0.01, 5, 30)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(clusters, "cluster_points", lambda *_: signal.raise_signal(signal.SIGINT))
-        stream.update(X[:3000], time=0)
-    assert stream.advance(0) == whole.update(X[:3000], time=0)
 
 
 def run_capped(body, spare_mb):

@@ -39,7 +39,7 @@ def make(name):
 
 def check(name, loaded):
     if name == "event":
-        assert loaded == Event("formed", 5, 0, (), 2, (0, 0.5), 5, (0, 1))
+        assert loaded._replace(peak_size=None) == Event("formed", 5, 0, (), 2, (0, 0.5), 5, (0, 1))
     elif name == "distributed dbscan":
         assert (loaded.eps, loaded.n_clusters_, loaded.labels_.compute().tolist()) == (30, 2, [0, 0, 0, 1, 1, 1, -1])
     elif name.endswith("stream"):
@@ -70,6 +70,42 @@ def path_of(name, number):
 @pytest.mark.parametrize("name", NAMES)
 def test_pickles_of_every_release_open(name, number):
     check(name, pickle.loads(path_of(name, number).read_bytes()))
+
+
+RUNNING = pickle.loads(path_of("running streams", 1).read_bytes())
+
+
+@pytest.mark.parametrize("name", ["plain", "calmed"])
+def test_a_stream_of_format_1_goes_on_with_the_events_that_its_release_gave(name):
+    stream = pickle.loads(RUNNING[name]["stream"])
+    assert sum(map(len, RUNNING[name]["events"])) > 10
+    for (positions, ids, time, active), expected in zip(RUNNING[name]["calls"], RUNNING[name]["events"], strict=True):
+        events = stream.update(positions, ids, time, active=active)
+        assert [event[:9] for event in events] == [(*old[:5], pytest.approx(old[5]), *old[6:]) for old in expected]
+
+
+def test_streams_of_format_1_in_trouble():
+    def told(events):
+        return [(event.kind, event.size) for event in events]
+
+    stream = pickle.loads(RUNNING["far ahead"])  # its third object is a billion seconds ahead
+    assert (told(stream.advance(1)), len(stream)) == ([("dispersed", 3)], 2)
+    stream = pickle.loads(RUNNING["wrong clock"])
+    assert (stream.clock, told(stream.update([[0, 0]] * 3, [1, 2, 3], 10)), stream.clock) == (1e9, [("formed", 3)], 10)
+    stream = pickle.loads(RUNNING["no rows"])
+    assert (stream.clock, told(stream.update([[0, 0]] * 3, list("abc"), 101))) == (100, [("formed", 3)])
+    stream = pickle.loads(RUNNING["interrupted"])
+    assert (told(stream.advance(30)), len(stream)) == ([("formed", 50), ("dispersed", 3)], 53)
+
+
+def test_a_streams_pickle_holds_what_its_user_knows():
+    state = make("stream").__getstate__()
+    assert state["objects"]["id"] == list("abcdef")
+    assert state["objects"]["label"].tolist() == [0] * 4 + [-1] * 2
+    assert state["clusters"]["label"].tolist() == [0]
+    assert [(ended["label"], ended["members"]) for ended in state["ended"]] == [(1, tuple("efgh"))]
+    tables = [table for table in state.values() if isinstance(table, dict)]
+    assert not any(getattr(column, "dtype", np.dtype(int)).names for table in tables for column in table.values())
 
 
 @pytest.mark.parametrize("name", NAMES)

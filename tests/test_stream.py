@@ -93,21 +93,17 @@ def test_a_report_dated_2099():
     stream, now = ClusterStream(1, 3, window=60), np.datetime64("2024-05-01T12:00:00")
     stream.update(group(0), ids=[1, 2, 3], time=now)
     assert stream.update([0, 0], ids=9, time=np.datetime64("2099-01-01")) == []
-    assert (stream.clock, stream.labels([9]).tolist()) == (now, [0])
-    stream.update([50, 0], ids=9, time=now + 1)
-    assert stream.labels([9]).tolist() == [-1]
-    stream.update([0, 0], ids=9, time=dt.datetime(2099, 1, 1))
-    for seconds, n_live in [(59, 4), (60, 3)]:
-        stream.update(group(0), ids=[1, 2, 3], time=now + seconds)
-        assert len(stream) == n_live
+    assert (stream.clock, len(stream), stream.skipped["early"]) == (now, 3, 0)
+    stream.update([0, 0], ids=9, time=now + 1)
+    assert (stream.labels([9]).tolist(), stream.skipped["early"]) == ([0], 1)
 
 
 def test_a_gap_of_100_days():
     stream, later = ClusterStream(1, 3, window=dt.timedelta(minutes=5)), dt.datetime(2024, 4, 10)
     stream.update(group(0), ids=[1, 2, 3], time=later - dt.timedelta(days=100))
-    assert stream.update([9, 9], ids=4, time=later) == []
-    assert told(stream.update([9, 9], ids=5, time=later)) == [("dispersed", 0)]
-    assert stream.snapshot()["id"].tolist() == [4, 5]
+    assert stream.update([9, 9], ids=4, time=later) == stream.update([7, 7], ids=5, time=later) == []
+    assert told(stream.update([5, 5], ids=6, time=later)) == [("dispersed", 0)]
+    assert stream.snapshot()["id"].tolist() == [4, 5, 6]
 
 
 @pytest.mark.parametrize("method", ["exact", "dg2cep"])
@@ -132,7 +128,7 @@ def test_skipped_rows_are_counted():
     rows += [("g", 1, 100), ("g", 2, 100), ("h", 5, 100)]
     ids, latitudes, times = zip(*rows, strict=True)
     stream.update([[latitude, 1] for latitude in latitudes], ids=ids, time=times)
-    assert stream.skipped == {"stale": 1, "late": 1, "invalid": 4}
+    assert stream.skipped == {"stale": 1, "late": 1, "invalid": 4, "early": 0}
     assert stream.snapshot()[["id", "lat"]].tolist() == [("a", 1), ("b", 1), ("g", 2), ("h", 5)]
     assert stream.update([np.nan, 0], ids="a", time=101) == []
 
@@ -169,10 +165,10 @@ def test_the_last_date_flushes_a_stream():
     assert [(event.kind, event.time.year) for event in stream.advance(dt.datetime.max)] == [("dispersed", 9999)]
 
 
-def test_a_cluster_dated_by_a_broken_first_report_is_announced():
+def test_a_cluster_dated_by_a_fast_first_report_is_announced():
     stream = ClusterStream(1, 1, 30, min_duration=5)
-    assert stream.update([0, 0], "a", 1e9) == stream.update([9, 9], "b", 0) == []
-    assert told(stream.update([[0, 0], [9, 9]], ["a", "b"], 5)) == [("formed", 0), ("formed", 1)]
+    assert stream.update([0, 0], "a", 20) == stream.update([9, 9], "b", 0) == []
+    assert told(stream.advance(5)) == [("formed", 0), ("formed", 1)]
 
 
 def test_a_long_step_loses_no_rows():
@@ -343,6 +339,71 @@ def test_grace_revives_an_id_nearby():
     assert told(stream.advance(28)) == [("dispersed", 1)]
 
 
+def test_alerts_are_the_announced_clusters():
+    stream, noon = ClusterStream(1, 3, window=100, min_duration=10, grace=20), dt.datetime(2027, 1, 1, 12)
+    at = [noon + dt.timedelta(seconds=seconds) for seconds in range(40)]
+    assert len(stream.alerts()) == 0
+    stream.update(group(0, 5) + group(10), ids=range(8), time=at[0])
+    stream.remove([3, 4])
+    assert len(stream.alerts()) == 0
+    assert [(event.size, event.peak_size, event.until) for event in stream.advance(at[10])] == [
+        (3, 5, None),
+        (3, 3, None),
+    ]
+    assert stream.update(group(30) + line(50), ids=[8, 9, 10, 7], time=at[12]) == []
+    alerts = pickle.loads(pickle.dumps(stream)).alerts()
+    assert alerts.dtype.names == ("label", "size", "center_x", "center_y", "since", "peak_size", "until")
+    assert alerts.tolist() == [
+        (0, 3, pytest.approx(0.1), 0, noon, 5, None),
+        (1, 3, pytest.approx(10.1), 0, noon, 3, at[12]),
+    ]
+    formed, dispersed = stream.advance(at[32])
+    assert (formed.cluster, dispersed.cluster, dispersed.time, dispersed.until) == (2, 1, at[32], at[12])
+    assert stream.alerts()["label"].tolist() == [0, 2]
+    assert json.loads(json.dumps(dispersed.to_dict()))["until"] == "2027-01-01T12:00:12"
+
+
+def test_a_zoned_stream_takes_its_own_tables_times():
+    stream = ClusterStream(1, 3, 30)
+    stream.update(group(0), time=ZONED[0])
+    assert stream.advance(stream.snapshot()["time"].max()) == []
+    assert told(stream.advance(stream.alerts()["since"][0] + np.timedelta64(30, "s"))) == [("dispersed", 0)]
+    for naive_time in (MOMENT, DATES[:1]):  # these could have had a zone
+        with pytest.raises(ValueError, match="without a zone"):
+            stream.advance(naive_time)
+
+
+def test_rows_without_ids_where_the_default_integer_has_32_bits(monkeypatch):
+    arange = np.arange
+    monkeypatch.setattr(np, "arange", lambda *limits, dtype=np.int32: arange(*limits, dtype=dtype))
+    assert ClusterStream(1, 3).update(group(0))[0].members == (0, 1, 2)
+
+
+def test_without_a_window_an_older_report_does_not_bring_an_object_back():
+    stream = ClusterStream(1, 3)
+    stream.update(group(0), ids=[1, 2, 3], time=0)
+    stream.update([0, 0], ids=3, time=5, active=False)
+    assert (stream.update([0, 0], ids=3, time=4), stream.skipped["stale"]) == ([], 1)
+
+
+def test_tables_name_the_axes_as_the_user_did():
+    stream = ClusterStream(1, 2)
+    stream.update(pd.DataFrame({"Y": [5, 5, 5], "X": [0, 1, 2]}))
+    assert stream.snapshot()[["x", "y"]].tolist() == [(0, 5), (1, 5), (2, 5)]
+    assert stream.clusters()[["center_x", "center_y", "medoid_row"]].tolist() == [(1, 5, 1)]
+    assert stream.alerts()[["center_x", "center_y"]].tolist() == [(1, 5)]
+
+
+def test_planar_geometry_keeps_to_one_crs():
+    geopandas = pytest.importorskip("geopandas")
+    points = geopandas.GeoSeries.from_xy([500_000] * 2, [7e6] * 2, crs=32634)
+    stream = ClusterStream(1, 4)
+    stream.update(points)
+    with pytest.raises(ValueError, match="another CRS"):
+        stream.update(points.to_crs(32635))
+    assert told(pickle.loads(pickle.dumps(stream)).update(points)) == [("formed", 0)]
+
+
 def test_replay_sorts_and_expires_across_gaps():
     rows = [(name, x, time) for time in (0, 10, 5000) for name, x in zip("abc", (0, 0.1, 0.2), strict=True)]
     rows += [("broken", 0, 1e9), ("d", np.nan, 3)]
@@ -350,7 +411,7 @@ def test_replay_sorts_and_expires_across_gaps():
     stream = ClusterStream(1, 3, window=30)
     events = list(stream.replay(line(*xs), ids=ids, time=times, step=1e-3))
     assert [(event.kind, event.time) for event in events] == [("formed", 0), ("dispersed", 40), ("formed", 5000)]
-    assert stream.skipped == {"stale": 0, "late": 0, "invalid": 1}
+    assert stream.skipped == {"stale": 0, "late": 0, "invalid": 1, "early": 0}
 
 
 @pytest.mark.parametrize("eps", [10, 50, 250])

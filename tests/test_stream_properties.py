@@ -1,13 +1,16 @@
 """Random histories, compared with a refit after every call."""
 
+import contextlib
 import copy
 import pickle
+from collections import Counter
 
 import numpy as np
 import pytest
 
 import oracle
 import stream_oracle as naive
+from clock_oracle import NaiveWindow
 from gridclust import ClusterStream
 
 SEEDS = oracle.seeds(25)
@@ -26,11 +29,29 @@ class History:
         self.window = 20 if durations or rng.random() < 0.8 else None
         self.eps, metric = (111.2, "geographic") if self.geographic else (1, "euclidean")
         self.stream = ClusterStream(self.eps, self.min_samples, self.window, metric=metric, method=method, **durations)
-        self.expected, self.time = naive.NaiveWindow(self.window), 0
+        self.expected, self.time = NaiveWindow(self.window, find_too_new=self.find_too_new), 0
         self.places = rng.random((self.n, self.dim)) * self.width
 
     def names(self, numbers):
         return [f"bus {number}" if self.texts else int(number) * 7 - 20 for number in numbers]
+
+    def find_too_new(self, reports):
+        times = np.array([report.time for report in reports])
+        if len(times) == 0 or np.ptp(times) <= self.expected.window:
+            return []
+        points = np.array([report.position for report in reports])
+        if self.stream.method == "dg2cep":
+            near, is_core = naive.dense_cell_neighbours(points, 1, self.min_samples)
+        else:
+            near = (oracle.geographic_neighbours if self.geographic else oracle.neighbours)(points, points, self.eps)
+            is_core = near.sum(axis=1) >= self.min_samples
+        return [reports[row].name for row in naive.find_too_new(times, near, is_core, self.window)]
+
+    def calls(self, count):
+        """They end early if the oracle cannot tell what the stream must do."""
+        with contextlib.suppress(naive.Ambiguous):
+            for _ in range(count):
+                yield self.next_call()
 
     def next_call(self):
         """Tell the oracle, and return the same call for a stream."""
@@ -56,12 +77,12 @@ class History:
         return lambda stream: stream.update(positions, ids=names, time=times, active=active, now=now)
 
     def check_objects(self, snapshot):
-        live = sorted(self.expected.live.items(), key=lambda item: item[1]["arrival"])
-        assert snapshot["id"].tolist() == [name for name, _ in live]
-        assert snapshot["time"].tolist() == [record["time"] for _, record in live]
+        live = self.expected.live
+        assert snapshot["id"].tolist() == [report.name for report in live]
+        assert snapshot["time"].tolist() == [report.time for report in live]
         assert self.stream.clock == (self.expected.clock if self.expected.clock > -np.inf else None)
-        assert {reason: n for reason, n in self.stream.skipped.items() if n} == self.expected.skipped
-        points = np.array([record["position"] for _, record in live]).reshape(-1, self.dim)
+        assert Counter(self.stream.skipped) == self.expected.skipped
+        points = np.array([report.position for report in live]).reshape(-1, self.dim)
         assert [list(row[1:-3]) for row in snapshot.tolist()] == points.tolist()
         return points
 
@@ -79,18 +100,21 @@ class History:
 def test_grouping_ids_and_events_match_a_refit(seed, method):
     history, members, used, announced = History(seed, method), {}, set(), set()
     twin = copy.deepcopy(history.stream)  # pickled and queried along the way, which must change nothing
-    for step in range(80):
-        call = history.next_call()
+    for step, call in enumerate(history.calls(80)):
         events = call(history.stream)
         assert call(twin) == events
         snapshot = history.stream.snapshot()
         points = history.check_objects(snapshot)
         history.check_grouping(snapshot, points)
-        members = naive.check_identity(members, snapshot, events, used)
+        if history.expected.n_steps == 1:
+            members = naive.check_identity(members, snapshot, events, used)
+        else:  # it crossed a gap, and the members in between were not seen
+            members = naive.members_by_id(snapshot)
+            used.update(members)
         naive.replay_events(announced, events)
-        assert announced == set(members)
+        assert announced == set(members) == set(history.stream.alerts()["label"])
         for event in events:
-            if event.cluster in members and not history.geographic:
+            if event.cluster in members and not history.geographic and history.expected.n_steps == 1:
                 assert event.center == pytest.approx(points[snapshot["label"] == event.cluster].mean(axis=0), abs=1e-9)
         if step % 3 == 0:
             twin = pickle.loads(pickle.dumps(twin))
@@ -106,9 +130,8 @@ def test_grouping_ids_and_events_match_a_refit(seed, method):
 @pytest.mark.parametrize("seed", SEEDS[::2])
 def test_calmed_events_replay_and_leave_the_grouping_exact(seed, min_duration, grace):
     history, announced, first_seen, last_seen = History(seed, min_duration=min_duration, grace=grace), set(), {}, {}
-    twin, clusters = copy.deepcopy(history.stream), {}
-    for _ in range(80):
-        call = history.next_call()
+    twin, clusters, peaks = copy.deepcopy(history.stream), {}, Counter()
+    for call in history.calls(80):
         events = call(history.stream)
         assert call(twin) == events
         twin = pickle.loads(pickle.dumps(twin))
@@ -117,8 +140,14 @@ def test_calmed_events_replay_and_leave_the_grouping_exact(seed, min_duration, g
         naive.replay_events(announced, events)
         last_seen.update(dict.fromkeys(clusters, clock))
         clusters = naive.members_by_id(snapshot)
+        peaks |= Counter({cluster: len(members) for cluster, members in clusters.items()})
+        alerts = history.stream.alerts()
+        assert alerts[["label", "peak_size"]].tolist() == [(cluster, peaks[cluster]) for cluster in sorted(announced)]
+        assert np.isnan(alerts["until"]).tolist() == [cluster in clusters for cluster in sorted(announced)]
+        assert all(event.peak_size == peaks[event.cluster] for event in events)
+        assert all(event.since <= event.until <= event.time for event in events if event.kind == "dispersed")
         for cluster in clusters:
-            if first_seen.setdefault(cluster, clock) > -np.inf:
+            if first_seen.setdefault(cluster, clock) > -np.inf and not history.expected.moves["falls"]:
                 assert (cluster in announced) == (clock - first_seen[cluster] >= min_duration)
         assert all(clock - last_seen[cluster] < grace for cluster in announced - set(clusters) if clock > -np.inf)
     naive.replay_events(announced, history.stream.advance(10**7) + history.stream.advance(10**8))

@@ -4,7 +4,7 @@ from base cimport greater, lesser, scramble
 from libc.math cimport floor
 from libc.stdint cimport int64_t, uint64_t
 
-from .common.hashtable cimport HashTable
+from gridclust._core.common.hashtable cimport HashTable
 
 
 def add_up(

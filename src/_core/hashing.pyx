@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, fabs, floor, log
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from .common.hashtable cimport HashTable
+from gridclust._core.common.hashtable cimport HashTable
 
 
 def find_bounds(const double[:, ::1] points, Py_ssize_t start, Py_ssize_t stop):

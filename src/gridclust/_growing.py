@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from ._chain import Chain
-from ._incremental.clusters import LiveClusters
+from ._core.incremental.engine import Engine
+from ._incremental.route import BatchRoute
 from ._inputs.tables import check_row_count, read_weights
 from ._model import Model, Settings, embed, in_format_of, save_rows
 from ._space import Space
@@ -75,7 +76,7 @@ class Rows(NamedTuple):
 class GrowingModel:
     """Its rows never change: `appended` gives a new model. One thread at a time may use it."""
 
-    def __init__(self, settings: Settings, rows: Rows, live: LiveClusters | None = None) -> None:
+    def __init__(self, settings: Settings, rows: Rows, live: Engine | None = None) -> None:
         self.settings, self._rows = settings, rows
         self._live = live  # a cache: the incremental engine, with the first `n_live` rows in it
 
@@ -113,15 +114,12 @@ class GrowingModel:
         # The engine changes in place, so it is put back only if all goes well. Otherwise the next call starts afresh.
         live, self._live = self._live, None
         if live is None:
-            live = LiveClusters(
-                settings.space.ball(settings.eps, table.shape[1]), settings.min_samples, only_grows=True
-            )
-        if tables := rows.tables_from(live.engine.n_live):
-            points = np.concatenate([embed(settings, batch, batch, ALONE)[0] for batch in tables])
-            sources = np.arange(len(points), dtype=np.int32)
-            live.apply(sources + np.int32(live.engine.n_live), sources, points, n_jobs)
-            live.engine.close()
-        labels = live.predict(queries, n_jobs)
+            ball = settings.space.ball(settings.eps, table.shape[1])
+            live = Engine(BatchRoute(ball, settings.min_samples, append_only=True))
+        live.route.n_jobs = n_jobs
+        if tables := rows.tables_from(live.n_live):
+            live.append(np.concatenate([embed(settings, batch, batch, ALONE)[0] for batch in tables]))
+        labels = live.predict(queries)
         self._live = live
         return labels
 

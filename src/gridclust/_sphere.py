@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -74,10 +73,3 @@ def count_bands(angle: float) -> int:
     if angle < math.pi / 2**29:
         raise ValueError("eps is too small for a grid of latitudes: its cells would be under 4 cm wide.")
     return max(1, round(math.pi / angle))
-
-
-def to_coordinates(vector: Sequence[float], metric: str) -> tuple[float, float]:
-    """The latitude and longitude that a vector points to."""
-    x, y, z = vector
-    unit = 180 / math.pi if metric == "geographic" else 1
-    return math.atan2(z, math.hypot(x, y)) * unit, math.atan2(y, x) * unit

@@ -2,7 +2,7 @@ cimport cython
 from base cimport prefetch, scramble
 from libc.stdint cimport int64_t, uint64_t
 
-from .vector cimport NONE, Vector
+from gridclust._core.common.vector cimport NONE, Vector
 
 
 cdef struct Bucket:

@@ -9,7 +9,7 @@ cimport cython
 from base cimport bit_length
 from libc.stdint cimport uint64_t
 
-from .vector cimport NONE, Vector
+from gridclust._core.common.vector cimport NONE, Vector
 
 
 @cython.final

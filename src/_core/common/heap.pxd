@@ -2,7 +2,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
-from .vector cimport Vector
+from gridclust._core.common.vector cimport Vector
 
 
 cdef struct Timed:

@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from .vector cimport Vector
+from gridclust._core.common.vector cimport Vector
 
 
 @cython.final

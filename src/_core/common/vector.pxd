@@ -1,5 +1,6 @@
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 
 cdef enum:
@@ -16,7 +17,7 @@ cdef class Vector:
     cdef int reserve(self, Py_ssize_t size) except -1
     cdef int fill(self, Py_ssize_t size, int byte) except -1
     cdef void clear(self) noexcept
-    cdef int save(self, Py_ssize_t index) except -1
+    cdef int expect_edits(self, Py_ssize_t count) except -1
     cdef void commit(self) noexcept
     cdef void roll_back(self) noexcept
 
@@ -27,11 +28,17 @@ cdef class Vector:
         self.size += count
         return self.data + (self.size - count) * self.item_size
 
-    cdef inline void* edit(self, Py_ssize_t index) except NULL:
-        """An item to write to, in a way that `roll_back` can undo."""
+    cdef inline void* edit(self, Py_ssize_t index, size_t item_size) except NULL:
+        """An item to write to, in a way that `roll_back` can undo. Given as a constant, the size makes copying fast."""
+        cdef char* item = self.data + index * item_size
+        cdef char* entry
         if index < self.n_committed:
-            self.save(index)
-        return self.data + index * self.item_size
+            if self.journal is None:
+                self.expect_edits(1)
+            entry = <char*>self.journal.extend(1)
+            (<int64_t*>entry)[0] = index
+            memcpy(entry + sizeof(int64_t), item, item_size)
+        return item
 
     # For a vector of int32:
 

@@ -51,14 +51,11 @@ cdef class Vector:
             self.data, self.capacity = NULL, 0
         self.size = 0
 
-    cdef int save(self, Py_ssize_t index) except -1:
+    cdef int expect_edits(self, Py_ssize_t count) except -1:
+        """Make room in the journal. Items must be a whole number of 8 bytes long."""
         if self.journal is None:
             self.journal = Vector(sizeof(int64_t) + self.item_size)
-        cdef char* entry = <char*>self.journal.extend(1)
-        cdef int64_t saved_index = index
-        memcpy(entry, &saved_index, sizeof(int64_t))
-        memcpy(entry + sizeof(int64_t), self.data + index * self.item_size, self.item_size)
-        return 0
+        return self.journal.reserve(self.journal.size + min(count, self.n_committed))
 
     cdef void commit(self) noexcept:
         self.n_committed = self.size

@@ -1,114 +1,142 @@
-"""Checking a call against what the stream has had so far. Nothing changes until the call is accepted."""
+"""Checking a call against the kinds of rows that the stream has had. Nothing here changes the stream."""
 
 from __future__ import annotations
 
+import datetime as dt
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._inputs.ids import INTEGERS, TEXT, UNNAMED, UNSIGNED, read_ids
 from .._inputs.tables import check_row_count
-from .._inputs.times import read_times
+from .._inputs.times import NAIVE, ZONED, read_times
 from .._space import Space
 from .._types import Floats
 from . import reports as reading
 from .reports import Reports
+from .settings import Parameters, Schema
 
 NO_REPORTS = Reports(np.empty((0, 2)), [], np.empty(0), None)
 
 
-class Habits(NamedTuple):
-    """What the first rows have fixed."""
-
-    id_kind: str | None = None
-    time_kind: str | None = None
-    n_columns: int | None = None
-    columns: list[str] | None = None
-    has_negative_ids: bool = False
-
-
 class Call(NamedTuple):
-    reports: Reports  # the valid ones
-    n_invalid: int
-    now: float
-    habits: Habits  # once it is accepted
-
-
-@dataclass
-class Intake:
-    space: Space
-    needs_time: bool
-    is_flat: bool  # the method has no third dimension
-    habits: Habits
+    schema: Schema  # once the call is made
+    reports: Reports = NO_REPORTS  # the valid ones
+    now: float = -math.inf
+    n_invalid: int = 0
     n_unnamed: int = 0  # rows without ids are numbered as they are given, skipped ones too
 
-    def read(self, positions: Any, ids: Any, time: Any, active: Any, now: Any) -> Call:
-        coordinates, columns = self.read_positions(positions)
+
+class Intake:
+    def __init__(self, parameters: Parameters) -> None:
+        self.space = Space.of(parameters.metric)
+        self.needs_time = parameters.window is not None or bool(parameters.min_duration) or bool(parameters.grace)
+        self.is_flat = parameters.method == "dg2cep"
+
+    def read(
+        self, schema: Schema, first_number: int, positions: Any, ids: Any, time: Any, active: Any, now: Any
+    ) -> Call:
+        coordinates, placed = self.read_positions(schema, positions)
         n_rows = len(coordinates)
         check_row_count(n_rows)
-        names, no_id, id_kind = (np.arange(n_rows) + self.n_unnamed, None, UNNAMED) if ids is None else read_ids(ids)
+        if ids is None:
+            names, no_id, id_kind = np.arange(first_number, first_number + n_rows, dtype=np.int64), None, UNNAMED
+        else:
+            names, no_id, id_kind = read_ids(ids)  # type: ignore[assignment]
         if len(names) != n_rows:
             raise ValueError(f"ids has {len(names)} values for {n_rows} rows.")
+        call = Call(schema) if now is None else read_now(schema, now)
         if time is not None or now is not None:
-            times, time_kind = read_times(now if time is None else time)
+            times, time_kind = read_times_like(call.schema, now if time is None else time)
             times = reading.one_a_row(times, n_rows, "time")
-        elif n_rows and (self.needs_time or self.habits.time_kind):
+        elif n_rows and (self.needs_time or schema.time_kind):
             raise ValueError("This stream goes by time, so its reports need one: pass time=.")
         else:
             times, time_kind = np.zeros(n_rows), None
-        call = Call(NO_REPORTS, n_rows, -math.inf, self.habits) if now is None else self.read_now(now)
-        time_kind = self._check_time_kind(time_kind, call.habits)
         given = Reports(coordinates, names, times, None if active is None else reading.read_active(active, n_rows))
         valid = reading.drop_invalid(given, no_id, self.space)
-        if len(valid.times) == 0:
-            return call._replace(n_invalid=n_rows)
-        id_kind, has_negative_ids = self._check_id_kind(id_kind, valid.names)
-        habits = Habits(id_kind, time_kind, coordinates.shape[1], columns, has_negative_ids)
-        return Call(valid, n_rows - len(valid.times), call.now, habits)
+        n_invalid, n_unnamed = n_rows - len(valid.times), n_rows if ids is None else 0
+        if n_invalid == n_rows:
+            return Call(call.schema, NO_REPORTS, call.now, n_invalid, n_unnamed)
+        known_ids, has_negative_ids = _check_id_kind(schema, id_kind, valid.names)
+        new = Schema(known_ids, time_kind, coordinates.shape[1], placed.columns, has_negative_ids, placed.crs)
+        return Call(schema if new == schema else new, valid, call.now, n_invalid, n_unnamed)
 
-    def accept(self, call: Call, ids: Any) -> None:
-        if ids is None:
-            self.n_unnamed += call.n_invalid + len(call.reports.times)
-
-    def read_now(self, now: Any) -> Call:
-        moments, kind = read_times(now)
-        if len(moments) != 1 or not math.isfinite(moments[0]):
-            raise ValueError(f"now must be one valid time. Got {now!r}.")
-        habits = self.habits._replace(time_kind=self._check_time_kind(kind, self.habits))
-        return Call(NO_REPORTS, 0, float(moments[0]), habits)
-
-    def read_positions(self, positions: Any) -> tuple[Floats, list[str] | None]:
-        coordinates, columns = reading.read_positions(positions, self.space, self.habits.columns)
-        n_columns, expected = coordinates.shape[1], self.habits.n_columns
-        if len(coordinates) and expected not in (None, n_columns):
-            raise ValueError(f"The positions have {n_columns} columns, but the stream has {expected}.")
+    def read_positions(self, schema: Schema, positions: Any) -> tuple[Floats, Schema]:
+        """The coordinates, and the schema with their column names and CRS."""
+        coordinates, columns, crs = reading.read_positions(positions, self.space, schema.columns)
+        n_columns = coordinates.shape[1]
+        if len(coordinates) and schema.n_columns not in (None, n_columns):
+            raise ValueError(f"The positions have {n_columns} columns, but the stream has {schema.n_columns}.")
         if self.is_flat and n_columns == 3:
             raise ValueError('method="dg2cep" is for the plane and the sphere; use method="exact" in 3-D.')
-        return coordinates, columns
+        if crs is not None and not self.space.on_sphere:
+            if schema.crs is not None and crs != schema.crs:
+                raise ValueError(f"The positions have another CRS ({crs.name}) than earlier ones. Use to_crs(...).")
+            schema = schema._replace(crs=schema.crs or crs.to_wkt())
+        return coordinates, schema if columns == schema.columns else schema._replace(columns=columns)
 
-    def check_still_fits(self, habits: Habits) -> None:
-        """A replay is read first and played later, and other calls may come between."""
-        now = self.habits
-        if now.id_kind and (now.n_columns, now.time_kind, now.id_kind == TEXT) != (
-            habits.n_columns,
-            habits.time_kind,
-            habits.id_kind == TEXT,
-        ):
-            raise ValueError("The stream has taken other kinds of ids, times or positions since replay was called.")
 
-    @staticmethod
-    def _check_time_kind(kind: str | None, habits: Habits) -> str | None:
-        if kind and kind != habits.time_kind and (habits.time_kind or habits.id_kind):
-            raise ValueError(f"The stream has had {habits.time_kind or 'no times'}, and cannot take {kind}.")
-        return kind or habits.time_kind
+def read_now(schema: Schema, now: Any) -> Call:
+    moments, kind = read_times_like(schema, now)
+    if len(moments) != 1 or not math.isfinite(moments[0]):
+        raise ValueError(f"now must be one valid time. Got {now!r}.")
+    return Call(schema if kind == schema.time_kind else schema._replace(time_kind=kind), now=float(moments[0]))
 
-    def _check_id_kind(self, kind: str | None, names: Any) -> tuple[str | None, bool]:
-        known = self.habits.id_kind or kind
-        has_negative_ids = self.habits.has_negative_ids or (kind == INTEGERS and bool(names.min() < 0))
-        if kind == known:
-            return kind, has_negative_ids
-        if {kind, known} == {INTEGERS, UNSIGNED} and not has_negative_ids:
-            return UNSIGNED, False
-        raise ValueError(f"The stream has had {known}, and cannot take {kind}.")
+
+def read_times_like(schema: Schema, time: Any) -> tuple[Floats, str | None]:
+    """The times, and the stream's kind of time with them."""
+    times, kind = read_times(time)
+    if (kind, schema.time_kind) == (NAIVE, ZONED) and _is_from_numpy(time):
+        kind = ZONED  # NumPy cannot hold a zone, so it has such dates in UTC, as our own tables do
+    if kind and kind != schema.time_kind and (schema.time_kind or schema.id_kind):
+        raise ValueError(f"The stream has had {schema.time_kind or 'no times'}, and cannot take {kind}.")
+    return times, kind or schema.time_kind
+
+
+def read_plain_time(schema: Schema, time: Any) -> Floats | float | None:
+    """For the short cut: times of the schema's kind as one float or an array. None leaves them to `Intake.read`."""
+    if not isinstance(time, (dt.date, np.generic, np.ndarray, list, tuple)):
+        return None
+    times = read_times_like(schema, time)[0]
+    return float(times[0]) if len(times) == 1 else times
+
+
+def check_still_fits(schema: Schema, table: Schema) -> Schema:
+    """A replay is read first and played later, and other calls may come between. Returns the schema for both."""
+    if schema.id_kind is None and schema.time_kind in (None, table.time_kind):
+        return table
+    kinds = {schema.id_kind, table.id_kind}
+    has_negative_ids = schema.has_negative_ids or table.has_negative_ids
+    ids_fit = len(kinds) == 1 or (kinds == {INTEGERS, UNSIGNED} and not has_negative_ids)
+    if not ids_fit or (schema.n_columns, schema.time_kind) != (table.n_columns, table.time_kind):
+        raise ValueError("The stream has taken other kinds of ids, times or positions since replay was called.")
+    return table._replace(id_kind=UNSIGNED if UNSIGNED in kinds else table.id_kind, has_negative_ids=has_negative_ids)
+
+
+def read_known_ids(schema: Schema, ids: Any) -> tuple[Any, Any]:
+    """Ids to look up, as the stream holds them, and a mask of those that it cannot have."""
+    names, no_id, kind = read_ids(ids)
+    if kind is None or schema.id_kind is None:
+        return [""] * len(names) if schema.id_kind == TEXT else np.zeros(len(names), np.int64), slice(None)
+    if (kind == TEXT) != (schema.id_kind == TEXT):
+        raise ValueError(f"The stream has {schema.id_kind}, but these are {kind}.")
+    if (kind == UNSIGNED) != schema.is_unsigned:  # the same bits, but another number
+        no_id = names < 0 if no_id is None else no_id | (names < 0)
+    return names, no_id
+
+
+def _is_from_numpy(time: Any) -> bool:
+    first = time[0] if isinstance(time, (list, tuple)) else time
+    return isinstance(first, (np.datetime64, np.ndarray)) and first.dtype.kind == "M"
+
+
+def _check_id_kind(schema: Schema, kind: str | None, names: Any) -> tuple[str | None, bool]:
+    known = schema.id_kind or kind
+    has_negative_ids = schema.has_negative_ids or (kind == INTEGERS and bool(names.min() < 0))
+    if kind == known:
+        return kind, has_negative_ids
+    if {kind, known} == {INTEGERS, UNSIGNED} and not has_negative_ids:
+        return UNSIGNED, False
+    raise ValueError(f"The stream has had {known}, and cannot take {kind}.")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.objects import all_valid
+from .._core.stream.batch import all_valid
 from .._inputs.columns import UNKNOWN, read_mask
 from .._inputs.frames import is_record
 from .._inputs.names import match_columns
@@ -29,18 +29,18 @@ class Reports(NamedTuple):
         return Reports(self.coordinates.take(rows, axis=0), names, self.times[rows], active)
 
 
-def read_positions(positions: Any, space: Space, columns: list[str] | None) -> tuple[Floats, list[str] | None]:
-    """The coordinates, and their column names. Planar frames must keep the names of the first, in any order."""
+def read_positions(positions: Any, space: Space, columns: list[str] | None) -> tuple[Floats, list[str] | None, Any]:
+    """The coordinates, column names and CRS. Planar frames must keep the names of the first, in any order."""
     if isinstance(positions, (list, tuple)) or (isinstance(positions, np.ndarray) and not positions.dtype.names):
         if len(positions) == 0:
-            return np.empty((0, 2)), columns
+            return np.empty((0, 2)), columns, None
         if _is_one_value(positions[0]):
             positions = [positions]  # one report
         if isinstance(positions, (list, tuple)) and not is_record(positions[0]):
             positions = rows_to_array(positions)
     elif isinstance(positions, (np.void, np.ma.mvoid)):
         positions = [positions]
-    values, names, _ = space.read_table(positions, min_rows=0)
+    values, names, crs = space.read_table(positions, min_rows=0)
     coordinates = as_floats(values, ALONE)
     if space.on_sphere:
         check_two_columns(coordinates.shape[1], str(space.metric))
@@ -54,7 +54,7 @@ def read_positions(positions: Any, space: Space, columns: list[str] | None) -> t
             raise ValueError(f"The positions have columns {names}, but earlier ones had {columns}.")
         if order != sorted(order):
             coordinates = np.ascontiguousarray(coordinates[:, order])
-    return coordinates, columns
+    return coordinates, columns, crs
 
 
 def _is_one_value(first: Any) -> bool:

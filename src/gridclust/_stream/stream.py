@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-import math
-import threading
+import itertools
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
+from .._core.stream import tables
+from .._core.stream.window import Window
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
-from .._inputs.tables import find_bounds
-from .._inputs.times import EPOCHS, NAIVE, check_duration, measure_duration, show_time
-from .._results.summary import as_table, coordinate_names, summarize
-from .._space import SPATIAL_METRICS, Space
-from .._storage import FORMAT, check_format
-from .._threads import ALONE
+from .._inputs.times import NAIVE, check_duration, measure_duration, show_time
+from .._space import SPATIAL_METRICS
+from .._storage import FORMAT, aligned, check_format
 from .._types import Array
+from . import queries
 from .events import Event
-from .intake import Call, Habits, Intake
+from .intake import Call, Intake, check_still_fits, read_now
+from .keeper import Keeper
+from .migration import load_format_1
 from .replay import cut_into_steps
-from .window import Rules, Window
+from .saving import SKIPPED, load_window, save_window
+from .settings import Parameters, Settings
 
-MANY_WINDOWS = 4
-PARAMETERS = ("eps", "min_samples", "window", "metric", "method", "min_duration", "grace", "n_jobs")
+T = TypeVar("T")
+
+MANY_WINDOWS = 4  # as in src/_core/stream/shortcut.pyx
 
 
 class ClusterStream:
@@ -51,7 +54,7 @@ class ClusterStream:
     Attributes
     ----------
     skipped : dict
-        How many rows were ``"stale"``, ``"late"`` or ``"invalid"``.
+        How many rows were ``"stale"``, ``"late"``, ``"early"`` or ``"invalid"``.
 
     Examples
     --------
@@ -84,33 +87,39 @@ class ClusterStream:
         check_duration(grace, "grace", may_be_zero=True)
         check_n_jobs(n_jobs)
         self.window, self.min_duration, self.grace, self.n_jobs = window, min_duration, grace, n_jobs
-        self.skipped = {"stale": 0, "late": 0, "invalid": 0}
-        needs_time = window is not None or bool(min_duration) or bool(grace)
-        self._intake = Intake(Space.of(metric), needs_time, method == "dg2cep", Habits())
-        self._state: Window | None = None  # made by the first valid rows, which tell the kinds of ids and times
-        self._early_clock = -math.inf  # from `now`, before those rows
-        self._lock = threading.RLock()
+        parameters = Parameters(self.eps, self.min_samples, window, metric, method, min_duration, grace)
+        self._intake, self._keeper = Intake(parameters), Keeper(parameters)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in PARAMETERS and name != "n_jobs" and name in self.__dict__:
+        if name in Parameters._fields and name in self.__dict__:
             raise AttributeError(f"A stream's {name} is fixed; make a new stream.")
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        return f"ClusterStream({', '.join(f'{name}={getattr(self, name)!r}' for name in PARAMETERS)})"
+        return f"ClusterStream({', '.join(f'{name}={value!r}' for name, value in self._parameters().items())})"
+
+    def _parameters(self) -> dict[str, Any]:
+        return {**self._keeper.parameters._asdict(), "n_jobs": self.n_jobs}
 
     def __len__(self) -> int:
         """The number of live objects."""
-        return self._state.engine.n_live if self._state else 0
+        return self._keeper.turns.call(lambda: len(self._keeper.mended() or ()))
 
     def __bool__(self) -> bool:
         return True
 
     @property
     def clock(self) -> Any:
-        """The latest time that two objects have reached, or that `now` gave. None before either."""
-        kind = self._intake.habits.time_kind
-        return kind and show_time(self._state.table.clock if self._state else self._early_clock, kind)
+        """The time that the objects agree on, or that `now` gave. None before either."""
+        window = self._keeper.window
+        if window is None or window.schema.time_kind is None:
+            return None
+        return show_time(window.numbers["clock"], window.schema.time_kind)
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        numbers = {} if self._keeper.window is None else self._keeper.window.numbers
+        return {reason: numbers.get(f"n_{reason}", 0) for reason in SKIPPED}
 
     # Changes
 
@@ -120,155 +129,131 @@ class ClusterStream:
         """Take a batch of reports, and return the events.
 
         `time` is one value or one a row. Without `ids` each row is a new point. Rows that `active` marks False remove
-        their objects. `now` moves the clock in the same call.
+        their objects. With `now`, that sets the clock and the reports do not.
         """
-        with self._lock:
-            call = self._intake.read(positions, ids, time, active, now)
+        return self._keeper.change(self._update, (positions, ids, time, active, now))
+
+    def _update(self, *arguments: Any) -> None:
+        if not self._keeper.try_shortcut(self.n_jobs, arguments):
+            call = self._read(*arguments)
             self._warn_if_long(call)
-            self._start(call.habits)
-            self._intake.accept(call, ids)
-            return self._apply(call)
+            self._keeper.apply(call, self.n_jobs)
 
     def advance(self, now: Any) -> list[Event]:
         """Move the clock without reports, and return the events."""
-        with self._lock:
-            return self._apply(self._intake.read_now(now))
+        return self._keeper.change(lambda: self._keeper.apply(read_now(self._keeper.schema, now), self.n_jobs), ())
 
     def remove(self, ids: Any) -> list[Event]:
         """Forget these objects, and return the events. Unknown ids are ignored."""
-        with self._lock:
-            state = self._known()
-            return state.remove(state.find(ids), self.n_jobs)
+        return self._keeper.change(self._remove, (ids,))
+
+    def _remove(self, ids: Any) -> None:
+        window = self._keeper.ready(self.n_jobs)
+        window.remove(queries.find_slots(window, ids))
 
     def replay(
         self, positions: Any, ids: Any = None, time: Any = None, *, step: Any, active: Any = None
     ) -> Iterator[Event]:
-        """Play a table in any order, `step` by `step`, and yield the events. The table is checked at once."""
+        """Play a table in any order, `step` by `step`, and yield the events. The table is checked at once.
+
+        Events that have not been yielded when the loop ends, or when the stream is pickled, come with the next call.
+        """
         check_duration(step, "step")
         if time is None:
             raise ValueError("replay needs the time of each row.")
-        with self._lock:
-            table = self._intake.read(positions, ids, time, active, None)
-            length = measure_duration(step, "step", table.habits.time_kind or NAIVE)
-            length = min(length, self._rules(table.habits).window)  # in a longer step, rows would be late on arrival
-            if length <= 0:
-                raise ValueError("step is shorter than a microsecond.")
-            self._intake.accept(table, ids)
-            return self._play(table, length) if len(table.reports.times) else iter(self._apply(table))
+        return self._play(self._keeper.turns.call(self._plan_replay, positions, ids, time, step, active))
 
-    def _play(self, table: Call, step: float) -> Iterator[Event]:
-        for call in cut_into_steps(table, step, lambda: self._state.next_due if self._state else math.inf):
-            with self._lock:
-                self._intake.check_still_fits(call.habits)
-                events = self._apply(call)
-            yield from events
+    def _plan_replay(self, positions: Any, ids: Any, time: Any, step: Any, active: Any) -> Iterator[Call]:
+        table = self._read(positions, ids, time, active, None)
+        window = Settings.of(self._keeper.parameters, table.schema).window
+        # In a step longer than the window, rows would be late on arrival.
+        length = min(measure_duration(step, "step", table.schema.time_kind or NAIVE), window)
+        if length <= 0:
+            raise ValueError("step is shorter than a microsecond.")
+        self._keeper.ready(self.n_jobs, table.schema)
+        if len(table.reports.times) == 0:
+            self._keeper.apply(table, self.n_jobs)
+            return iter(())
+        if table.n_unnamed:  # its rows have their numbers now, whatever comes before they are played
+            self._keeper.apply(Call(self._keeper.schema, n_unnamed=table.n_unnamed), self.n_jobs)
+        return cut_into_steps(table, length, window, lambda: self._ask(lambda state: state.next_due), self.__len__)
 
-    def _start(self, habits: Habits) -> None:
-        """The last step that can refuse a call: the parameters may not suit the first rows."""
-        if self._state is None:
-            rules = self._rules(habits)
-            self._state = Window(rules, habits.id_kind) if habits.id_kind else None
+    def _play(self, calls: Iterator[Call]) -> Iterator[Event]:
+        """Events are taken one at a time, so that the stream keeps all that the user has not had."""
+        keeper = self._keeper
+        for call in itertools.chain([None], calls):
+            yield from keeper.change(self._play_step, (call,), only_one=True)
+            while keeper.outbox:
+                yield from keeper.change(self._play_step, (None,), only_one=True)
 
-    def _apply(self, call: Call) -> list[Event]:
-        now = max(call.now, self._early_clock)
-        self._start(call.habits)
-        self._intake.habits = call.habits
-        self.skipped["invalid"] += call.n_invalid
-        if self._state is None:
-            self._early_clock = now
-            return []
-        self._state.id_kind = call.habits.id_kind or self._state.id_kind
-        events, n_stale, n_late = self._state.report(call.reports, now, self.n_jobs)
-        self.skipped["stale"] += n_stale
-        self.skipped["late"] += n_late
-        return events
+    def _play_step(self, call: Call | None) -> None:
+        if call is not None:
+            call = call._replace(schema=check_still_fits(self._keeper.schema, call.schema))
+            self._keeper.apply(call, self.n_jobs, is_given=False)
 
-    def _rules(self, habits: Habits) -> Rules:
-        kind = habits.time_kind
-        window, min_duration, grace = (
-            measure_duration(getattr(self, name), name, kind) if kind and getattr(self, name) is not None else default
-            for name, default in (("window", math.inf), ("min_duration", 0.0), ("grace", 0.0))
-        )
-        if window == 0:
-            raise ValueError("window is shorter than a microsecond.")
-        by_counts, n_columns = self.method == "dg2cep", habits.n_columns or 2
-        return Rules(self.eps, self.min_samples, self.metric, by_counts, n_columns, kind, window, min_duration, grace)
+    def _read(self, *arguments: Any) -> Call:
+        window = self._keeper.window
+        return self._intake.read(self._keeper.schema, 0 if window is None else window.numbers["n_unnamed"], *arguments)
 
     def _warn_if_long(self, call: Call) -> None:
+        """Wrong clocks also spread the times of a batch. But most of those agree, unless the batch is small."""
         times = call.reports.times
-        if self.window is None or len(times) < 3:
+        if self.window is None or len(times) < (3 if self.clock is None else 50):
             return
-        limit = MANY_WINDOWS * (self._state.rules if self._state else self._rules(call.habits)).window
-        if times.max() - times.min() > limit:
-            first, second, next_to_last, last = np.partition(times, [0, 1, -2, -1])[[0, 1, -2, -1]]
-            if min(last - second, next_to_last - first) > limit:  # one stray time is a broken device, not a table
+        window = Settings.of(self._keeper.parameters, call.schema).window
+        if times.max() - times.min() > MANY_WINDOWS * window:
+            median = np.partition(times, len(times) // 2)[len(times) // 2]
+            if np.count_nonzero(np.abs(times - median) < window) < 0.4 * len(times):
                 message = "These reports span many windows, so most are skipped as late. To play a table, use replay()."
-                warnings.warn(message, stacklevel=3)
+                warnings.warn(message, stacklevel=5)
 
     # Queries
 
-    def _known(self) -> Window:
-        return self._state or Window(self._rules(self._intake.habits), None)
+    def _ask(self, query: Callable[[Window], T]) -> T:
+        return self._keeper.turns.call(lambda: query(self._keeper.ready(self.n_jobs)))
 
     def labels(self, ids: Any) -> Array:
         """The cluster of each object: -1 for noise and for unknown objects."""
-        with self._lock:
-            state = self._known()
-            return state.engine.read(state.find(ids))[0].copy()
+        return self._ask(lambda window: tables.read_labels(window, queries.find_slots(window, ids)))
 
     def members(self, cluster: int) -> Array:
         """The ids of a cluster's objects, sorted. Empty if there is no such cluster now."""
         cluster = min(check_count(cluster, "cluster", least=0), 2**62)
-        with self._lock:
-            return np.sort(self._known().members(cluster, self.n_jobs))
+        return self._ask(lambda window: queries.list_members(window, cluster))
 
     def snapshot(self) -> Array:
         """The live objects in order of arrival: id, a field for each coordinate, time, label, core."""
-        with self._lock:
-            state = self._known()
-            slots = state.engine.list_live()[0]
-            slots = slots[np.argsort(state.engine.read(slots)[2], kind="stable")]
-            (labels, is_core, _), records, ids = state.engine.read(slots), state.table.read(slots), state.ids_of(slots)
-        times = records["time"] if state.rules.time_kind else np.full(len(slots), np.nan)
-        if state.rules.time_kind in EPOCHS:
-            times = times.astype(np.int64).view("datetime64[us]")
-        coordinates = zip(coordinate_names(state.rules.n_columns, state.space), records["given"].T, strict=False)
-        return as_table({"id": ids, **dict(coordinates), "time": times, "label": labels, "core": is_core.astype(bool)})
+        return self._ask(queries.list_objects)
 
     def clusters(self) -> Array:
-        """One row for each cluster, announced or not, as :func:`gridclust.summarize` gives."""
-        with self._lock:
-            state = self._known()
-            slots = state.engine.list_live()[0]
-            labels, records = state.engine.read(slots)[0], state.table.read(slots)
-        return summarize(records["given"][:, : state.rules.n_columns], labels, metric=self.metric)
+        """One row for each cluster, announced or not, as :func:`gridclust.summarize` gives for the snapshot."""
+        return self._ask(queries.list_clusters)
+
+    def alerts(self) -> Array:
+        """One row for each announced cluster, those in their grace too: what the events so far leave open.
+
+        The fields are ``label``, ``size``, ``center_`` for each coordinate, ``since``, ``peak_size``, and ``until``:
+        when a cluster in its grace ended, and NaN or NaT for a live one.
+        """
+        return self._ask(queries.list_alerts)
 
     def predict(self, points: Any) -> Array:
         """The cluster that each point would be a border of: the lowest id with a core object near it, or -1."""
-        with self._lock:
-            coordinates, _ = self._intake.read_positions(points)
-            if len(coordinates) == 0:
-                return np.empty(0, np.intp)
-            find_bounds(coordinates, ALONE)
-            state = self._known()
-            return state.live.predict(state.embed(coordinates), self.n_jobs)
+        return self._ask(lambda window: queries.predict(window, self._intake.read_positions(window.schema, points)[0]))
 
     # Pickling
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._lock:
-            return {
-                "format": FORMAT,
-                "parameters": {name: getattr(self, name) for name in PARAMETERS},
-                "skipped": dict(self.skipped),
-                "habits": self._intake.habits._asdict(),
-                "n_unnamed": self._intake.n_unnamed,
-                "early_clock": self._early_clock,
-                "state": self._state and self._state.save(),
-            }
+        keeper = self._keeper
+        state = keeper.turns.call(lambda: {**save_window(keeper.mended()), "events": keeper.outbox.peek()})
+        return {"format": FORMAT, "parameters": self._parameters(), **state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        ClusterStream.__init__(self, **check_format(state)["parameters"])
-        self.skipped, self._early_clock = dict(state["skipped"]), state["early_clock"]
-        self._intake.habits, self._intake.n_unnamed = Habits(**state["habits"]), state["n_unnamed"]
-        self._state = state["state"] and Window.load(state["state"])
+        state = aligned(check_format(state))
+        ClusterStream.__init__(self, **state["parameters"])
+        keeper = self._keeper
+        if state["format"] == 1:
+            keeper.window = load_format_1(state, keeper.parameters, keeper.outbox)
+        else:
+            keeper.outbox.add(list(state["events"]))
+            keeper.window = load_window(state, keeper.parameters, keeper.outbox)

@@ -1,0 +1,115 @@
+"""Which group a non-core point is in.
+
+It takes the first cell around it that has a core neighbour with which it shared a cluster before the step; failing
+that, the first with any core neighbour. So it stays where it was, if it still may. By counts it always takes the first.
+
+Invariant: applied to a point that was not queued, the rule would change nothing. So the result does not depend on which
+further points were queued, nor on how the grid came about.
+"""
+
+cimport cython
+from libc.stdint cimport int32_t
+
+from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.incremental.grid cimport MOST_AROUND, Around, Cell, Entry, LiveGrid
+from gridclust._core.incremental.grouping cimport NON_CORE, Point
+
+
+@cython.final
+cdef class Borders:
+    def __cinit__(self, LiveGrid grid):
+        self.grid, self.grouping, self.queued = grid, grid.grouping, Vector()
+
+    cdef int queue(self, Py_ssize_t slot) except -1:
+        cdef Point* point = self.grouping.point(slot)
+        if not (point.is_queued or self.grid.rules.append_only):
+            self.queued.push(slot)
+            point.is_queued = True
+        return 0
+
+    cdef int queue_for_new_core(self, const Around* around, Py_ssize_t slot, int32_t group) except -1:
+        """It matters to noise, and to its old mates if it has left them. A cell that has a group has no noise."""
+        cdef LiveGrid grid = self.grid
+        cdef int32_t old_group = self.grouping.after_merges(self.grouping.group_before(slot))
+        cdef bint only_noise = (old_group == NONE or old_group == group) and not grid.rules.by_counts
+        cdef const Cell* cell
+        cdef Py_ssize_t i
+        if grid.rules.append_only:
+            return 0
+        for i in range(around.size):
+            cell = grid.cell(around.cells[i])
+            if (cell.n_cores < cell.size) & ((cell.group == NONE) | (not only_noise)):
+                self.queue_in_cell(cell, self.grouping.point(slot).position, group, False)
+        return 0
+
+    cdef int queue_for_lost_core(
+        self, const Around* around, const double* position, int32_t old_group, int32_t group
+    ) except -1:
+        """It matters to the borders in its group, unless their own cell has another of its old mates."""
+        cdef LiveGrid grid = self.grid
+        cdef const Cell* cell
+        cdef int32_t mixed[MOST_AROUND]
+        cdef Py_ssize_t i, n_mixed = 0
+        for i in range(around.size):  # those with non-core points, without branches
+            cell, mixed[n_mixed] = grid.cell(around.cells[i]), around.cells[i]
+            n_mixed += cell.n_cores < cell.size
+        for i in range(n_mixed):
+            cell = grid.cell(mixed[i])
+            if cell.n_cores == 0 or self.grouping.group_before(grid.entries_of(cell).slot) != old_group:
+                self.queue_in_cell(cell, position, group, True)
+        return 0
+
+    cdef int queue_in_cell(self, const Cell* cell, const double* position, int32_t group, bint are_in_it) except -1:
+        """Queue the non-core points near a position that are in a group, or that are not. NULL is near them all."""
+        cdef LiveGrid grid = self.grid
+        cdef const Entry* entries = grid.entries_of(cell)
+        cdef Py_ssize_t j
+        grid.budget -= cell.size - cell.n_cores
+        for j in range(cell.n_cores, cell.size):
+            if position == NULL or grid.rules.by_counts or grid.are_near(position, entries[j].position):
+                if (self.grouping.point(entries[j].slot).group == group) == are_in_it:
+                    self.queue(entries[j].slot)
+        return 0
+
+    cdef int attach_queued(self) except -1:
+        cdef Py_ssize_t i, slot
+        for i in range(self.queued.size):
+            slot = self.queued.ints()[i]
+            self.grouping.point(slot).is_queued = False
+            if self.grouping.point(slot).kind == NON_CORE and self.grid.budget >= 0:
+                self.grouping.set_group(slot, self.choose_group(slot))
+        self.queued.clear()
+        return 0
+
+    cdef int32_t choose_group(self, Py_ssize_t slot) except -2:
+        cdef LiveGrid grid = self.grid
+        cdef const Point* point = self.grouping.point(slot)
+        cdef const Around* around = grid.around(point.cell, point.position)
+        cdef bint may_stay = self.grouping.group_before(slot) != NONE and not grid.rules.by_counts
+        cdef int32_t first = NONE
+        cdef const Cell* cell
+        cdef Py_ssize_t i, j
+        for i in range(around.size):
+            cell = grid.cell(around.cells[i])
+            if (cell.group == first) | (cell.n_cores == 0) or not grid.has_core_near(cell, point.position):
+                continue
+            if first == NONE:
+                first = cell.group
+                if not may_stay:
+                    break
+            else:  # it has a choice, which is rare
+                for j in range(around.size):
+                    if self.has_old_mate_near(around.cells[j], slot):
+                        return grid.cell(around.cells[j]).group
+                break
+        return first
+
+    cdef bint has_old_mate_near(self, int32_t cell, Py_ssize_t slot) noexcept:
+        cdef const Entry* entries = self.grid.entries_of(self.grid.cell(cell))
+        cdef Py_ssize_t i
+        self.grid.budget -= self.grid.cell(cell).n_cores
+        for i in range(self.grid.cell(cell).n_cores):
+            if self.grid.are_near(self.grouping.point(slot).position, entries[i].position):
+                if self.grouping.group_before(entries[i].slot) == self.grouping.group_before(slot):
+                    return True
+        return False

@@ -1,0 +1,35 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from gridclust._core.common.heap cimport Heap
+from gridclust._core.stream.batch cimport Batch, Report
+from gridclust._core.stream.held cimport Held, HeldReports
+from gridclust._core.stream.objects cimport Objects
+from gridclust._core.stream.spans cimport Spans
+from gridclust._core.stream.status cimport Status
+from gridclust._core.stream.voting cimport Move, Voting
+
+
+@cython.final
+cdef class Admission:
+    cdef Voting voting
+    cdef Spans spans
+    cdef HeldReports held
+    cdef Objects objects
+    cdef Status* status
+    cdef double window
+    cdef int64_t first_row, end_row  # the numbers of this call's rows
+    cdef Heap admitted               # held reports, by row
+
+    cdef int take(self, Batch batch, Move move, double old_clock, bint may_lag) except -1
+    cdef bint hold_early_rows(self, Batch batch) except -1
+    cdef int take_rows(self, Batch batch, double lag_from, bint may_lag) except -1
+    cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double lag_from) except -1
+    cdef int give_way(self, Py_ssize_t slot, double time) except -1
+    cdef int accept(self, Py_ssize_t slot, const Report* report, bint is_active) except -1
+    cdef int admit_held(self) except -1
+    cdef void uncount(self, const Held* entry) noexcept
+    cdef int keep_left_behind(self, double time, Batch batch) except -1
+    cdef int withdraw_ahead(self, bint has_fallen) except -1
+    cdef int sort_held(self, Move move, bint keeps_none) except -1
+    cdef int remove(self, Py_ssize_t slot) except -1

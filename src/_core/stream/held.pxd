@@ -1,0 +1,99 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from gridclust._core.common.heap cimport Heap
+from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.stream.batch cimport Report
+from gridclust._core.stream.objects cimport Objects
+from gridclust._core.stream.status cimport Status
+
+
+cdef enum:  # what an entry holds; see gridclust._stream.saving.HELD_KINDS
+    EMPTY
+    WAITING  # a report less than a window ahead, which spans.pyx has held back
+    EARLY    # one too far ahead
+    LATE     # one too far behind, already counted as late
+    STALE    # the same, counted as stale
+    LEFT_BEHIND  # one that was in time until the clock, not yet a window old, jumped forward
+    LAGGING  # one that was taken, though half a window behind, and so may expire too soon
+
+
+cdef enum:  # the side that an object is on; see gridclust._stream.election
+    AHEAD
+    BEHIND
+    IN_TIME
+    NO_VOTE
+    FORMER  # counts only in a vote for an earlier time
+
+
+cdef enum:
+    MEMORY = 1 << 17  # rows for which a silent suspect is remembered
+
+
+cdef struct Held:
+    Report report
+    int64_t row     # the report's number
+    int64_t n_rows  # itself and those it replaced, to count as early if it is dropped, or no more as late if admitted
+    double seen     # the clock when it came
+    double since    # the clock when its object first took this side
+    double series_start  # the time of the first of the unopposed rising reports that lead up to it,
+    int64_t n_series     # and their number
+    double queued   # when it is in the heap for, or infinity
+    int32_t slot    # that its object had
+    uint8_t kind, votes, is_active, is_suspect
+
+
+@cython.final
+cdef class HeldReports:
+    cdef Objects objects
+    cdef Status* status
+    cdef double window
+    cdef bint have_ids
+    cdef Vector entries  # has a journal
+    cdef Heap due
+    cdef Py_ssize_t latest  # the entry last written, or NONE
+    cdef Py_ssize_t n_in_use, n_left_behind
+    # By whether the voters are suspects, and by side:
+    cdef Py_ssize_t n_votes[2][2]
+    cdef Py_ssize_t n_unopposed[2][2]
+    cdef Py_ssize_t n_lasting[2][2]
+
+    cdef Py_ssize_t index_for(self, Py_ssize_t slot) except -1
+    cdef Held* open(self, Py_ssize_t index) except NULL
+    cdef int close(self, Py_ssize_t index) except -1
+    cdef int hold(
+        self, Py_ssize_t slot, const Report* report, bint is_active, int64_t row, int kind, bint votes
+    ) except -1
+    cdef int clear(self, Py_ssize_t index) except -1
+    cdef int drop(self, Py_ssize_t index) except -1
+    cdef int restart(self, Py_ssize_t index) except -1
+    cdef int release_due(self, Heap reached) except -1
+    cdef void oppose(self, bint only_suspects) noexcept
+    cdef void tally(self, const Held* entry, int step) noexcept
+    cdef double due_time(self, const Held* entry) noexcept
+    cdef double reach(self, const Held* entry) noexcept
+
+    cdef inline Held* at(self, Py_ssize_t index) noexcept:
+        return <Held*>self.entries.data + index
+
+    cdef inline Held* of(self, Py_ssize_t slot) noexcept:
+        """An object's entry, or NULL."""
+        cdef int32_t index = self.objects.at(slot).held
+        return NULL if index == NONE else self.at(index)
+
+    cdef inline bint is_suspect(self, const Held* entry) noexcept:
+        if entry == NULL or not entry.is_suspect:
+            return False
+        return entry.kind != EMPTY or self.status.n_rows - entry.row <= MEMORY
+
+    cdef inline int side(self, const Held* entry) noexcept:
+        if entry == NULL or not entry.votes:
+            return NO_VOTE
+        return AHEAD if entry.kind == EARLY else BEHIND
+
+    cdef inline Py_ssize_t count_voters(self, bint with_suspects) noexcept:
+        cdef Py_ssize_t n_trusted = self.objects.n_in_time + self.n_votes[0][0] + self.n_votes[0][1]
+        return n_trusted + (self.n_votes[1][0] + self.n_votes[1][1] if with_suspects else 0)
+
+    cdef inline bint is_unopposed(self, const Held* entry) noexcept:
+        return entry.votes and entry.kind != LAGGING and entry.row >= self.status.unopposed_from[entry.is_suspect]

@@ -1,0 +1,117 @@
+"""Keeping reports that are more than a window apart out of one cluster.
+
+All live reports are less than a window behind the clock, so only one that is ahead of it can be that far from another:
+
+        clock - window        clock
+    ----------|--a--------------|-----b------>    a is about to expire, and b is more than a window after it
+
+Invariant, between steps: no group holds such a pair. If a move has made one, b is held back until the clock reaches it,
+and its object goes back to its earlier report.
+"""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+
+from gridclust._core.common.hashtable cimport HashTable
+from gridclust._core.common.heap cimport Heap, Timed
+from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.stream.batch cimport Report
+from gridclust._core.incremental.grouping cimport EXPIRED, Grouping
+from gridclust._core.stream.held cimport EARLY, WAITING, Held, HeldReports
+from gridclust._core.stream.objects cimport INACTIVE, LIVE, Object
+
+
+@cython.final
+cdef class Spans:
+    def __cinit__(self, HeldReports held, Grouping grouping):
+        self.held, self.objects, self.status, self.grouping = held, held.objects, held.status, grouping
+        self.ahead, self.newest = Heap(), -INFINITY
+        self.replaced, self.oldest = Vector(sizeof(Replaced)), Vector()
+
+    cdef int note(self, Py_ssize_t slot, double time) except -1:
+        """An object is about to take an active report from ahead of the clock."""
+        cdef const Object* found = self.objects.at(slot)
+        (<Replaced*>self.replaced.extend(1))[0] = Replaced(found.report, slot, found.state)
+        self.newest = max(self.newest, time)
+        return self.ahead.push(time, slot)
+
+    cdef int hold_back(self, Vector slots) except -1:
+        """`slots` are those just moved. They are replaced by the objects held back, which must then be moved too."""
+        cdef Objects objects = self.objects
+        cdef Py_ssize_t i, slot
+        cdef int64_t* first
+        cdef int64_t group, found
+        cdef bint may_span = self.newest > self.status.clock and self.newest - objects.earliest() > objects.window
+        may_span = may_span and (self.is_near_an_end(slots) or self.is_near_an_end(self.grouping.changed))
+        slots.clear()
+        if not may_span:
+            return 0
+        cdef HashTable oldest_in = HashTable()  # by group
+        objects.list_older(self.newest - objects.window, self.oldest)
+        for i in range(self.oldest.size):
+            slot = self.oldest.ints()[i]
+            if objects.at(slot).state == LIVE and self.grouping.point(slot).group != NONE:
+                first = oldest_in.setdefault(self.grouping.point(slot).group, slot)
+                if objects.at(slot).report.time < objects.at(first[0]).report.time:
+                    first[0] = slot
+        if oldest_in.size == 0:
+            return 0
+        too_new = set()
+        for i in range(self.ahead.entries.size):
+            slot = objects.current((<Timed*>self.ahead.entries.data)[i].item)
+            group = self.grouping.point(slot).group if objects.at(slot).state == LIVE else NONE
+            found = NONE if group == NONE else oldest_in.get(group)
+            if found != NONE and objects.at(slot).report.time - objects.at(found).report.time > objects.window:
+                too_new.add(slot)
+        cdef Replaced* replaced = <Replaced*>self.replaced.data
+        cdef HashTable first_replaced = HashTable()
+        if not too_new:
+            return 0
+        for i in range(self.replaced.size):
+            first_replaced.setdefault(objects.current(replaced[i].slot), i)
+        for slot in sorted(too_new):
+            found = first_replaced.get(slot)
+            self.withdraw(slot, NULL if found == NONE else replaced + found)
+            slots.push(slot)
+        return 0
+
+    cdef bint is_near_an_end(self, Vector slots) noexcept:
+        """Whether one of these is in a group, and is ahead of the clock or over a window before the newest."""
+        cdef Py_ssize_t i
+        cdef double time
+        for i in range(slots.size):
+            if self.grouping.point(slots.ints()[i]).group != NONE:
+                time = self.objects.at(slots.ints()[i]).report.time
+                if time > self.status.clock or self.newest - time > self.objects.window:
+                    return True
+        return False
+
+    cdef int withdraw(self, Py_ssize_t slot, const Replaced* replaced) except -1:
+        cdef Report report = self.objects.at(slot).report
+        cdef const Held* entry = self.held.of(slot)
+        if entry != NULL and entry.kind in (WAITING, EARLY):  # if each took the place of the last, none might get in
+            self.status.n_early += 1
+        else:
+            self.held.hold(slot, &report, True, self.status.n_rows, WAITING, False)
+            self.status.n_rows += 1
+        if replaced == NULL or replaced.state < INACTIVE or replaced.report.time >= report.time:
+            return self.objects.leave(slot, EXPIRED)
+        if self.status.clock - replaced.report.time >= self.objects.window:
+            return self.objects.leave(slot, EXPIRED)
+        return self.objects.store(slot, &replaced.report, replaced.state == LIVE)
+
+    cdef int end_step(self) except -1:
+        """Forget what was replaced, and what the clock has passed."""
+        cdef Py_ssize_t slot
+        cdef const Object* found
+        self.replaced.clear()
+        while self.ahead.first_time() <= self.status.clock:
+            self.ahead.pop()
+        if self.ahead.entries.size > 2 * self.objects.records.size + 64:
+            self.ahead = Heap()
+            for slot in range(self.objects.records.size):
+                found = self.objects.at(slot)
+                if found.state == LIVE and found.report.time > self.status.clock:
+                    self.ahead.push(found.report.time, slot)
+        return 0

@@ -1,0 +1,243 @@
+"""The state of a stream, and the order of work in a call.
+
+    rows → the clock (voting) → objects (admission) → groups (engine, spans) → ids and events (tracker)
+
+A call is one such *step*, or several if it crosses a gap. It is all or nothing. What lasts between calls is in four
+vectors with journals, the clusters in their grace, and the Status; everything else is a cache of those. The call's last
+act is `commit`, which cannot fail halfway. If it raises before that, `is_in_call` stays set, and the owner must call
+`roll_back`, save what lasts, and load that into a new window (tables.pyx).
+"""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, M_PI, NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
+
+from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.sphere cimport embed
+from gridclust._core.stream.admission cimport Admission
+from gridclust._core.stream.batch cimport Batch
+from gridclust._core.incremental.engine cimport MOST_AT_ONCE, Engine
+from gridclust._core.incremental.grouping cimport STAYED
+from gridclust._core.stream.held cimport EARLY, MEMORY, WAITING, Held, HeldReports
+from gridclust._core.stream.objects cimport LIVE, Object, Objects
+from gridclust._core.stream.outbox cimport Outbox
+from gridclust._core.stream.spans cimport Spans
+from gridclust._core.stream.tracker cimport Tracker
+from gridclust._core.stream.voting cimport FALLS, RISES, RUNS, Move, Voting
+from gridclust._core.stream.wording cimport Wording
+
+
+@cython.final
+cdef class Window:
+    def __cinit__(self, settings, route, schema, Outbox outbox not None):
+        self.settings, self.schema, self.outbox, self.length = settings, schema, outbox, settings.window
+        self.on_sphere, self.in_degrees = route.ball.on_sphere, settings.metric == "geographic"
+        self.pole, self.has_times = settings.pole, settings.time_kind is not None
+        self.status.clock = self.status.steady_since = self.status.last_now = self.status.leader_time = -INFINITY
+        self.status.leader = NONE
+        self.committed = self.status
+        self.engine = Engine(route)
+        self.grouping = self.engine.grouping
+        self.objects = Objects(self.length, settings.has_texts, self.has_times)
+        self.objects.are_unsigned = schema.is_unsigned
+        self.held = HeldReports(self.objects, settings.has_ids)
+        self.held.status = &self.status
+        self.voting, self.spans = Voting(self.held), Spans(self.held, self.grouping)
+        self.admission = Admission(self.voting, self.spans)
+        per_radian = 180 / M_PI if self.in_degrees else self.on_sphere
+        wording = Wording(settings.show_time, per_radian, settings.n_columns)
+        self.tracker = Tracker(self.grouping, self.objects, wording, route, settings.min_duration, settings.grace)
+        self.tracker.status = &self.status
+        self.moves, self.no_rows = Vector(), self.voting.no_rows
+
+    def __len__(self):
+        return self.grouping.n_live
+
+    @property
+    def numbers(self):
+        """The Status as of the last commit, as a dict."""
+        return self.committed
+
+    @property
+    def next_due(self):
+        """Without reports, nothing happens before this time."""
+        return min(
+            self.objects.earliest() + self.length,
+            self.tracker.unannounced.first_time() + self.tracker.min_duration,
+            self.tracker.grace.ends.first_time() + self.tracker.grace.duration,
+        )
+
+    @property
+    def is_sparse(self):
+        """Whether so many slots are unused that loading a new window would pay."""
+        cdef Py_ssize_t n_used = self.objects.n_present + self.held.n_in_use + self.tracker.grace.n_members // 8
+        if self.status.n_rows - self.loaded_at <= MEMORY:
+            n_used += self.n_remembered
+        return self.objects.records.size > 2 * n_used + 1000 and not self.is_in_call
+
+    # Calls
+
+    def update(self, Batch batch not None, double now, bint is_given, schema, int64_t n_invalid, int64_t n_unnamed):
+        """`now` is -infinity if there is none; `is_given` says that it is the user's, and not a step of a replay."""
+        self.begin()
+        self.objects.are_unsigned = schema.is_unsigned
+        self.status.n_invalid += n_invalid
+        self.status.n_unnamed += n_unnamed
+        self.run(batch, now, is_given)
+        self.commit(schema)
+
+    def remove(self, const int32_t[::1] slots):
+        """Slots of NONE are ignored."""
+        cdef Py_ssize_t i
+        self.begin()
+        for i in range(slots.shape[0]):
+            if slots[i] != NONE:
+                self.admission.remove(slots[i])
+        self.settle(False)
+        self.commit(self.schema)
+
+    def roll_back(self):
+        """Undo a call that raised, in all that lasts. If this raises too, call it again."""
+        self.objects.records.roll_back()
+        self.held.entries.roll_back()
+        self.grouping.points.roll_back()
+        self.grouping.groups.roll_back()
+        self.status = self.committed
+        self.engine.drop_grid()
+        self.events = None
+        self.tracker.grace.roll_back()
+
+    cdef int begin(self) except -1:
+        if self.is_in_call:
+            raise RuntimeError("The window has not been rolled back.")
+        self.events = []
+        self.is_in_call = True
+        return 0
+
+    cdef int commit(self, schema) except -1:
+        cdef list empty = []
+        self.outbox.add(self.events)  # the last thing that can fail
+        self.objects.records.commit()
+        self.held.entries.commit()
+        self.grouping.points.commit()
+        self.grouping.groups.commit()
+        self.tracker.grace.journal, self.events = empty, None
+        self.committed, self.schema, self.is_in_call = self.status, schema, False
+        return 0
+
+    cdef int run(self, Batch batch, double now, bint is_given) except -1:
+        self.admission.first_row = self.status.n_rows
+        self.admission.end_row = self.status.n_rows = self.status.n_rows + batch.size
+        self.objects.find_slots(batch, True)
+        self.objects.records.expect_edits(batch.size)
+        cdef Move move = self.voting.choose(batch, now)
+        cdef bint may_fall = move.how == RUNS
+        if is_given and now > -INFINITY:
+            self.status.last_now = now
+        self.take(batch, move, now == -INFINITY)
+        while now == -INFINITY and self.held.n_in_use:
+            move = self.voting.reconsider(may_fall)
+            if move.how == RUNS:
+                break
+            self.take(self.no_rows, move, False)
+            may_fall = False  # from here each move is forward and uses up votes, so this ends
+        self.status.fleet_size = max(self.status.fleet_size, self.held.count_voters(True))
+        return 0
+
+    # Steps
+
+    cdef int take(self, Batch batch, Move move, bint may_lag) except -1:
+        cdef double old_clock = self.status.clock
+        if move.how == RISES:
+            self.admission.keep_left_behind(move.time, batch)
+            if self.play_passed(move.time):
+                self.objects.find_slots(batch, True)  # some have moved
+        self.cross_gap(move.time, batch)
+        if move.how == FALLS or old_clock == -INFINITY < move.time:
+            self.tracker.rewind(move.time)
+        self.admission.take(batch, move, old_clock, may_lag)
+        self.objects.expire(move.time)
+        return self.settle(False)
+
+    cdef int play_passed(self, double time) except -1:
+        """Before the clock jumps to `time`, play the trusted reports that it would pass over. Returns how many."""
+        cdef Py_ssize_t index, start = 0, stop = 0
+        cdef const Held* entry
+        cdef list passed = []
+        for index in range(self.held.entries.size):
+            entry = self.held.at(index)
+            if time - entry.report.time >= self.length and not entry.is_suspect:
+                if entry.kind == WAITING or (entry.kind == EARLY and self.held.is_unopposed(entry)):
+                    passed.append((entry.report.time, entry.row, index))
+        passed.sort()
+        while start < len(passed):
+            while stop < len(passed) and passed[stop][0] - passed[start][0] < self.length:
+                self.admission.admitted.push(passed[stop][1], passed[stop][2])
+                stop += 1
+            self.cross_gap(passed[stop - 1][0], self.no_rows)
+            self.status.clock = max(self.status.clock, <double>passed[stop - 1][0])
+            self.admission.admit_held()
+            self.objects.expire(self.status.clock)
+            self.settle(False)
+            start = stop
+        return len(passed)
+
+    cdef int cross_gap(self, double time, Batch batch) except -1:
+        """If the clock is about to move by more than a window, first expire all who have not reported in time."""
+        cdef Py_ssize_t i
+        cdef double row_time
+        cdef const Object* found
+        if self.status.clock == -INFINITY or time - self.status.clock <= self.length:
+            return 0
+        cdef Vector is_spared = Vector(sizeof(uint8_t))
+        is_spared.fill(self.objects.records.size, 0)
+        for i in range(batch.size):
+            row_time, found = batch.report(i).time, self.objects.at(batch.slots.ints()[i])
+            if time - row_time < self.length and row_time - found.report.time < self.length:
+                is_spared.data[batch.slots.ints()[i]] = True
+        self.status.clock = time
+        self.objects.expire_by_scan(time, <uint8_t*>is_spared.data)
+        return self.settle(True)
+
+    cdef int settle(self, bint ends_gap) except -1:
+        """Cluster the objects as they now are, and add the events."""
+        cdef double now = self.status.clock if self.status.clock > -INFINITY else self.status.leader_time
+        self.objects.order_arrivals()
+        self.objects.list_moves(self.moves)
+        while self.moves.size:
+            self.engine.begin_move(self.moves.size, self.objects.end_of_live)
+            self.place(self.moves)
+            self.engine.end_move()
+            if ends_gap:  # those that were spared have yet to report
+                break
+            self.spans.hold_back(self.moves)
+        self.tracker.settle(now if self.has_times else NAN, ends_gap, self.events)
+        self.grouping.end_step()
+        self.objects.end_step()
+        return self.spans.end_step()
+
+    cdef int place(self, Vector slots) except -1:
+        """Tell the engine where these objects are, or why they have left."""
+        cdef double positions[3 * MOST_AT_ONCE]
+        cdef double angles[2 * MOST_AT_ONCE]
+        cdef uint8_t fates[MOST_AT_ONCE]
+        cdef Py_ssize_t i, n, start = 0
+        cdef const Object* found
+        while start < slots.size:
+            n = min(<Py_ssize_t>MOST_AT_ONCE, slots.size - start)
+            for i in range(n):
+                found = self.objects.at(slots.ints()[start + i])
+                fates[i] = STAYED if found.state == LIVE else found.fate
+                if self.on_sphere:
+                    memcpy(angles + 2 * i, found.report.coordinates, 2 * sizeof(double))
+                else:
+                    memcpy(positions + 3 * i, found.report.coordinates, 3 * sizeof(double))
+            if self.on_sphere:
+                embed(angles, n, self.in_degrees, self.pole, positions)
+            self.engine.apply(slots.ints() + start, positions, fates, n)
+            start += n
+            if start < slots.size:
+                PyErr_CheckSignals()
+        return 0

@@ -1,0 +1,48 @@
+"""Where a vote takes the clock. src/_core/stream/voting.pyx draws up the ballots."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._types import Array, Floats
+
+AHEAD, BEHIND, IN_TIME, NO_VOTE, FORMER = range(5)
+
+
+def elect(
+    times: Floats, sides: Array, are_suspects: Array, window: float, fleet_size: int, may_rise: bool, may_fall: bool
+) -> tuple[float, bool] | None:
+    """The new clock, and whether it took the votes of suspects; or None if the clock stands.
+
+    Half of the voters take the clock forward, since new reports outweigh old ones; it takes more than half to go back.
+    The trusted objects vote alone first. With the suspects, a side must also be most of `fleet_size`. Objects that
+    a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for that.
+    """
+    for with_suspects in (False, True):
+        may_vote = with_suspects | ~are_suspects
+        n_voters = int(np.count_nonzero(may_vote & (sides < NO_VOTE)))
+        least = max(2, fleet_size // 2 + 1) if with_suspects else 2
+        ahead, half = times[may_vote & (sides == AHEAD)], max(2, (n_voters + 1) // 2)
+        if may_rise and len(ahead) >= max(half, least):
+            ahead.sort()
+            return _rise(ahead, ahead[-half], window), with_suspects
+        behind, former = times[may_vote & (sides == BEHIND)], times[sides == FORMER]
+        most = max(2, (n_voters + len(former)) // 2 + 1)
+        if may_fall and len(behind) >= 2 and len(behind) + len(former) >= max(most, least):
+            behind = np.sort(np.concatenate([behind, former]))
+            median = behind[most - 1]
+            return _second_latest(behind[behind - median < window / 2], median), with_suspects
+    return None
+
+
+def _rise(times: Floats, median: float, window: float) -> float:
+    """If most agree with the median, the clock stays within a window of it. If not, it goes on until the first gap."""
+    later = times[times >= median]
+    if 2 * np.count_nonzero(np.abs(times - median) <= window / 2) > len(times):
+        return _second_latest(later[later - median < window], median)
+    gaps = np.flatnonzero(np.diff(later) >= window)
+    return _second_latest(later[: gaps[0] + 1] if len(gaps) else later, median)
+
+
+def _second_latest(times: Floats, least: float) -> float:
+    return float(max(times[-2], least) if len(times) > 1 else least)

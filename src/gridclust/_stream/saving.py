@@ -1,0 +1,116 @@
+"""A window as plain data, and back. This is what a pickle holds, and what a window is built anew from.
+
+Times and durations are floats: the numbers as given, or microseconds since 1970. Ids are int64, or a list of text.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core.stream import tables
+from .._core.stream.batch import Batch
+from .._core.stream.outbox import Outbox
+from .._core.stream.window import Window
+from .._types import Array
+from .settings import Parameters, Schema, Settings, choose_route
+
+SKIPPED = ("stale", "late", "invalid", "early")
+# In the order of src/_core/stream/held.pxd:
+HELD_KINDS = np.array(["suspect", "waiting", "early", "late", "stale", "left behind", "lagging"])
+HELD_COLUMNS = ("row", "n_rows", "seen", "since", "series_start", "n_series", "votes", "is_active", "is_suspect")
+CLOCK = ("clock", "steady_since", "last_now", "n_rows", "fleet_size", "unopposed_from")
+
+
+def empty_state() -> dict[str, Any]:
+    """A stream before its first call. A table that is None has no rows."""
+    return {
+        "schema": Schema()._asdict(),
+        "skipped": dict.fromkeys(SKIPPED, 0),
+        "next_id": 0,  # of a row without one
+        "next_label": 0,
+        "clock": {
+            **dict.fromkeys(("clock", "steady_since", "last_now", "leader_time"), -math.inf),
+            **{"n_rows": 0, "fleet_size": 0, "unopposed_from": [0, 0], "leader": []},
+        },
+        "objects": None,  # live, in the order of their arrival: id, time, position, label, core
+        "inactive": None,  # id, time, position
+        "held": None,  # id, time, position, kind, and HELD_COLUMNS
+        "clusters": None,  # by label: label, since, peak_size, announced
+        "ended": [],  # a dict for each cluster in its grace
+    }
+
+
+def save_window(window: Window | None) -> dict[str, Any]:
+    state = empty_state()
+    if window is None:
+        return state
+    numbers, leader = window.numbers, tables.read_leader(window)
+    state["schema"] = window.schema._asdict()
+    state["skipped"] = {reason: numbers[f"n_{reason}"] for reason in SKIPPED}
+    state["next_id"], state["next_label"] = numbers["n_unnamed"], numbers["next_id"]
+    state["clock"].update({name: numbers[name] for name in CLOCK})
+    if window.schema.id_kind is None:
+        return state
+    if len(leader):
+        state["clock"].update(leader=leader, leader_time=numbers["leader_time"])
+    state["objects"], state["inactive"] = tables.read_objects(window, True), tables.read_objects(window, False)
+    clusters = tables.read_clusters(window)
+    order = np.argsort(clusters["label"])
+    state["clusters"] = {name: clusters[name][order] for name in ("label", "since", "peak_size", "announced")}
+    state["ended"] = tables.read_ended(window)
+    names, entries = tables.read_held(window)
+    order = np.argsort(entries["row"])
+    entries = entries[order]
+    state["held"] = {
+        "id": take_names(names, order),
+        "time": entries["report"]["time"].copy(),
+        "position": entries["report"]["coordinates"][:, : window.settings.n_columns].copy(),
+        "kind": HELD_KINDS.take(entries["kind"]),
+        **{name: entries[name].copy() for name in HELD_COLUMNS},
+    }
+    return state
+
+
+def load_window(
+    state: dict[str, Any], parameters: Parameters, outbox: Outbox, settings: Settings | None = None
+) -> Window:
+    """`settings` are for a window that has had no rows, and is about to take its first."""
+    schema, clock = Schema(**state["schema"]), state["clock"]
+    settings = settings or Settings.of(parameters, schema)
+    window = Window(settings, choose_route(parameters, settings.n_columns), schema, outbox)
+    status = {**clock, "leader": -1, "n_unnamed": state["next_id"], "next_id": state["next_label"]}
+    status.update({f"n_{reason}": count for reason, count in state["skipped"].items()})
+    objects, clusters = state["objects"], state["clusters"]
+    if objects is None:
+        tables.load_objects(window, status, Batch(), Batch(), np.empty(0, np.int64), np.empty(0, np.uint8))
+    else:
+        places = np.where(objects["label"] < 0, -1, clusters["label"].searchsorted(objects["label"]))
+        is_core, announced = objects["core"].astype(np.uint8), clusters["announced"].astype(np.uint8)
+        tables.load_objects(
+            window, status, _batch(state["inactive"]), _batch(objects), places.astype(np.int64), is_core
+        )
+        tables.load_clusters(
+            window, clusters["label"], clusters["since"], clusters["peak_size"], announced, state["ended"]
+        )
+    if (held := state["held"]) is not None:
+        entries = np.zeros(len(held["time"]), tables.HELD)
+        entries["report"]["time"] = held["time"]
+        entries["report"]["coordinates"][:, : settings.n_columns] = held["position"]
+        for number, kind in enumerate(HELD_KINDS):
+            entries["kind"][held["kind"] == kind] = number
+        for name in HELD_COLUMNS:
+            entries[name] = held[name]
+        tables.load_held(window, held["id"], entries)
+    tables.finish_loading(window, clock["leader"])
+    return window
+
+
+def take_names(names: Any, rows: Array) -> Any:
+    return [names[row] for row in rows.tolist()] if isinstance(names, list) else names[rows]
+
+
+def _batch(table: dict[str, Any]) -> Batch:
+    return Batch(table["position"], table["id"], table["time"])
