@@ -1,0 +1,336 @@
+"""Wrong clocks, gaps and outages."""
+
+import datetime as dt
+import pickle
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import oracle
+from clock_oracle import NaiveWindow
+from gridclust import ClusterStream
+
+YEAR = 365 * 86_400
+SPOT = [0.0, 0.0]
+
+
+def told(events):
+    return [(event.kind, event.cluster, *event.others) for event in events]
+
+
+def send(stream, ids, times, singly=True, place=SPOT, **options):
+    ids = list(ids)
+    times = np.broadcast_to(times, len(ids)).tolist()
+    if not singly:
+        return stream.update([place] * len(ids), ids, times, **options)
+    return [event for row in zip(ids, times, strict=True) for event in stream.update(place, *row, **options)]
+
+
+def skipped(stream):
+    return {reason: count for reason, count in stream.skipped.items() if count}
+
+
+either_way = pytest.mark.parametrize("singly", [True, False], ids=["one a call", "batches"])
+
+
+@either_way
+@pytest.mark.parametrize("offset", [60, -60, 30, 20 * YEAR, -20 * YEAR])
+@pytest.mark.parametrize("n_wrong", [2, 20, 40])
+def test_fast_and_slow_clocks(n_wrong, offset, singly):
+    stream, events, offsets = ClusterStream(1, 3, 30), [], offset * (np.arange(100) >= 100 - n_wrong)
+    for time in range(0, 600, 5):
+        events += send(stream, range(100), time + offsets, singly)
+        assert (stream.clock, len(stream)) == (time, 100 - n_wrong)
+    assert told(events) == [("formed", 0)]
+    assert list(skipped(stream)) == ["early" if offset > 0 else "late"]
+
+
+@either_way
+@pytest.mark.parametrize("offsets", [[25], [20, 40, 60, 80], [28, 56, 84, 112]])
+def test_clocks_that_are_fast_by_less_than_a_window_lose_their_pull(offsets, singly):
+    stream, rng = ClusterStream(1, 3, 30), np.random.default_rng(0)
+    offsets = rng.permutation(np.append(np.zeros(60), np.resize(offsets, 40)))
+    for time in range(0, 300, 10):
+        events = send(stream, range(100), time + np.arange(100) / 10 + offsets, singly)
+        if time >= 100:
+            assert events == []
+            assert (stream.labels(np.flatnonzero(offsets == 0)) >= 0).all()
+            assert abs(stream.clock - (time + 10)) < 30 / 4
+
+
+@pytest.mark.parametrize("n_wrong", [2, 9])
+def test_wrong_dates_in_a_row(n_wrong):
+    stream, noon = ClusterStream(1, 3, 300), dt.datetime(2027, 1, 1, 12)
+    send(stream, range(50), noon)
+    assert send(stream, range(n_wrong), dt.datetime(2096, 1, 1)) == []
+    assert (stream.clock, len(stream), skipped(stream)) == (noon, 50, {})
+    for minute in range(1, 10):
+        assert send(stream, range(50), noon + dt.timedelta(minutes=minute)) == []
+    assert (len(stream), skipped(stream)) == (50, {"early": n_wrong})
+
+
+def test_a_report_that_the_clock_does_not_follow_is_dropped():
+    stream = ClusterStream(1, 1, 30)
+    send(stream, "abc", 0)
+    assert stream.update([9, 9], "x", 1e9) == []
+    send(stream, "abc", 29)
+    assert (stream.labels("x").tolist(), skipped(stream)) == ([-1], {})
+    send(stream, "abc", 30)
+    assert skipped(stream) == {"early": 1}
+
+
+def test_wrong_dates_beside_now():
+    stream = ClusterStream(1, 3, 300)
+    events = send(stream, "abc", 0) + stream.update(SPOT, "a", 1e8, now=10) + stream.update(SPOT, "b", 1e8, now=20)
+    assert stream.clock == 20
+    for time in range(60, 1200, 60):
+        events += send(stream, "abc", time)
+    assert (told(events), stream.clock, skipped(stream)) == ([("formed", 0)], 1140, {"early": 2})
+
+
+def test_with_now_the_reports_do_not_move_the_clock():
+    stream = ClusterStream(1, 3, 30)
+    assert told(send(stream, "abc", 8, singly=False, now=5)) == [("formed", 0)]
+    assert send(stream, "abc", 1000, singly=False, now=6) == []
+    assert stream.clock == 6
+    assert told(stream.advance(1000)) == [("dispersed", 0), ("formed", 1)]
+    assert skipped(stream) == {}
+
+
+@pytest.mark.parametrize("now", [False, True])
+@pytest.mark.parametrize("offset", [1024 * 7 * 86_400, -1024 * 7 * 86_400])
+def test_a_bad_start(offset, now):
+    stream = ClusterStream(1, 5, 300)
+    events = send(stream, "xy", offset) + send(stream, "abcde", range(5), **({"now": 4} if now else {}))
+    assert [(event.kind, event.members) for event in events] == [("formed", tuple("abcde"))]
+    assert (stream.clock, skipped(stream)) == (4 if now else 3, {})
+
+
+@either_way
+def test_a_whole_fleet_that_is_wrong_for_a_while(singly):
+    stream = ClusterStream(1, 3, 30)
+    for time in (0, 10, YEAR + 20, YEAR + 30, 40, 50):
+        send(stream, range(10), time, singly)
+        assert (stream.clock, len(stream), len(stream.alerts())) == (time, 10, 1)
+    assert stream.alerts()["since"] <= 50
+    assert not {"late", "stale"} & set(skipped(stream))
+
+
+def test_a_wrong_now_is_put_right():
+    stream = ClusterStream(1, 3, 30)
+    for time, now in [(0, 0), (10, YEAR), (20, 20)]:
+        send(stream, "abc", time, singly=False, now=now)
+    assert (stream.clock, len(stream)) == (20, 3)
+
+
+def test_a_backlog_that_comes_again_changes_nothing():
+    stream = ClusterStream(1, 3, 30)
+    for time in range(0, 300, 10):
+        send(stream, range(10), time)
+    for time in range(0, 200, 10):
+        assert send(stream, range(10), time) == []
+    assert (stream.clock, skipped(stream)) == (290, {"stale": 200})
+
+
+@pytest.mark.parametrize("how", ["update", "one a call", "replay"])
+def test_reports_a_day_apart_are_no_crowd(how):
+    stream, times = ClusterStream(1, 3, 300), [0, 0, 86_400]
+    if how == "replay":
+        assert list(stream.replay([SPOT] * 3, time=times, step=30)) == []
+    else:
+        assert send(stream, "abc", times, singly=how != "update") == []
+    assert (stream.snapshot()["label"] == -1).all()
+
+
+def test_a_report_waits_for_one_that_is_about_to_expire():
+    stream = ClusterStream(1, 3, 30)
+    send(stream, "ab", 0) + send(stream, "xy", 20, place=[9, 9])
+    assert stream.update([20, 20], "z", 40, now=20) == stream.update(SPOT, "x", 40, now=20) == []
+    assert stream.snapshot()[["id", "x", "time"]].tolist()[2:] == [("x", 9, 20), ("y", 9, 20), ("z", 20, 40)]
+    assert told(send(stream, "ab", 40, singly=False)) == [("formed", 0)]
+    assert (stream.members(0).tolist(), skipped(stream)) == (["a", "b", "x"], {})
+
+
+@either_way
+@pytest.mark.parametrize("grace", [0, 600, 10 * 86_400])
+def test_an_outage_does_not_count_toward_min_duration(grace, singly):
+    stream = ClusterStream(1, 5, 600, min_duration=1200, grace=grace)
+    assert send(stream, "abcde", 0, singly) + send(stream, "abcde", 86_400, singly) == []
+    events = [event for time in (86_900, 87_400, 87_600) for event in send(stream, "abcde", time, singly)]
+    assert [(event.kind, event.time, event.since) for event in events] == [("formed", 87_600, 86_400)]
+
+
+@either_way
+@pytest.mark.parametrize("grace", [0, 60])
+def test_what_expired_in_a_gap_disperses_first(grace, singly):
+    stream = ClusterStream(1, 3, 30, grace=grace)
+    send(stream, "abcd", [0, 1, 2, 3])
+    gone, new = send(stream, "abcd", 5000, singly)
+    assert (gone.kind, gone.reason, gone.time, gone.until, gone.peak_size) == ("dispersed", "expired", 5000, 31, 4)
+    assert (new.kind, new.cluster, new.since, len(stream), skipped(stream)) == ("formed", 1, 5000, 4, {})
+
+
+def test_a_long_batch_is_no_gap():
+    stream = ClusterStream(1, 3, 30)
+    send(stream, "abc", 0)
+    assert send(stream, "abc" * 4, np.repeat([10, 20, 30, 40], 3), singly=False) == []
+    assert stream.clock == 40
+
+
+def test_a_few_that_return_after_a_gap_are_followed_within_a_window():
+    stream = ClusterStream(1, 3, 30)
+    send(stream, range(50), 0)
+    events = [event for time in range(5000, 5040, 10) for event in send(stream, range(3), time)]
+    assert told(events) == [("dispersed", 0), ("formed", 1)]
+    assert (stream.clock, len(stream), skipped(stream)) == (5030, 3, {})
+
+
+def test_rare_rows_without_ids_are_all_played():
+    stream, events = ClusterStream(1, 3, 30), []
+    stream.update(np.full((50, 2), 9), time=0)
+    for time in [1000, 1001, 1002, *range(2000, 9000, 1000)]:
+        events += stream.update(SPOT, time=time)
+    assert [(event.kind, event.size, event.time) for event in events] == [
+        ("dispersed", 50, 1002),
+        ("formed", 3, 1002),
+        ("dispersed", 3, 2000),
+    ]
+    assert (stream.clock, skipped(stream)) == (7000, {})
+
+
+def test_a_replay_does_not_follow_two_wrong_rows_at_its_end():
+    times = np.append(np.arange(1000), [8 * 3600] * 2)
+    stream = ClusterStream(1, 3, 100)
+    assert told(stream.replay(np.zeros((1002, 2)), np.arange(1002) % 50, times, step=10)) == [("formed", 0)]
+    assert (stream.clock, len(stream)) == (999, 50)
+
+
+def wrong_offsets(rng, n, share, least=60):
+    """By a minute to decades, ahead or behind; often many share one."""
+    choices = np.exp(rng.uniform(np.log(least), np.log(30 * YEAR), rng.choice([1, 3, n])))
+    choices *= rng.choice([[1, 1], [-1, -1], [1, -1]])[rng.integers(0, 2, len(choices))]
+    offsets = np.zeros(n)
+    offsets[: int(share * n)] = np.round(rng.choice(choices, int(share * n)))
+    return rng.permutation(offsets) if rng.random() < 0.7 else np.roll(offsets, rng.integers(n))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", oracle.seeds(60))
+def test_a_wrong_minority_is_as_if_it_were_not_there(seed):
+    """The good devices give the events that they give alone, once the clock has found them."""
+    rng = np.random.default_rng(seed)
+    n, singly, first_wrong = int(rng.choice([10, 30, 100])), rng.random() < 0.5, rng.choice([0, 40])
+    offsets = wrong_offsets(rng, n, rng.choice([0.05, 0.2, 0.4]))
+    phases, is_good = np.sort(rng.random(n)) * rng.choice([0, 5]), offsets == 0
+    places = np.where(is_good[:, None], rng.random((n, 2)) * (n / 2) ** 0.5, 100 + 5 * np.arange(n)[:, None])
+    stream, alone = ClusterStream(1, 3, 20), ClusterStream(1, 3, 20)
+    for start in range(0, 200, 5):
+        places += rng.normal(0, 0.1, (n, 2))
+        if start >= first_wrong:
+            places[~is_good] = places[is_good][0]
+        times, events, expected = start + phases + offsets * (start >= first_wrong), [], []
+        for rows in np.arange(n)[:, None] if singly else [np.arange(n)]:
+            events += stream.update(places[rows], rows, times[rows])
+            rows = rows[is_good[rows] | (start < first_wrong)]
+            expected += alone.update(places[rows], rows, times[rows])
+        if singly and start == first_wrong == 0:  # the wrong ones may be most of those heard so far
+            continue
+        ours, theirs = (np.sort(each.snapshot(), order="id") for each in (stream, alone))
+        assert ours[["id", "x", "y", "time", "core"]].tolist() == theirs[["id", "x", "y", "time", "core"]].tolist()
+        assert stream.clock == alone.clock
+        if first_wrong or not singly:
+            assert events == expected
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize("seed", oracle.seeds(80))
+def test_any_feed_follows_the_oracle(seed):
+    follow_the_oracle(seed)
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
+def test_those_feeds_reach_every_rule():
+    moves = sum((follow_the_oracle(seed) for seed in range(20)), Counter())
+    assert set(moves) == {"runs", "leaps", "rises", "falls", "lasting", "held back"}
+
+
+def follow_the_oracle(seed):
+    """Feeds with gaps, lulls, delays, and any share of wrong clocks. The even objects are on a spot."""
+    rng = np.random.default_rng(seed)
+    n, has_ids = int(rng.choice([3, 8, 30])), rng.random() < 0.8
+
+    def find_too_new(reports):
+        crowd = [report for report in reports if report.position == SPOT]
+        return [report.name for report in crowd if report.time - min(other.time for other in crowd) > 20]
+
+    stream, expected = ClusterStream(1, 2, 20, grace=rng.choice([0, 7])), NaiveWindow(20, has_ids, find_too_new)
+    twin, time, n_rows = pickle.loads(pickle.dumps(stream)), 0, 0
+    for call in range(300):
+        if call % 60 == 0:
+            offsets = wrong_offsets(rng, n, rng.choice([0, 0.2, 0.4, 0.9]), least=rng.choice([5, 60]))
+            offsets = np.round(offsets % 70 - 20) * (offsets != 0) if rng.random() < 0.3 else offsets
+            size, pace = rng.choice([1, 1, 3, n]), rng.choice([1, 3, 12])
+        if call % 20 == 0:
+            fleet = rng.permutation(n)[: rng.choice([2, n, n])]
+        time += int(rng.integers(0, pace + 1)) + int(rng.choice([0, 25, 500], p=[0.96, 0.02, 0.02]))
+        devices = rng.choice(fleet, size)
+        times = (time + offsets[devices] - rng.choice([0, 0, 0, 0, 2, 12, 30], size)).tolist()
+        names = devices.tolist() if has_ids else list(range(n_rows, n_rows + size))
+        places = [[3.0 * name, 0.0] if name % 2 else SPOT for name in names]
+        active, now = (rng.random(size) < 0.95).tolist(), time if rng.random() < 0.04 else None
+        if has_ids and rng.random() < 0.02:
+            expected.remove(names)
+            assert stream.remove(names) == twin.remove(names)
+        else:
+            expected.update(list(zip(names, places, times, active, strict=True)), -np.inf if now is None else now)
+            arguments, options = (places, names if has_ids else None, times), {"active": active, "now": now}
+            assert stream.update(*arguments, **options) == twin.update(*arguments, **options)
+            n_rows += size
+        assert stream.clock == (expected.clock if expected.clock > -np.inf else None)
+        assert stream.snapshot()[["id", "time"]].tolist() == [(report.name, report.time) for report in expected.live]
+        assert Counter(stream.skipped) == expected.skipped
+        if call % 7 == 0:
+            twin = pickle.loads(pickle.dumps(twin))
+    return expected.moves
+
+
+def play(table, eps, window, seconds):
+    """Feed the rows in their true order, in batches of some seconds or one by one."""
+    stream = ClusterStream(eps, 3, window, metric="geographic", min_duration=2 * window, grace=window)
+    places, ids, times = table[["lat", "lon"]].to_numpy(), table["id"].to_numpy(), table["said"].to_numpy()
+    starts = np.flatnonzero(np.diff(table["true"] // seconds, prepend=-1)) if seconds else np.arange(len(table))
+    calls = zip(starts, [*starts[1:], len(table)], strict=True)
+    return [event for a, b in calls for event in stream.update(places[a:b], ids[a:b], times[a:b])], stream
+
+
+def with_slips(table, share, seed):
+    """The table with some devices' clocks years off, and which rows are theirs."""
+    rng, table = np.random.default_rng(seed), table.sort_values("time", kind="stable")
+    devices = rng.choice(table["id"].unique(), round(share * table["id"].nunique()), replace=False)
+    years = rng.choice([-19.6, -3, 1, 19.6], 1 if seed % 2 else len(devices))
+    offsets = table["id"].map(dict(zip(devices, np.resize(years, len(devices)) * YEAR, strict=True))).fillna(0)
+    true = (table["time"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return table.assign(true=true, said=true + offsets), offsets != 0
+
+
+@pytest.mark.parametrize("seconds", [0, 60])
+@pytest.mark.parametrize("seed", oracle.seeds(2))
+def test_ships_with_clocks_years_off_give_the_alerts_of_the_rest(real, seed, seconds):
+    table, is_wrong = with_slips(real.read("ais_ny_harbor"), 0.05, seed)
+    (events, stream), (expected, _) = play(table, 200, 600, seconds), play(table[~is_wrong], 200, 600, seconds)
+    assert len(expected) > 50
+    assert events == expected
+    assert 0.99 * is_wrong.sum() <= sum(stream.skipped.values()) <= is_wrong.sum()
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(2))
+def test_buses_with_clocks_years_off_give_the_alerts_of_the_rest(real, seed):
+    table, is_wrong = with_slips(real.read("bus_austin"), 0.05, seed)
+    (events, _), (expected, alone) = play(table, 150, 300, 30), play(table[~is_wrong], 150, 300, 30)
+    assert len(expected) > 50
+    # In a lull, a wrong bus that is new can bring the end of a gap forward by a call, and so change a last size.
+    ours, theirs = ([(event.kind, event.since, event.peak_size) for event in each] for each in (events, expected))
+    assert sorted(ours) == sorted(theirs)
+    assert not any(alone.skipped.values())
