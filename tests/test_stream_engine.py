@@ -1,0 +1,131 @@
+"""The paths that a stream takes for speed give what the plain ones do."""
+
+import datetime as dt
+import pickle
+
+import numpy as np
+import pytest
+
+import oracle
+import stream_oracle as naive
+from gridclust import ClusterStream
+from gridclust._incremental import route
+from gridclust._stream import intake, keeper
+from test_stream_properties import History
+
+
+def count_calls(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *arguments: calls.append(arguments) or function(*arguments))
+    return calls
+
+
+XY, NOON = np.array([[0, 0.5], [0.5, 0]]), np.datetime64("2027-01-01T12:00")
+
+
+@pytest.mark.parametrize(
+    ("is_plain", "arguments"),
+    [
+        (True, {}),
+        (True, {"positions": (0, np.float64(0.5)), "ids": np.int64(7), "time": 5.5}),
+        (True, {"positions": XY[0], "ids": [7], "time": None, "now": 3}),
+        (True, {"positions": np.asfortranarray(XY)[::-1], "ids": np.arange(9)[::-5], "time": XY[:, 0]}),
+        (True, {"positions": XY.tolist(), "ids": (0, 1), "time": [1, 2], "active": False}),
+        (True, {"time": np.float32(2), "now": np.int32(1)}),
+        (False, {"positions": XY.astype(np.float32)}),
+        (False, {"positions": XY.astype(">f8")}),
+        (False, {"positions": [[0, np.nan], [0, 0]]}),
+        (False, {"positions": [[0, None], [0, 0]]}),
+        (False, {"ids": [7, -8]}),
+        (False, {"ids": [7, 2**63]}),
+        (False, {"ids": np.array([7, 8], np.int32)}),
+        (False, {"time": np.array([1, np.inf])}),
+        (False, {"time": np.ma.masked_equal([1.0, 2.0], 2)}),
+        (False, {"active": [True, False]}),
+    ],
+)
+def test_the_short_cut_reads_as_the_general_reader_does(is_plain, arguments, monkeypatch):
+    stream = ClusterStream(1, 3, 30)
+    stream.update(XY, [0, 1], 0)
+    twin, arguments = pickle.loads(pickle.dumps(stream)), {"positions": XY, "ids": [7, 8], "time": 1, **arguments}
+    general = count_calls(monkeypatch, intake.Intake, "read")
+    events = stream.update(**arguments)
+    assert len(general) == (not is_plain)
+    monkeypatch.setattr(keeper.Keeper, "try_shortcut", lambda *_: False)
+    assert twin.update(**arguments) == events
+    assert pickle.dumps(twin) == pickle.dumps(stream)
+
+
+@pytest.mark.parametrize("time", [NOON, NOON.astype(dt.datetime), np.array([NOON, NOON])])
+def test_the_short_cut_takes_text_and_dates(time, monkeypatch):
+    stream = ClusterStream(1, 4, 30)
+    stream.update(XY, ["a", "b"], NOON)
+    general = count_calls(monkeypatch, intake.Intake, "read")
+    assert stream.update(XY, np.array(["d", "c"]), time)[0].members == ("a", "b", "c", "d")
+    assert not general
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize("seed", oracle.seeds(20))
+def test_moves_that_run_out_of_steps_give_the_same_events(seed, monkeypatch):
+    history, start = History(seed), route.BatchRoute.__init__
+    refits = count_calls(monkeypatch, route.BatchRoute, "mark")
+    calls = list(history.calls(60))
+    expected, n_refits = [call(history.stream) for call in calls], len(refits)
+
+    def with_few_steps(self, *arguments, **options):
+        start(self, *arguments, **options)
+        self.least_steps, self.steps_a_point = [0, 1000, 4000][seed % 3], 0
+
+    monkeypatch.setattr(route.BatchRoute, "__init__", with_few_steps)
+    stream = History(seed).stream
+    assert [call(stream) for call in calls] == expected
+    assert stream.snapshot().tolist() == history.stream.snapshot().tolist()
+    assert len(refits) > 2 * n_refits
+
+
+@pytest.mark.parametrize(("dim", "min_samples"), [(2, 5), (2, 40), (3, 20), (2, 250)])
+def test_bounds_from_a_batch_count(dim, min_samples, monkeypatch):
+    monkeypatch.setattr(route, "MANY_POINTS", 100)
+    counts, rng = count_calls(monkeypatch, route.NearThreshold, "find_cores"), np.random.default_rng(dim)
+    X = np.round(rng.random((1000, dim)) * (2500 / min_samples) ** (1 / dim) * 8) / 8
+    X[:3] += 1e30  # strays
+    stream = ClusterStream(1, min_samples)
+    stream.update(X, np.arange(len(X)))
+    for call in range(300):
+        rows = np.unique(rng.integers(3, len(X), 8))
+        X[rows] = X[rng.integers(3, len(X), len(rows))] + rng.integers(-1, 2, (len(rows), dim)) / 8
+        stream.update(X[rows], rows)
+        if call % 30 == 0:
+            naive.check_grouping(stream.snapshot(), oracle.neighbours(X, X, 1), min_samples)
+    assert counts and 0 < stream.snapshot()["core"].sum() < len(X)
+
+
+@pytest.mark.parametrize("texts", [False, True])
+def test_giving_back_room_changes_no_event(texts, monkeypatch):
+    def play():
+        stream, rng = ClusterStream(1, 3, 5, min_duration=2, grace=2), np.random.default_rng(0)
+        for time in range(60):
+            ids = rng.integers(0, 300, 150) + 100 * time
+            times = time + (ids % 20 == 0) * 1e6
+            yield stream.update(rng.random((150, 2)) * 25, ids.astype(str) if texts else ids, times), stream.skipped
+
+    rebuilds = count_calls(monkeypatch, keeper.Keeper, "_rebuild")
+    compacted = list(play())
+    assert len(rebuilds) > 3
+    monkeypatch.setattr(
+        keeper.Keeper,
+        "_work_and_hand_over",
+        lambda self, work, arguments, events, one: (work(*arguments), self.outbox.hand_over(events, one)),
+    )
+    assert list(play()) == compacted
+
+
+def test_a_centre_does_not_drift():
+    stream, rng = ClusterStream(1, 2), np.random.default_rng(0)
+    home = np.array([[0.1, 1e7], [0.3, 1e7], [0.5, 1e7]])
+    stream.update(home, range(3))
+    for _ in range(2000):
+        stream.update(home[2] + rng.random(2) / 3, 2)
+    stream.update(home[2], 2)
+    assert stream.alerts()[["center_x", "center_y"]].tolist() == [(0.3, 1e7)]
