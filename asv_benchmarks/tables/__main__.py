@@ -6,7 +6,7 @@ from ..benchmarks.workloads import NoData
 
 TABLES = {
     "batch": ["peers", "other_sizes", "many_columns", "routes", "variants", "hard", "memory"],
-    "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory"],
+    "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory", "cliffs"],
     "template": ["agreement", "against_clique", "feed"],
     "scale": ["in_memory", "held", "parquet", "two_billion"],
     "results": ["outlines", "timeline"],

@@ -158,10 +158,11 @@ def _through_gap(stream, until):
             yield from stream.advance(stream.clock + step)
 
 
-def _feed_for_ever(n_calls, size):
-    stream, peaks = ClusterStream(1, 8, window=10), []
+def _feed_for_ever(n_calls, size, share_wrong):
+    stream, peaks, rng = ClusterStream(1, 8, window=10), [], np.random.default_rng(0)
     for time in range(n_calls):
-        stream.update(uniform(size, 2, time) * size**0.5 + time * 1000, np.arange(size) + time * size, time)
+        offsets = rng.choice([-1e8, -60, 60, 1e8], size) * (rng.random(size) < share_wrong)
+        stream.update(uniform(size, 2, time) * size**0.5 + time * 1000, np.arange(size) + time * size, time + offsets)
         if time + 1 in (n_calls // 10, n_calls // 2, n_calls):
             peaks.append(f"{peak_memory() / 1e6:.0f}")
     return f"{len(stream):,}", *peaks
@@ -169,4 +170,55 @@ def _feed_for_ever(n_calls, size):
 
 def flat_memory():
     header("100M reports with new ids and places", "live objects", "peak at 10M (MB)", "at 50M", "at 100M")
-    row("10,000 a call", *apart(_feed_for_ever, 10_000, 10_000))
+    row("10,000 a call, 10% from wrong clocks", *apart(_feed_for_ever, 10_000, 10_000, 0.1))
+
+
+def _after_peak(peak):
+    """All of 500 objects report in each call."""
+    stream, rng = ClusterStream(0.02, 5, window=10), np.random.default_rng(0)
+    if peak:
+        stream.update(uniform(peak, 2) * 50 + 9, np.arange(peak) + 500, 0)
+    X, ids = uniform(500, 2), np.arange(500)
+    return [timed(lambda: stream.update(X + rng.normal(0, 0.005, X.shape), ids, time))[0] for time in range(300)][20:]
+
+
+def _large_min_samples(X, eps):
+    stream = ClusterStream(eps, len(X) // 100)
+    stream.update(X, np.arange(len(X)))
+    return [
+        timed(lambda: stream.update(new, ids))[0] for ids, _, new in _moves(X, eps, 1, 200, np.random.default_rng(0))
+    ][1:]
+
+
+def _calmed_pairs(n_clusters):
+    """Each call parts a pair or joins it again, so clusters keep coming due."""
+    X = np.repeat(np.mgrid[: n_clusters // 500, :500].reshape(2, -1).T * 10.0, 2, axis=0)
+    stream, times = ClusterStream(1, 2, window=1e9, min_duration=50, grace=20), []
+    stream.update(X, np.arange(len(X)), 0)
+    stream.advance(50)
+    pairs = np.random.default_rng(0).permutation(n_clusters)[:1000].tolist()
+    for call in range(2000):
+        row = 2 * pairs[call // 100 * 50 + call % 50]
+        times.append(timed(lambda: stream.update(X[row] + (0 if call // 50 % 2 else 3), row, 50 + call))[0])
+    return times[200:]
+
+
+def cliffs():
+    """The mean time of a call that changes little, in a small stream and in a large one."""
+    header("stream", "small (µs)", "large (µs)", "ratio")
+    rng, sizes = np.random.default_rng(0), (50_000, 400_000)
+    cases = {
+        "500 objects: never more, and once 1.6M": [_after_peak(0), _after_peak(1_600_000)],
+        "min_samples at 1%: 50,000 and 400,000 normal points": [
+            _large_min_samples(rng.normal(size=(n, 2)), 0.2) for n in sizes
+        ],
+        "the same, uniform and all at the threshold": [_large_min_samples(uniform(n, 2), 0.0564) for n in sizes],
+        "min_duration and grace: 50,000 and 200,000 clusters": [_calmed_pairs(50_000), _calmed_pairs(200_000)],
+    }
+    for name, (small, large) in cases.items():
+        row(
+            name,
+            f"{np.mean(small) * 1e6:,.0f}",
+            f"{np.mean(large) * 1e6:,.0f}",
+            f"{np.mean(large) / np.mean(small):.1f}",
+        )
