@@ -164,7 +164,7 @@ def test_too_many_far_cells_are_refused(monkeypatch):
     assert model.n_cells_ == 4
 
 
-def test_format_1_with_cells_that_are_now_far():
+def test_format_1_with_cells_far_from_zero():
     """Written by 0.1.0: TemplateDBSCAN(1).fit(X[:15]).partial_fit(X[15:])."""
     X = np.array([[0, -4e8], [0, 0], [2**28 - 0.25, 0], [2**28, 0], [-5e8, 3], [7, 7], [9, 5e8]]).repeat(5, axis=0)[:-1]
     model = pickle.loads((Path(__file__).parent / "pickles/format-1/wide_template.pickle").read_bytes())
@@ -172,6 +172,20 @@ def test_format_1_with_cells_that_are_now_far():
     assert_array_equal(model.labels_, model.predict(X[15:]))
     assert model.partial_fit(X[-1:]).labels_.tolist() == [5]
     assert model.n_cells_ == 7
+
+
+def test_format_1_with_rows_beyond_the_period_of_its_cells():
+    """Written by 0.1.0, as TemplateDBSCAN(1).fit(X[:15]).partial_fit(X[15:-2]). The labels are those that it gave."""
+    X = np.array([[1.7e9, 3], [0, 0], [-4e12, 7e11], [9.97e36] * 2, [2**29, -(2**29) - 1], [3e9, 3e9]]).repeat(5, 0)
+    opened = pickle.loads((Path(__file__).parent / "pickles/format-1/repeating_template.pickle").read_bytes())
+    for model in (pickle.loads(pickle.dumps(opened)), opened):
+        assert model.predict(X[::5]).tolist() == model.predict(X[::5] + 0.5).tolist() == [2, 1, 0, 3, 4, -1]
+        assert model.labels_.tolist() == [3] * 5 + [4] * 5 + [-1] * 3
+        with pytest.raises(ValueError, match="NaN"):
+            model.partial_fit([[np.nan, 0]])
+        assert model.partial_fit(X[-2:]).predict(X[::5]).tolist() == [3, 2, 1, 4, 5, 0]
+        assert model.n_cells_ == 6
+    assert opened.fit([[0, 0]] * 5).predict([[2**30, 0]]).tolist() == [-1]  # the cells of a new fit do not repeat
 
 
 @pytest.mark.parametrize("place", [(0, 0), (48, 11), (0, 180), (90, 0), (-90, 0), (89.999995, 130)])

@@ -5,11 +5,11 @@ within it, in units of 2**-16: whole numbers, so that no order of chunks changes
 """
 
 from bands cimport band_at, column_at, columns_in, wrapped
-from base cimport BORDER, NOISE
+from base cimport BORDER, NOISE, scramble
 from cells cimport MOST_LISTED, Walk, gallop, list_runs, start_walk, walk_to
 from libc.math cimport fabs, floor, fmod, isfinite
-from libc.stdint cimport int64_t, uint32_t
-from libc.string cimport memset
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 from unionfind cimport find, join
 
 
@@ -45,6 +45,30 @@ def place_on_plane(
                 places[2 * i + axis] = fine * (1.0 / FINE) + MIDDLE if fabs(fine) < <double>NEAR * FINE else -1.0
                 n_far += 0 if fabs(fine) < <double>NEAR * FINE else 1
     return n_far
+
+
+def place_repeating(
+    const double[:, ::1] points, double per_side, double[:, ::1] out, Py_ssize_t start, Py_ssize_t stop
+):
+    """Write each point in units of cells whose indices wrap at 2**31. Returns False if one is not finite."""
+    cdef Py_ssize_t i, axis
+    cdef double value, cells
+    cdef uint64_t bits
+    cdef bint valid = True
+    with nogil:
+        for i in range(start, stop):
+            for axis in range(2):
+                value = points[i, axis]
+                cells = value * per_side
+                if fabs(cells) < MIDDLE:
+                    out[i, axis] = (floor(cells * FINE) + (0.5 + <double>MIDDLE * FINE)) * (1.0 / FINE)
+                elif fabs(cells) < 4e15:
+                    out[i, axis] = placed((<int64_t>floor(cells) + MIDDLE) & (2LL * MIDDLE - 1), cells - floor(cells))
+                else:  # too large to have neighbours, so it is scattered
+                    valid &= isfinite(value) != 0
+                    memcpy(&bits, &value, 8)
+                    out[i, axis] = placed(scramble(bits) >> 33, 0.5)
+    return valid
 
 
 def place_on_sphere(

@@ -26,7 +26,9 @@ class Tiling(NamedTuple):
 
     eps: float
     metric: str
-    origin: tuple[int, int] = (0, 0)  # the cell in the middle of those that have keys; it affects only the speed
+    # The cell in the middle of those that have keys; it affects only the speed. A model of format 1 has none: it does
+    # not say where its rows were, only their cells modulo 2**31, so its cells go on repeating and none is far.
+    origin: tuple[int, int] | None = (0, 0)
 
     @property
     def n_bands(self) -> int:
@@ -49,6 +51,10 @@ class Tiling(NamedTuple):
             globe = 360 if degrees else 2 * math.pi, pole_of(degrees), self.n_bands
             if not all(crew.over(len(table), kernels.place_on_sphere, table, *globe, places)):
                 raise bad_coordinates(table, self.metric)
+            return places, False
+        if self.origin is None:
+            if not all(crew.over(len(table), kernels.place_repeating, table, 2 / self.eps, places)):
+                raise not_finite(table)
             return places, False
         return places, any(crew.over(len(table), kernels.place_on_plane, table, 2 / self.eps, *self.origin, places))
 

@@ -67,8 +67,8 @@ class CoreCells:
         self, near: tuple[Keys, Keys], far: tuple[Keys, Keys], tiling: Tiling, min_samples: int, crew: Crew
     ) -> None:
         (keys, records), (far_cells, far_records) = near, far
-        self.tiling, self.n_bands = tiling, tiling.n_bands
-        self.far_keys = FarKeys(far_cells, tiling.origin) if len(far_cells) else None
+        self.tiling, self.n_bands, self.origin = tiling, tiling.n_bands, tiling.origin or (0, 0)
+        self.far_keys = FarKeys(far_cells, self.origin) if len(far_cells) else None
         if self.far_keys is not None:
             far_keys = self.far_keys.of(far_cells)
             places = np.searchsorted(keys, far_keys)
@@ -87,7 +87,7 @@ class CoreCells:
         self._mark(chunk.keys, chunk.starts, chunk.rows, marks, crew)
         if len(chunk.far_rows):
             marks.put(chunk.far_rows, NOISE)
-            keys = (self.far_keys or FarKeys(NO_CELLS, self.tiling.origin)).of(chunk.far_cells)
+            keys = (self.far_keys or FarKeys(NO_CELLS, self.origin)).of(chunk.far_cells)
             order = np.argsort(keys)[np.count_nonzero(keys < 0) :]
             self._mark(keys[order], np.arange(len(order) + 1, dtype=np.uint32), chunk.far_rows[order], marks, crew)
         return read_marks(marks, crew, want_cores=False)[0]

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from .._grid.cells import with_sentinels
 from .._storage import FORMAT, aligned, check_format
 from .._threads import Crew
-from .._types import Floats, Keys
+from .._types import Floats
 from .counts import Chunk, Counts, Tiling, describe_chunk
-from .far import COLUMN_BITS, MIDDLE, NEAR, NO_CELLS, NO_RECORDS, FarCounts
+from .far import NO_CELLS, NO_RECORDS, FarCounts
 from .filter import CoreCells
 
 
@@ -54,30 +51,7 @@ class Filter:
     def load(cls, saved: dict[str, Any]) -> Filter:
         saved = aligned(check_format(saved))
         if saved["format"] == 1:
-            saved = _migrate_from_1(saved)
+            saved = {**saved, "origin": None, "far_cells": NO_CELLS, "far_records": NO_RECORDS}
         near, far = Counts(saved["keys"], saved["records"]), FarCounts(saved["far_cells"], saved["far_records"])
         tiling = Tiling(saved["eps"], saved["metric"], saved["origin"])
         return cls(tiling, saved["min_samples"], near, far, Chunk(*saved["latest"]))
-
-
-def _migrate_from_1(saved: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 has keys for all cells within MIDDLE of zero. On the plane, those beyond NEAR become far cells."""
-    if Tiling(saved["eps"], saved["metric"]).n_bands:
-        return {**saved, "origin": (0, 0), "far_cells": NO_CELLS, "far_records": NO_RECORDS}
-
-    def split(keys: Keys) -> tuple[Keys, Keys, Any]:
-        """The near keys with their sentinels, the far cells, and which are near."""
-        cells = np.column_stack([keys & (2**COLUMN_BITS - 1), keys >> COLUMN_BITS]) - MIDDLE
-        is_near = ((cells >= -NEAR) & (cells < NEAR)).all(axis=1)
-        return with_sentinels(keys[is_near]), cells[~is_near], is_near
-
-    keys, starts, rows = saved["latest"]
-    sizes = np.diff(starts).astype(np.intp)
-    keys, far_cells, is_near = split(keys[: len(sizes)])
-    starts, is_near_row = np.append(0, sizes[is_near].cumsum()).astype(np.uint32), is_near.repeat(sizes)
-    latest = keys, starts, rows[is_near_row], rows[~is_near_row], far_cells.repeat(sizes[~is_near], axis=0)
-
-    records = saved["records"]
-    keys, far_cells, is_near = split(saved["keys"][: len(records)])
-    counts = {"keys": keys, "records": records[is_near], "far_cells": far_cells, "far_records": records[~is_near]}
-    return {**saved, **counts, "origin": (0, 0), "latest": latest}
