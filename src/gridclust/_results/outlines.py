@@ -1,4 +1,4 @@
-"""outlines: a polygon for each cluster. src/_core/outlining.pyx draws them on a plane."""
+"""outlines: a polygon for each cluster. src/_core/outlines draws them on a plane."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import outlining
+from .._core.outlines import drawing
 from .._dbscan import DBSCAN
 from .._extras import require
 from .._inputs.parameters import is_number
@@ -144,9 +144,9 @@ def _trace(
     """The vertices, a record for each ring, and each pixel size. Groups with no members get no number."""
     stops = sizes.cumsum()
     grouped, pixels = np.empty((stops[-1], 2)), np.empty(len(least_pixels))
-    outlining.group_points(points, groups, axes, stops - sizes, grouped)
+    drawing.group_points(points, groups, axes, stops - sizes, grouped)
     starts = np.append(0, stops[sizes > 0])
-    vertices, rings = outlining.trace_outlines(grouped, starts, least_pixels, step, axes is not None, concavity, pixels)
+    vertices, rings = drawing.trace_outlines(grouped, starts, least_pixels, step, axes is not None, concavity, pixels)
     return vertices, rings.view([(name, np.int64) for name in ("group", "polygon", "is_hole", "size")])[:, 0], pixels
 
 

@@ -1,4 +1,4 @@
-from .._types import Floats, Keys
+from ..._types import Floats, Keys
 
 def group_points(points: Floats, groups: Keys, axes: Floats | None, places: Keys, grouped: Floats) -> None: ...
 def trace_outlines(
@@ -10,6 +10,3 @@ def trace_outlines(
     concavity: float,
     pixels: Floats,
 ) -> tuple[Floats, Keys]: ...
-
-class Outliner:
-    def __init__(self, most_points: int, on_sphere: bool) -> None: ...
