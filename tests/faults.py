@@ -107,33 +107,45 @@ def at_signals(make, call, n_trials=40):
     if not hasattr(signal, "setitimer"):
         pytest.skip("needs interval timers")
     duration = min(_time_of(call, make()) for _ in range(2))
-    n_interrupted, is_inside = 0, False
+    for _ in range(10):
+        n_interrupted = 0
+        for number in range(n_trials):
+            trial = _with_signal(call, make(), max(1e-6, duration * (number + 0.5) / n_trials))
+            n_interrupted += trial.error is not None
+            yield trial
+        if 4 * n_interrupted >= n_trials:
+            return
+        duration /= 2  # it was measured while the machine was busy
+    raise AssertionError("too few calls were interrupted")
+
+
+def _with_signal(call, subject, delay):
+    """A signal that another thread took may be handled late, even in a later trial. So the handler raises at most once,
+    only within the call, and stays installed afterwards: the default one would end the process.
+    """
+    is_armed, caught, result = False, None, None
 
     def interrupt(*_):
-        if is_inside:  # a signal that another thread took may be handled after the call
+        nonlocal is_armed
+        if is_armed:
+            is_armed = False
             raise KeyboardInterrupt
 
-    previous = signal.signal(signal.SIGALRM, interrupt)
+    signal.signal(signal.SIGALRM, interrupt)
+    gc.disable()  # or the signal could land in the finalizers of other tests' objects
     try:
-        for number in range(n_trials):
-            subject, caught, result = make(), None, None
-            delay = max(1e-6, duration * (number + 0.5) / n_trials)
-            try:
-                try:
-                    is_inside = True
-                    signal.setitimer(signal.ITIMER_REAL, delay)
-                    result = call(subject)
-                finally:
-                    is_inside = False
-                    signal.setitimer(signal.ITIMER_REAL, 0)
-            except KeyboardInterrupt as raised:
-                caught = raised
-                n_interrupted += 1
-            yield Trial(subject, caught, result, f"after {delay:.6f} s")
+        is_armed = True
+        signal.setitimer(signal.ITIMER_REAL, delay)
+        try:
+            result = call(subject)
+        finally:
+            is_armed = False
+    except KeyboardInterrupt as raised:
+        caught = raised
     finally:
-        time.sleep(0.05)  # for the last of those, which the usual handler would die of
-        signal.signal(signal.SIGALRM, previous)
-    assert n_interrupted, "no call was interrupted"
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        gc.enable()
+    return Trial(subject, caught, result, f"after {delay:.6f} s")
 
 
 def _time_of(call, subject):

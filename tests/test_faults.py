@@ -1,5 +1,6 @@
 """The helpers that cut calls short do find a call that is not whole."""
 
+import signal
 import threading
 import time
 from concurrent.futures import TimeoutError
@@ -33,6 +34,29 @@ def test_each_allocation_is_failed():
 
 def test_signals_arrive_within_the_call():
     assert 1 in lengths(faults.at_signals(list, append_two))
+
+
+def test_a_late_signal_stays_inside_its_trial():
+    """Two signals in one call, as when an earlier trial's is handled late, and one more after it."""
+    cleaned = []
+
+    def call(items):
+        try:
+            time.sleep(0.002)
+        except KeyboardInterrupt:
+            signal.raise_signal(signal.SIGALRM)
+            cleaned.append(items)
+            raise
+
+    for _ in faults.at_signals(list, call):
+        signal.raise_signal(signal.SIGALRM)
+    signal.raise_signal(signal.SIGALRM)
+    assert cleaned
+
+
+def test_signals_arrive_although_the_call_was_timed_on_a_busy_machine():
+    pauses = iter([0.3, 0.3])
+    assert any(trial.error for trial in list(faults.at_signals(list, lambda _: time.sleep(next(pauses, 0.005)), 8)))
 
 
 def test_a_lock_that_was_left_held_is_found():

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -66,14 +67,17 @@ def test_500_fits_hold_no_memory():
 def test_ctrl_c_stops_a_fit_between_chunks(n_jobs, monkeypatch):
     from gridclust._core import searching
 
-    find_cores, started = searching.find_cores, []
+    find_cores, started, crews = searching.find_cores, [], []
 
     def interrupted(*arguments):
         started.append(arguments[-1])
         if threading.get_ident() == threading.main_thread().ident:
             signal.raise_signal(signal.SIGINT)
+        while not crews[-1]._stopped:  # however long the main thread is kept from running
+            time.sleep(0.001)
         find_cores(*arguments)
 
+    monkeypatch.setattr(_threads.Crew, "__enter__", lambda crew: crews.append(crew) or crew)
     monkeypatch.setattr(searching, "find_cores", interrupted)
     model, n_threads = DBSCAN(0.6, min_samples=5000, n_jobs=n_jobs), threading.active_count()
     with pytest.raises(KeyboardInterrupt):
