@@ -153,6 +153,19 @@ def test_a_report_waits_for_one_that_is_about_to_expire():
     assert (stream.members(0).tolist(), skipped(stream)) == (["a", "b", "x"], {})
 
 
+@pytest.mark.parametrize(("n_in_crowd", "n_elsewhere"), [(2, 200), (200, 2)], ids=["by members", "by age"])
+def test_a_merge_holds_back_a_report_that_was_already_in(n_in_crowd, n_elsewhere):
+    stream = ClusterStream(1, 2, 30)
+    send(stream, range(10, 10 + n_in_crowd), 0, singly=False)
+    send(stream, range(500, 500 + n_elsewhere), 0, singly=False, place=[9, 9])
+    send(stream, [1, 2, 3], [20, 20, 40], place=[2, 0], now=20)
+    assert stream.labels([1, 2, 3]).tolist() == [2, 2, 2]
+    assert told(stream.update([1, 0], 4, 20, now=20))[0][0] == "merged"
+    assert (stream.labels([1, 2, 3, 4, 10]) >= 0).tolist() == [True, True, False, True, True]
+    stream.advance(40)
+    assert (stream.labels([3]) >= 0, skipped(stream)) == (True, {})
+
+
 @either_way
 @pytest.mark.parametrize("grace", [0, 600, 10 * 86_400])
 def test_an_outage_does_not_count_toward_min_duration(grace, singly):

@@ -240,15 +240,15 @@ cdef class Objects:
         return 0
 
     cdef int list_older(self, double time, Vector slots) except -1:
-        """The present objects whose reports are from before this time. Some may come twice."""
+        """The present objects whose reports are more than a window before this time. Some may come twice."""
         cdef Py_ssize_t i, slot
         slots.clear()
         self.need_heap()
-        while self.expiries.first_time() < time:
+        while time - self.expiries.first_time() > self.window:
             slot = self.expiries.pop().item
             if self.at(slot).state < INACTIVE:
                 continue
-            if self.at(slot).report.time < time:
+            if time - self.at(slot).report.time > self.window:
                 slots.push(slot)
             else:
                 self.expiries.push(self.at(slot).report.time, slot)

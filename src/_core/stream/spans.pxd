@@ -25,10 +25,11 @@ cdef class Spans:
     cdef Heap ahead       # the times and slots of the live reports that are ahead of the clock, and of some others
     cdef double newest    # no live report is newer
     cdef Vector replaced  # in this step
-    cdef Vector oldest
+    cdef Vector groups, candidates, ends  # for list_candidates
 
     cdef int note(self, Py_ssize_t slot, double time) except -1
     cdef int hold_back(self, Vector slots) except -1
-    cdef bint is_near_an_end(self, Vector slots) noexcept
+    cdef bint list_candidates(self, Vector moved) except -1
+    cdef double add_groups(self, Vector slots, double room) except? -1
     cdef int withdraw(self, Py_ssize_t slot, const Replaced* replaced) except -1
     cdef int end_step(self) except -1

@@ -27,7 +27,8 @@ cdef class Spans:
     def __cinit__(self, HeldReports held, Grouping grouping):
         self.held, self.objects, self.status, self.grouping = held, held.objects, held.status, grouping
         self.ahead, self.newest = Heap(), -INFINITY
-        self.replaced, self.oldest = Vector(sizeof(Replaced)), Vector()
+        self.replaced = Vector(sizeof(Replaced))
+        self.groups, self.candidates, self.ends = Vector(), Vector(), Vector()
 
     cdef int note(self, Py_ssize_t slot, double time) except -1:
         """An object is about to take an active report from ahead of the clock."""
@@ -43,31 +44,32 @@ cdef class Spans:
         cdef int64_t* first
         cdef int64_t group, found
         cdef bint may_span = self.newest > self.status.clock and self.newest - objects.earliest() > objects.window
-        may_span = may_span and (self.is_near_an_end(slots) or self.is_near_an_end(self.grouping.changed))
+        may_span = may_span and self.list_candidates(slots)
         slots.clear()
         if not may_span:
             return 0
         cdef HashTable oldest_in = HashTable()  # by group
-        objects.list_older(self.newest - objects.window, self.oldest)
-        for i in range(self.oldest.size):
-            slot = self.oldest.ints()[i]
-            if objects.at(slot).state == LIVE and self.grouping.point(slot).group != NONE:
+        for i in range(self.candidates.size):
+            slot = self.candidates.ints()[i]
+            if objects.at(slot).state != LIVE or self.newest - objects.at(slot).report.time <= objects.window:
+                continue
+            if self.grouping.point(slot).group != NONE:
                 first = oldest_in.setdefault(self.grouping.point(slot).group, slot)
                 if objects.at(slot).report.time < objects.at(first[0]).report.time:
                     first[0] = slot
         if oldest_in.size == 0:
             return 0
         too_new = set()
-        for i in range(self.ahead.entries.size):
-            slot = objects.current((<Timed*>self.ahead.entries.data)[i].item)
+        for i in range(self.candidates.size):
+            slot = self.candidates.ints()[i]
             group = self.grouping.point(slot).group if objects.at(slot).state == LIVE else NONE
             found = NONE if group == NONE else oldest_in.get(group)
             if found != NONE and objects.at(slot).report.time - objects.at(found).report.time > objects.window:
                 too_new.add(slot)
-        cdef Replaced* replaced = <Replaced*>self.replaced.data
-        cdef HashTable first_replaced = HashTable()
         if not too_new:
             return 0
+        cdef Replaced* replaced = <Replaced*>self.replaced.data
+        cdef HashTable first_replaced = HashTable()
         for i in range(self.replaced.size):
             first_replaced.setdefault(objects.current(replaced[i].slot), i)
         for slot in sorted(too_new):
@@ -76,16 +78,42 @@ cdef class Spans:
             slots.push(slot)
         return 0
 
-    cdef bint is_near_an_end(self, Vector slots) noexcept:
-        """Whether one of these is in a group, and is ahead of the clock or over a window before the newest."""
+    cdef bint list_candidates(self, Vector moved) except -1:
+        """List objects among which are both ends of every such pair, or return False if there can be none.
+
+        One end of a new pair has moved or changed its group. So the members of those groups will do, and so will all
+        objects that are ahead of the clock or over a window before the newest. It takes whichever seem fewer.
+        """
+        cdef Objects objects = self.objects
         cdef Py_ssize_t i
+        cdef double share_of_old = (self.newest - self.status.clock) / objects.window  # if times are spread evenly
+        cdef double room = self.ahead.entries.size + share_of_old * objects.n_present if self.grouping.has_lists else 0
+        self.groups.clear()
+        room = self.add_groups(self.grouping.changed, self.add_groups(moved, room))
+        if self.groups.size == 0:
+            return False
+        if room >= 0:
+            self.grouping.list_members(self.groups, False, self.candidates, self.ends)
+            return True
+        objects.list_older(self.newest, self.candidates)
+        for i in range(self.ahead.entries.size):
+            self.candidates.push(objects.current((<Timed*>self.ahead.entries.data)[i].item))
+        return True
+
+    cdef double add_groups(self, Vector slots, double room) except? -1:
+        """Add the groups of those that may be an end of a pair. Returns `room` less their sizes, and stops below 0."""
+        cdef Py_ssize_t i, group
         cdef double time
         for i in range(slots.size):
-            if self.grouping.point(slots.ints()[i]).group != NONE:
+            if room < 0:
+                break
+            group = self.grouping.point(slots.ints()[i]).group
+            if group != NONE:
                 time = self.objects.at(slots.ints()[i]).report.time
                 if time > self.status.clock or self.newest - time > self.objects.window:
-                    return True
-        return False
+                    self.groups.push(group)
+                    room -= self.grouping.group(group).size
+        return room
 
     cdef int withdraw(self, Py_ssize_t slot, const Replaced* replaced) except -1:
         cdef Report report = self.objects.at(slot).report
