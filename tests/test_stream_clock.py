@@ -11,6 +11,7 @@ import pytest
 import oracle
 from clock_oracle import NaiveWindow
 from gridclust import ClusterStream
+from gridclust._core.stream import voting
 
 YEAR = 365 * 86_400
 SPOT = [0.0, 0.0]
@@ -116,6 +117,18 @@ def test_a_whole_fleet_that_is_wrong_for_a_while(singly):
         assert (stream.clock, len(stream), len(stream.alerts())) == (time, 10, 1)
     assert stream.alerts()["since"] <= 50
     assert not {"late", "stale"} & set(skipped(stream))
+
+
+def test_a_tie_does_not_cost_a_vote_in_each_call(monkeypatch):
+    stream, offsets = ClusterStream(1, 3, 30), -YEAR * (np.arange(10) >= 5)
+    send(stream, range(10), 0)
+    send(stream, range(10), 1 + offsets)
+    votes, elect = [], voting.elect
+    monkeypatch.setattr(voting, "elect", lambda *ballots: votes.append(ballots) or elect(*ballots))
+    send(stream, range(5), 2)
+    assert (stream.clock, len(votes)) == (2, 0)
+    send(stream, [0], 3 - YEAR)
+    assert (stream.clock, len(votes)) == (3 - YEAR, 1)
 
 
 def test_a_wrong_now_is_put_right():

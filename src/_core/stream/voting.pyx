@@ -100,7 +100,7 @@ cdef class Voting:
         return Move(self.status.clock, RUNS, False)
 
     cdef bint may_win(self, Batch batch, int side) noexcept:
-        """False if the side has less than half of the votes, even if no row of the batch is a new vote against it."""
+        """False if the side has too few votes, even if no row of the batch is a new vote against it."""
         cdef HeldReports held = self.held
         cdef double clock = self.status.clock
         cdef Py_ssize_t i, slot, n_rows = 0
@@ -112,13 +112,14 @@ cdef class Voting:
             slot = batch.slots.ints()[i]
             if self.side_of(slot, batch.report(i).time, clock, True) == side and held.side(held.of(slot)) != side:
                 n_for[held.is_suspect(held.of(slot))] += 1
+        cdef bint loses_ties = side == BEHIND
         cdef Py_ssize_t n_trusted = held.count_voters(False), n_all = held.count_voters(True)
         if side == BEHIND and n_for[0] + n_for[1] >= 2:
             n_for[0] += held.n_left_behind
-        if n_for[0] >= 2 and 2 * n_for[0] >= n_trusted:
+        if n_for[0] >= 2 and 2 * n_for[0] >= n_trusted + loses_ties:
             return True
         n_for[1] += n_for[0]
-        return n_for[1] >= 2 and 2 * n_for[1] >= max(n_all, min(self.status.fleet_size, LARGEST_FLEET) + 1)
+        return n_for[1] >= 2 and 2 * n_for[1] >= max(n_all + loses_ties, min(self.status.fleet_size, LARGEST_FLEET) + 1)
 
     cdef Move count_ballots(self, Batch batch, bint may_rise, bint may_fall) except *:
         """Each object votes by its rows in the batch; else by its held report; else, if present, for the clock."""
