@@ -340,7 +340,11 @@ class NaiveWindow:
             held.report
             for name, held in self.held.items()
             if held.kind == "waiting"
-            or (held.kind == "early" and self.is_unopposed(held) and name not in self.suspects)
+            or (
+                held.kind == "early"
+                and name not in self.suspects
+                and (self.is_unopposed(held) or held.report.time - held.seen < 2 * self.window)
+            )
         ]
         passed = sorted((report for report in passed if time - report.time >= self.window), key=lambda r: r.time)
         while passed:

@@ -226,6 +226,14 @@ def test_rare_rows_without_ids_are_all_played():
     assert (stream.clock, skipped(stream)) == (7000, {})
 
 
+def test_a_row_at_the_start_of_a_lull_is_played():
+    stream = ClusterStream(1, 2, 30)
+    send(stream, "ab", 0, place=[9, 9])
+    events = send(stream, "cd", [28, 41], singly=False) + send(stream, "efgh", 500, singly=False, place=[5, 5])
+    assert [event.members for event in events if event.kind == "formed"] == [("c", "d"), tuple("efgh")]
+    assert skipped(stream) == {}
+
+
 def test_a_replay_does_not_follow_two_wrong_rows_at_its_end():
     times = np.append(np.arange(1000), [8 * 3600] * 2)
     stream = ClusterStream(1, 3, 100)

@@ -165,11 +165,13 @@ cdef class Window:
         """Before the clock jumps to `time`, play the trusted reports that it would pass over. Returns how many."""
         cdef Py_ssize_t index, start = 0, stop = 0
         cdef const Held* entry
+        cdef bint is_near
         cdef list passed = []
         for index in range(self.held.entries.size):
             entry = self.held.at(index)
             if time - entry.report.time >= self.length and not entry.is_suspect:
-                if entry.kind == WAITING or (entry.kind == EARLY and self.held.is_unopposed(entry)):
+                is_near = entry.report.time - entry.seen < 2 * self.length  # a running clock would have taken it
+                if entry.kind == WAITING or (entry.kind == EARLY and (is_near or self.held.is_unopposed(entry))):
                     passed.append((entry.report.time, entry.row, index))
         passed.sort()
         while start < len(passed):
