@@ -176,7 +176,7 @@ class NaiveWindow:
             new.n_rows += old.n_rows
         if old and old.side == side and "lagging" not in (kind, old.kind):
             new.since = old.since
-        if name in self.suspects or (votes and self.clock - new.since >= self.window):
+        if name in self.suspects or (votes and self.clock - max(new.since, self.steady_since) >= self.window):
             self.suspects[name] = report.time - self.clock
         elif votes:
             self.unopposed_from[True] = self.n_rows

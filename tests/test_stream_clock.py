@@ -234,6 +234,15 @@ def test_a_row_at_the_start_of_a_lull_is_played():
     assert skipped(stream) == {}
 
 
+def test_a_jump_of_the_clock_makes_no_suspect():
+    """Object 4 reports in the call that takes the clock across the first of two gaps."""
+    stream = ClusterStream(1, 2, 30)
+    send(stream, range(4, 12), 0, singly=False)
+    assert send(stream, range(5), [60, 60, 60, 3000, 3000]) == []
+    send(stream, [4, 6], 3005, singly=False)
+    assert (stream.clock, stream.labels([3, 4, 6]).tolist()) == (3005, [2, 2, 2])
+
+
 def test_a_replay_does_not_follow_two_wrong_rows_at_its_end():
     times = np.append(np.arange(1000), [8 * 3600] * 2)
     stream = ClusterStream(1, 3, 100)

@@ -88,7 +88,7 @@ cdef class HeldReports:
             entry.n_rows = 1
         if self.side(entry) != side or LAGGING in (entry.kind, kind):
             entry.since = clock
-        entry.is_suspect |= votes and clock - entry.since >= self.window
+        entry.is_suspect |= votes and clock - max(entry.since, self.status.steady_since) >= self.window
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
         entry.kind, entry.votes, self.latest = kind, votes, index
         if votes and not entry.is_suspect:
