@@ -318,7 +318,11 @@ class NaiveWindow:
             self.moves["held back"] += 1
             for name in too_new:
                 report, earlier = self.objects.pop(name), self.replaced.get(name)
-                if name in self.held and self.held[name].kind in ("waiting", "early"):
+                held = self.held.get(name)
+                gives_way = (
+                    held and (held.kind, held.seen) == ("waiting", self.clock) and held.report.time <= report.time
+                )
+                if held and held.kind in ("waiting", "early") and not gives_way:
                     self.skipped["early"] += 1
                 else:
                     self.hold_again(report, "waiting")

@@ -243,6 +243,13 @@ def test_a_jump_of_the_clock_makes_no_suspect():
     assert (stream.clock, stream.labels([3, 4, 6]).tolist()) == (3005, [2, 2, 2])
 
 
+def test_an_object_that_waits_in_a_lull_keeps_its_newest_report():
+    stream = ClusterStream(1, 2, 30)
+    send(stream, "abcdd", [0, 5, 6, 31, 32])
+    stream.advance(32)
+    assert (stream.snapshot()["time"].tolist(), skipped(stream)) == ([5, 6, 32], {})
+
+
 def test_a_replay_does_not_follow_two_wrong_rows_at_its_end():
     times = np.append(np.arange(1000), [8 * 3600] * 2)
     stream = ClusterStream(1, 3, 100)

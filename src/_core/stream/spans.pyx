@@ -118,7 +118,11 @@ cdef class Spans:
     cdef int withdraw(self, Py_ssize_t slot, const Replaced* replaced) except -1:
         cdef Report report = self.objects.at(slot).report
         cdef const Held* entry = self.held.of(slot)
-        if entry != NULL and entry.kind in (WAITING, EARLY):  # if each took the place of the last, none might get in
+        # While the clock runs, a held report keeps its place: if each took that of the last, none might get in.
+        cdef bint is_taken = entry != NULL and entry.kind in (WAITING, EARLY)
+        if is_taken and entry.kind == WAITING and entry.seen == self.status.clock:
+            is_taken = report.time < entry.report.time
+        if is_taken:
             self.status.n_early += 1
         else:
             self.held.hold(slot, &report, True, self.status.n_rows, WAITING, False)
