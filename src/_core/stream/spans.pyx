@@ -5,8 +5,8 @@ All live reports are less than a window behind the clock, so only one that is ah
         clock - window        clock
     ----------|--a--------------|-----b------>    a is about to expire, and b is more than a window after it
 
-Invariant, between steps: no group holds such a pair. If a move has made one, b is held back until the clock reaches it,
-and its object goes back to its earlier report.
+Invariant, between steps: no group holds such a pair. If a move has made one, b is held back until the clock reaches it.
+If b came in this step, its object goes back to its earlier report; otherwise, or if it has none, the object leaves.
 """
 
 cimport cython

@@ -162,7 +162,10 @@ cdef class Window:
         return self.settle(False)
 
     cdef int play_passed(self, double time) except -1:
-        """Before the clock jumps to `time`, play the trusted reports that it would pass over. Returns how many."""
+        """Before the clock jumps to `time`, play the reports that it would pass over, and return how many.
+
+        It leaves out those of suspects, and those from far ahead that a report in time has opposed.
+        """
         cdef Py_ssize_t index, start = 0, stop = 0
         cdef const Held* entry
         cdef bint is_near
