@@ -79,6 +79,12 @@ def test_two_pairs(first):
     assert all(repr(name) in str(caught.value) for name in names)
 
 
+@pytest.mark.parametrize("stray", ["lat", "long"])
+def test_a_plain_name_is_not_paired_with_half_of_another_pair(stray):
+    with pytest.raises(ValueError, match="Several columns"):
+        labels_of(pd.DataFrame({stray: [0, 1], "pickup_lat": LAT, "pickup_lon": LON}))
+
+
 def test_haversine_goes_by_position_unless_names_say_otherwise():
     lat, lon, eps = np.radians(LAT), np.radians(LON), 100 / 6_371_008.8
     assert labels_of(pd.DataFrame({"a": lat, "b": lon}), "haversine", eps) == [0, 0]

@@ -35,8 +35,10 @@ def find_candidates(names: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[Any,
         elif words & LONGITUDE and not words & LATITUDE:
             longitudes.append(name)
     if len(latitudes) == 1 or len(longitudes) == 1:  # no second pair: "lon" is meant, and not "long_name" beside it
-        latitudes = [name for name in latitudes if _plain(name) in LATITUDE] or latitudes
-        longitudes = [name for name in longitudes if _plain(name) in LONGITUDE] or longitudes
+        plain_latitudes = [name for name in latitudes if _plain(name) in LATITUDE]
+        plain_longitudes = [name for name in longitudes if _plain(name) in LONGITUDE]
+        if plain_latitudes and plain_longitudes:  # but "lat" is no partner for "pickup_lon" beside "pickup_lat"
+            latitudes, longitudes = plain_latitudes, plain_longitudes
     return tuple(latitudes), tuple(longitudes)
 
 
