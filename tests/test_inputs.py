@@ -2,9 +2,12 @@
 
 import datetime as dt
 import pickle
+import sqlite3
 import subprocess
 import sys
 import warnings
+from collections import deque
+from contextlib import closing
 
 import duckdb
 import geopandas as gpd
@@ -139,6 +142,34 @@ def test_sparse_frames():
 def test_a_column_that_is_no_number_is_named(make, values):
     with pytest.raises(ValueError, match=r"Column 'odd' .*numbers"):
         labels_of(make({"x": LON, "odd": values}), "euclidean")
+
+
+def sqlite_rows(frame):
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("places", database, index=False)
+        database.row_factory = sqlite3.Row
+        return database.execute("select * from places").fetchall()
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        sqlite_rows,
+        lambda frame: [row for _, row in frame.iterrows()],
+        lambda frame: deque(frame.itertuples(index=False)),
+        lambda frame: pl.from_pandas(frame).to_struct(),
+    ],
+)
+def test_rows_with_names_are_never_taken_by_position(hold):
+    frame = pd.DataFrame({"lon": LON, "lat": LAT})
+    assert labels_of(hold(frame)) == [0, 0]
+    assert len(ClusterStream(100, 2, 30, metric="geographic").update(hold(frame), [1, 2], 0)) == 1
+    with pytest.raises(ValueError, match="do not tell"):
+        labels_of(hold(frame.set_axis(["x", "y"], axis=1)))
+
+
+def test_series_without_text_names_are_plain_rows():
+    assert labels_of([pd.Series([LAT[0], LON[0]], [0, 1]), pd.Series([LAT[1], LON[1]], [3, 2])]) == [0, 0]
 
 
 def test_uneven_tables():

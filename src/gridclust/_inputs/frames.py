@@ -6,6 +6,7 @@ small stream, so the eager frames of pandas, Polars and Arrow, which are all ind
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache
 from operator import itemgetter
@@ -19,6 +20,7 @@ from scipy import sparse
 from .queries import check_row_order, is_dask_frame, run_query
 
 PANDAS, POLARS, ARROW = "pandas", "Polars", "Arrow"
+ROWS = (list, tuple, deque)
 NUMPY_INTEGERS = {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}  # among those of Polars
 
 
@@ -88,7 +90,7 @@ def open_frame(X: Any) -> Frame | None:
         return Frame(X, X.columns.tolist() if library == PANDAS else X.columns if library == POLARS else X.schema.names)
     if isinstance(X, np.ndarray):
         return Frame(X, list(X.dtype.names)) if X.dtype.names else None
-    if isinstance(X, (list, tuple)):
+    if isinstance(X, ROWS):
         return _from_records(X) if X and is_record(X[0]) else None
     if sparse.issparse(X):  # one of its formats is a dict
         return None
@@ -96,7 +98,9 @@ def open_frame(X: Any) -> Frame | None:
         return Frame(X, list(X))
     if (arrow := libraries.get_pyarrow()) and isinstance(X, arrow.RecordBatchReader):
         raise ValueError("An Arrow reader gives its rows only once. Pass reader.read_all() instead.")
-    if library_of_series(X.__class__):
+    if library := library_of_series(X.__class__):
+        if library == POLARS and X.dtype == libraries.get_polars().Struct:
+            return open_frame(X.struct.unnest())
         return None
     if is_dask_frame(X):
         return Frame(X, list(X.columns), is_lazy=True)
@@ -109,10 +113,12 @@ def open_frame(X: Any) -> Frame | None:
 
 
 def is_record(row: Any) -> bool:
-    """Whether this is one row that names its values: a dict, a named tuple, or a row of a structured array."""
+    """Whether this is one row that names its values: a dict, a named tuple, or a row of a table or a database."""
     if type(row) in (list, tuple, float, int):
         return False
-    return isinstance(row, (dict, np.void, np.ma.mvoid)) or hasattr(row, "_fields")
+    if isinstance(row, (dict, np.void, np.ma.mvoid)) or hasattr(row, "_fields"):
+        return True
+    return hasattr(row, "keys") and all(isinstance(key, str) for key in row.keys())  # noqa: SIM118
 
 
 def _from_records(rows: Sequence[Any]) -> Frame:
@@ -129,4 +135,6 @@ def _as_dict(row: Any, number: int) -> dict[Any, Any]:
         raise ValueError(f"Row 0 names its values, but row {number} does not.")
     if isinstance(row, dict):
         return row
-    return dict(zip(row._fields if hasattr(row, "_fields") else row.dtype.names, row, strict=True))
+    if hasattr(row, "_fields"):
+        return dict(zip(row._fields, row, strict=True))
+    return dict(row) if hasattr(row, "keys") else dict(zip(row.dtype.names, row, strict=True))
