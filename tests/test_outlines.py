@@ -316,3 +316,11 @@ def test_real_clusters(name, eps, min_samples, real):
         width = np.ptp(np.radians(members), axis=0) * [1, np.cos(np.radians(members[0, 0]))]
         allowed = max(width.max() / 50, eps / oracle.EARTH_RADIUS)
         assert furthest_from(oracle.unit_vectors(members), shapes[label], on_sphere=True) <= allowed
+
+
+@pytest.mark.parametrize(("x", "y"), [("x", "y"), ("X", "Y"), ("stop_lon", "stop_lat")])
+def test_planar_outlines_follow_the_names_of_the_columns(x, y):
+    table = pd.DataFrame({y: [10, 11, 12], x: [50, 52, 50]})
+    for X in (table, table[[x, y]]):
+        assert shapely.contains_xy(outlines(X, [0, 0, 0])[0], table[x], table[y]).all()
+        assert to_geodataframe(X, [0, 0, 0]).total_bounds == pytest.approx([50, 10, 52, 12], abs=0.1)

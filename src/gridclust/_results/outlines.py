@@ -10,6 +10,7 @@ import numpy as np
 from .._core.outlines import drawing
 from .._dbscan import DBSCAN
 from .._extras import require
+from .._inputs.names import find_candidates, match_columns
 from .._inputs.parameters import is_number
 from .._space import Space
 from .._sphere import EARTH_RADIUS, radius_of
@@ -31,8 +32,8 @@ def outlines(X: Any, labels: Any, metric: Any = "euclidean", *, concavity: float
     is further from a member than 1/50 of the cluster's width or the longest step needed to connect the members,
     whichever is more. `concavity` runs from 0, the convex hull, to 1, the tightest outline.
 
-    On the plane X has two columns, which become x and y. On the sphere x is the longitude and y the latitude, both in
-    degrees, and an outline that crosses the antimeridian is cut there.
+    On the plane X has two columns, which become x and y unless their names say the reverse. On the sphere x is the
+    longitude and y the latitude, both in degrees, and an outline that crosses the antimeridian is cut there.
     """
     check_concavity(concavity)
     rows = read_labelled(X, labels, metric)
@@ -79,9 +80,16 @@ def _on_plane(shapely: Any, rows: Labelled, found: Figures, concavity: float) ->
         raise ValueError(f"Outlines take coordinates up to {LARGEST:g}; a cluster has {magnitudes.max():g}.")
     # A pixel spans enough floats that rounding its corners changes nothing.
     least_pixels = np.where(magnitudes > 0, magnitudes.clip(1e-80), 1) * 2.0**-40
-    vertices, rings, _ = _trace(rows.points, rows.groups, found.sizes, None, least_pixels, 0, concavity)
+    points = rows.points[:, ::-1].copy() if _has_y_first(rows.names) else rows.points
+    vertices, rings, _ = _trace(points, rows.groups, found.sizes, None, least_pixels, 0, concavity)
     shapes = _assemble(shapely, vertices, np.arange(len(rings)).repeat(rings["size"]), rings)
     return shapely.convex_hull(shapes) if concavity == 0 else shapes
+
+
+def _has_y_first(names: list[str] | None) -> bool:
+    if names is None:
+        return False
+    return match_columns(names, ["x", "y"]) == [1, 0] or find_candidates(tuple(names)) == ((names[0],), (names[1],))
 
 
 def _on_sphere(
