@@ -40,8 +40,8 @@ if options.file:
     moments = times.groupby(table["id"].replace("", None), observed=True).nunique()  # of each object
     if len(moments) < stream.min_samples:
         raise SystemExit(f"{len(moments)} objects are too few: a crowd needs {stream.min_samples} (--min-samples).")
-    if moments.max() < 2:  # one parked vehicle would count as a crowd
-        raise SystemExit("No id occurs at two times, so the ids name rows, not objects. Choose a column with --id.")
+    if 2 * moments[moments > 1].sum() <= moments.sum():  # one parked vehicle would count as a crowd
+        raise SystemExit("Most ids occur only once, so the ids name rows, not objects. Choose a column with --id.")
     try:
         events = stream.replay(table, ids=table["id"], time=times, step=window / 10)
     except ValueError as error:

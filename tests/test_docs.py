@@ -148,6 +148,7 @@ def test_examples_skip_and_count_rows_without_a_position(run, buses):
         ("live_alerts.py", lambda table: table[:2], "too few"),
         ("live_alerts.py", lambda table: table[:0], "too few"),
         ("live_alerts.py", lambda table: table.assign(id=range(40)), "ids name rows"),
+        ("live_alerts.py", lambda table: table.assign(id=[*range(39), 0]), "ids name rows"),
         ("live_alerts.py", lambda table: table.assign(time="01/02/2024 12:00"), "row 1, .*--time-format"),
         ("live_alerts.py", lambda table: table.assign(time=""), "No row has a time"),
         ("lidar_objects.py", lambda table: table[:3].assign(x=1, y=2, z=3), "too few"),
