@@ -6,10 +6,11 @@ import warnings
 import numpy as np
 import pandas as pd
 
-USUAL_NAMES = {
-    "lat": r"(.*[\W_])?lat|.*latitude",
-    "lon": r"(.*[\W_])?(lon|lng|long)|.*longitude",
-    "time": r"time|timestamp",
+PLAIN_NAMES = {"lat": "lat|latitude", "lon": "lon|lng|long|longitude", "time": "time|timestamp"}
+LONGER_NAMES = {
+    **PLAIN_NAMES,
+    "lat": r"(.*[\W_])?lat|.*latitude|(?-i:.*Lat)",
+    "lon": r"(.*[\W_])?(lon|lng|long)|.*longitude|(?-i:.*(Lon|Lng|Long))",
 }
 
 
@@ -36,10 +37,12 @@ def read_table(options, coordinates, others=(), optional=()):
         raise SystemExit(f"Cannot read {options.file} as a table: {error}") from None
 
     table = pd.DataFrame()
+    are_plain = all(any(matches(PLAIN_NAMES.get(column, column), name) for name in file) for column in coordinates)
+    usual = PLAIN_NAMES if are_plain else LONGER_NAMES
     for column in (*coordinates, *others, *optional):
         given = getattr(options, column)
-        pattern = re.escape(given) if given else USUAL_NAMES.get(column, column)
-        found = [name for name in file if re.fullmatch(pattern, str(name).strip(), re.IGNORECASE)]
+        pattern = re.escape(given) if given else usual.get(column, column)
+        found = [name for name in file if matches(pattern, name)]
         if len(found) == 1:
             table[column] = file[found[0]].reset_index(drop=True)
         elif found or given or column not in optional:
@@ -52,6 +55,10 @@ def read_table(options, coordinates, others=(), optional=()):
         placed &= table["lat"].between(-90, 90) & table["lon"].between(-180, 360) & (table["lon"] != 181)
     print(f"{placed.sum():,} rows have a position; {(~placed).sum():,} have none, and are skipped.")
     return table[placed]
+
+
+def matches(pattern, name):
+    return re.fullmatch(pattern, str(name).strip(), re.IGNORECASE)
 
 
 def to_numbers(column, decimal):

@@ -116,6 +116,7 @@ FORMED = "2024-05-13 12:10:00+00:00  cluster 0 formed: 3 objects at 48.13701, 11
         ({"sep": ";", "decimal": ","}, ["--decimal", ","]),
         ({"sep": "\t", "encoding": "utf-16"}, ["--encoding", "utf-16"]),
         ({"header": ["ID", "Timestamp", "stop_lat", "decimalLongitude"]}, []),
+        ({"header": ["id", "time", "stopLat", "stopLng"]}, []),
         (
             {"header": ["Bus", "Zeit", "Breite", "Länge (°)"]},
             ["--id", "Bus", "--time", "zeit", "--lat", "Breite", "--lon", "Länge (°)"],
@@ -125,6 +126,11 @@ FORMED = "2024-05-13 12:10:00+00:00  cluster 0 formed: 3 objects at 48.13701, 11
 def test_examples_read_files_as_people_save_them(run, buses, saved, options):
     buses.to_csv("buses.csv", index=False, **saved)
     assert FORMED in run("live_alerts.py", "buses.csv", *options)
+
+
+def test_examples_prefer_plain_names(run, buses):
+    buses.assign(end_lat=1).to_csv("buses.csv", index=False)
+    assert FORMED in run("live_alerts.py", "buses.csv")
 
 
 def test_examples_skip_and_count_rows_without_a_position(run, buses):
@@ -143,7 +149,7 @@ def test_examples_skip_and_count_rows_without_a_position(run, buses):
         ("hot_spots.py", lambda table: table[:0], "too few"),
         ("hot_spots.py", lambda table: table.assign(lat=48), "Choose one with --eps"),
         ("hot_spots.py", lambda table: table.rename(columns={"lat": "y"}), "Name one with --lat"),
-        ("hot_spots.py", lambda table: table.assign(end_lat=1), "Name one with --lat"),
+        ("hot_spots.py", lambda table: table.rename(columns={"lat": "a_lat"}).assign(b_lat=1), "Name one with --lat"),
         ("hot_spots.py", lambda table: table.assign(lat="48,137"), "row 1, lat is '48,137'.*--decimal"),
         ("live_alerts.py", lambda table: table[:2], "too few"),
         ("live_alerts.py", lambda table: table[:0], "too few"),
