@@ -9,7 +9,7 @@ import pandas as pd
 
 from gridclust import ClusterStream
 from gridclust.datasets import simulate_crowds
-from tables import add_options, read_table
+from tables import add_options, read_table, to_numbers
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file", nargs="?")
@@ -18,6 +18,7 @@ parser.add_argument("--min-samples", type=int, help="3, or 150 in the simulation
 parser.add_argument("--window", type=float, help="in seconds: 300, or 30 in the simulation")
 parser.add_argument("--raw", action="store_true", help="announce clusters at once, however brief")
 parser.add_argument("--time-format", default="ISO8601", help="as for pandas.to_datetime")
+parser.add_argument("--time-unit", choices=["s", "ms", "us", "ns"], help="of times that count from 1970")
 add_options(parser, "id", "time", "lat", "lon")
 options = parser.parse_args()
 
@@ -29,11 +30,14 @@ stream = ClusterStream(options.eps or eps, options.min_samples or min_samples, w
 if options.file:
     table = read_table(options, ["lat", "lon"], ["id", "time"])
     text = table["time"].astype("string").str.strip()
-    times = pd.to_datetime(text, format=options.time_format, utc=True, errors="coerce")
+    if options.time_unit:
+        times = pd.to_datetime(to_numbers(text, options.decimal), unit=options.time_unit, utc=True, errors="coerce")
+    else:
+        times = pd.to_datetime(text, format=options.time_format, utc=True, errors="coerce")
     if len(unread := text[times.isna() & text.str.contains(r"\d", na=False)]):
         raise SystemExit(
             f"In row {unread.index[0] + 1}, the time is {unread.iloc[0]!r}, which is not {options.time_format}. "
-            "Name its form, as in --time-format '%d.%m.%Y %H:%M:%S'."
+            "Name its form, as in --time-format '%d.%m.%Y %H:%M:%S', or the unit of a count, as in --time-unit s."
         )
     if len(times) and times.isna().all():
         raise SystemExit("No row has a time. Choose a column with --time.")

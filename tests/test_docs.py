@@ -133,6 +133,11 @@ def test_examples_prefer_plain_names(run, buses):
     assert FORMED in run("live_alerts.py", "buses.csv")
 
 
+def test_examples_read_counts_from_1970(run, buses):
+    buses.assign(time=buses["time"].astype("datetime64[ms]").astype("int64")).to_csv("buses.csv", index=False)
+    assert FORMED in run("live_alerts.py", "buses.csv", "--time-unit", "ms")
+
+
 def test_examples_skip_and_count_rows_without_a_position(run, buses):
     places = [(0, 0), (91, 181), (48, 181), ("", ""), ("n/a", 11)]
     nowhere = [buses.assign(id=buses["id"] + f"-{k}", lat=lat, lon=lon) for k, (lat, lon) in enumerate(places)]
