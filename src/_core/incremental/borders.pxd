@@ -15,9 +15,11 @@ cdef class Borders:
     cdef int queue(self, Py_ssize_t slot) except -1
     cdef int queue_for_new_core(self, const Around* around, Py_ssize_t slot, int32_t group) except -1
     cdef int queue_for_lost_core(
-        self, const Around* around, const double* position, int32_t old_group, int32_t group
+        self, const Around* around, const double* position, Py_ssize_t slot, int32_t group
     ) except -1
-    cdef int queue_in_cell(self, const Cell* cell, const double* position, int32_t group, bint are_in_it) except -1
+    cdef int queue_in_cell(
+        self, const Cell* cell, const double* position, const double* unless, int32_t group, bint are_in_it
+    ) except -1
     cdef int attach_queued(self) except -1
     cdef int32_t choose_group(self, Py_ssize_t slot) except -2
     cdef bint has_old_mate_near(self, int32_t cell, Py_ssize_t slot) noexcept

@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t
 
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.incremental.grid cimport MOST_AROUND, Around, Cell, Entry, LiveGrid
-from gridclust._core.incremental.grouping cimport NON_CORE, Point
+from gridclust._core.incremental.grouping cimport CORE, NON_CORE, Point
 
 
 @cython.final
@@ -39,15 +39,19 @@ cdef class Borders:
         for i in range(around.size):
             cell = grid.cell(around.cells[i])
             if (cell.n_cores < cell.size) & ((cell.group == NONE) | (not only_noise)):
-                self.queue_in_cell(cell, self.grouping.point(slot).position, group, False)
+                self.queue_in_cell(cell, self.grouping.point(slot).position, NULL, group, False)
         return 0
 
     cdef int queue_for_lost_core(
-        self, const Around* around, const double* position, int32_t old_group, int32_t group
+        self, const Around* around, const double* position, Py_ssize_t slot, int32_t group
     ) except -1:
-        """It matters to the borders in its group, unless their own cell has another of its old mates."""
+        """It matters to the borders in its group, unless it is core again near them, or their cell has an old mate."""
         cdef LiveGrid grid = self.grid
         cdef const Cell* cell
+        cdef Point* point = self.grouping.point(slot)
+        cdef const double* again = NULL
+        if point.kind == CORE and not grid.rules.by_counts:
+            again = point.position
         cdef int32_t mixed[MOST_AROUND]
         cdef Py_ssize_t i, n_mixed = 0
         for i in range(around.size):  # those with non-core points, without branches
@@ -55,18 +59,25 @@ cdef class Borders:
             n_mixed += cell.n_cores < cell.size
         for i in range(n_mixed):
             cell = grid.cell(mixed[i])
-            if cell.n_cores == 0 or self.grouping.group_before(grid.entries_of(cell).slot) != old_group:
-                self.queue_in_cell(cell, position, group, True)
+            if cell.n_cores == 0 or self.grouping.group_before(grid.entries_of(cell).slot) != point.old_group:
+                self.queue_in_cell(cell, position, again, group, True)
         return 0
 
-    cdef int queue_in_cell(self, const Cell* cell, const double* position, int32_t group, bint are_in_it) except -1:
-        """Queue the non-core points near a position that are in a group, or that are not. NULL is near them all."""
+    cdef int queue_in_cell(
+        self, const Cell* cell, const double* position, const double* unless, int32_t group, bint are_in_it
+    ) except -1:
+        """Queue the non-core points near a position that are in a group, or that are not. NULL is near them all.
+
+        Those that are near `unless` are left out, if that is given.
+        """
         cdef LiveGrid grid = self.grid
         cdef const Entry* entries = grid.entries_of(cell)
         cdef Py_ssize_t j
         grid.budget -= cell.size - cell.n_cores
         for j in range(cell.n_cores, cell.size):
             if position == NULL or grid.rules.by_counts or grid.are_near(position, entries[j].position):
+                if unless != NULL and grid.are_near(unless, entries[j].position):
+                    continue
                 if (self.grouping.point(entries[j].slot).group == group) == are_in_it:
                     self.queue(entries[j].slot)
         return 0

@@ -9,7 +9,7 @@ from gridclust._core.incremental.grouping cimport Grouping, Point
 
 cdef struct Loss:  # where a point was core before this move
     double position[3]
-    int32_t cell, old_group
+    int32_t cell, slot
 
 
 @cython.final

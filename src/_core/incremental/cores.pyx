@@ -175,7 +175,7 @@ cdef class Cores:
         cdef Cell* cell = self.grid.cell(point.cell)
         cdef Loss* loss = <Loss*>self.losses.extend(1)
         memcpy(loss.position, point.position, sizeof(point.position))
-        loss.cell, loss.old_group = point.cell, point.old_group
+        loss.cell, loss.slot = point.cell, <int32_t>slot
         cell.n_cores -= 1
         self.grid.swap_entries(cell, point.place, cell.n_cores)
         point.kind = NON_CORE

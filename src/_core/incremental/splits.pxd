@@ -36,6 +36,7 @@ cdef class Splits:
     cdef int find_lost_links(self, Vector losses) except -1
     cdef int32_t loose_end_at(self, int32_t cell) except -1
     cdef int search_patch(self, int32_t end) except -1
+    cdef bint are_ends_linked(self) noexcept
     cdef int visit_cell(self, int32_t cell, int32_t search) except -1
     cdef int take_step(self, int32_t search) except -1
     cdef int cut_off_pieces(self) except -1

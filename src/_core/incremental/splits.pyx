@@ -20,6 +20,10 @@ from gridclust._core.incremental.cores cimport Loss
 from gridclust._core.incremental.grid cimport MOST_AROUND, Around, Cell, Entry, LiveGrid
 
 
+cdef enum:
+    FEW_ENDS = 96  # that are worth trying pair by pair
+
+
 @cython.final
 cdef class Splits:
     def __cinit__(self, Borders borders):
@@ -71,7 +75,7 @@ cdef class Splits:
                     continue
                 own.visit = 0
             around = grid.around(loss.cell, loss.position)
-            self.borders.queue_for_lost_core(around, loss.position, loss.old_group, own.group)
+            self.borders.queue_for_lost_core(around, loss.position, loss.slot, own.group)
             for k in range(list_in_group(grid, around, loss.cell, in_group)):
                 other = grid.cell(in_group[k])
                 if some_pairs_link(grid, own, other):
@@ -111,7 +115,8 @@ cdef class Splits:
                 self.search_parents.push(search)
                 self.running.push(search)
                 self.visit_cell(cell, search)
-        n_running = self.running.size
+        cdef bint is_whole = self.are_ends_linked()
+        n_running = 1 if is_whole else self.running.size
         while n_running > 1 and grid.budget >= 0:
             n_kept = 0
             for i in range(self.running.size):
@@ -122,11 +127,27 @@ cdef class Splits:
                     self.running.ints()[n_kept] = search
                     n_kept += 1
             self.running.size = n_kept
-        if grid.budget >= 0:
+        if grid.budget >= 0 and not is_whole:
             self.cut_off_pieces()
         for i in range(self.visits.size):
             grid.cell(self.visit(i).cell).visit = NONE
         return 0
+
+    cdef bint are_ends_linked(self) noexcept:
+        """Whether the cells visited so far hang together by their own links. Mostly they do, which spares the search."""
+        cdef int32_t cells[FEW_ENDS]
+        cdef Py_ssize_t i = 0, j, n_reached = 1, n = self.visits.size
+        if n > FEW_ENDS or self.grid.rules.by_counts:  # by counts, only the lists say which cells touch
+            return False
+        for j in range(n):
+            cells[j] = self.visit(j).cell
+        while i < n_reached < n:  # the cells that the first can reach come first
+            for j in range(n_reached, n):
+                if are_linked(self.grid, self.grid.cell(cells[i]), self.grid.cell(cells[j])):
+                    cells[n_reached], cells[j] = cells[j], cells[n_reached]
+                    n_reached += 1
+            i += 1
+        return n_reached >= n
 
     cdef int visit_cell(self, int32_t cell, int32_t search) except -1:
         cdef int32_t visit = <int32_t>self.visits.size
@@ -182,7 +203,7 @@ cdef class Splits:
                 self.grouping.group(search.piece).cut_from = self.visit(rest).cell
             around = grid.around(self.visit(i).cell, grid.entries_of(cell).position)
             for j in range(around.size):
-                self.borders.queue_in_cell(grid.cell(around.cells[j]), NULL, cell.group, True)
+                self.borders.queue_in_cell(grid.cell(around.cells[j]), NULL, NULL, cell.group, True)
             cell.group = search.piece
             grid.budget -= 40 * <Py_ssize_t>cell.n_cores
             for j in range(cell.n_cores):
