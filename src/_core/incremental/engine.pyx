@@ -26,6 +26,10 @@ from gridclust._core.incremental.ranks cimport Ranks
 from gridclust._core.incremental.splits cimport Splits
 
 
+cdef enum:
+    IDLE_A_CHANGE = 256  # idle slots that cost a refit as much as one change costs a small move
+
+
 @cython.final
 cdef class Engine:
     def __cinit__(self, route):
@@ -47,9 +51,10 @@ cdef class Engine:
 
     # Moves
 
-    cdef int begin_move(self, Py_ssize_t n_changes, Py_ssize_t n_slots) except -1:
+    cdef int begin_move(self, Py_ssize_t n_changes, Py_ssize_t n_slots, Py_ssize_t n_idle) except -1:
+        """`n_idle` slots are kept for objects that are not live. A refit would pass over them too."""
         self.ran_out = False
-        if self.refit_share and n_changes <= 32 + self.grouping.n_live // self.refit_share:
+        if self.refit_share and n_changes <= 32 + self.grouping.n_live // self.refit_share + n_idle // IDLE_A_CHANGE:
             self.need_grid()
             self.grid.budget = self.least_steps + self.steps_a_point * self.grouping.n_live
             if self.rules.by_counts:  # a refit would take the same steps
@@ -235,7 +240,7 @@ cdef class Engine:
         cdef double positions[3 * MOST_AT_ONCE]
         cdef uint8_t fates[MOST_AT_ONCE]
         cdef Py_ssize_t i, n, start = 0, first_slot = self.grouping.points.size
-        self.begin_move(points.shape[0], first_slot + points.shape[0])
+        self.begin_move(points.shape[0], first_slot + points.shape[0], 0)
         while start < points.shape[0]:
             n = min(<Py_ssize_t>MOST_AT_ONCE, points.shape[0] - start)
             for i in range(n):

@@ -134,7 +134,7 @@ cdef class Splits:
         return 0
 
     cdef bint are_ends_linked(self) noexcept:
-        """Whether the cells visited so far hang together by their own links. Mostly they do, which spares the search."""
+        """Whether the cells visited so far hang together by their own links. Mostly they do, and need no search."""
         cdef int32_t cells[FEW_ENDS]
         cdef Py_ssize_t i = 0, j, n_reached = 1, n = self.visits.size
         if n > FEW_ENDS or self.grid.rules.by_counts:  # by counts, only the lists say which cells touch

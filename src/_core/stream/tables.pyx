@@ -218,7 +218,7 @@ def tidy(Window window not None, const int32_t[::1] expired, bint refit):
     for i in range(expired.shape[0]):
         window.objects.leave(expired[i], EXPIRED)
     if refit:
-        window.engine.begin_move(INT32_MAX, 0)
+        window.engine.begin_move(INT32_MAX, 0, 0)
         window.engine.end_move()
     if window.status.clock > -INFINITY:
         window.admission.withdraw_ahead(False)

@@ -209,10 +209,12 @@ cdef class Window:
     cdef int settle(self, bint ends_gap) except -1:
         """Cluster the objects as they now are, and add the events."""
         cdef double now = self.status.clock if self.status.clock > -INFINITY else self.status.leader_time
+        cdef Py_ssize_t n_idle
         self.objects.order_arrivals()
         self.objects.list_moves(self.moves)
         while self.moves.size:
-            self.engine.begin_move(self.moves.size, self.objects.end_of_live)
+            n_idle = max(0, self.objects.n_present - self.grouping.n_live - self.moves.size)
+            self.engine.begin_move(self.moves.size, self.objects.end_of_live, n_idle)
             self.place(self.moves)
             self.engine.end_move()
             if ends_gap:  # those that were spared have yet to report
