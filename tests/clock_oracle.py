@@ -97,12 +97,12 @@ class NaiveWindow:
             least = max(2, min(self.fleet_size, 64) // 2 + 1) if with_suspects else 2
             if may_rise and len(ahead) >= least and 2 * len(ahead) >= len(voters):
                 median = ahead[-max(2, math.ceil(len(voters) / 2))]
-                reached = [time for time in ahead if time <= median]
+                reached = [time for time in ahead if 0 <= median - time < self.window]
                 most_agree = 2 * sum(abs(time - median) <= self.window / 2 for time in ahead) > len(ahead)
-                for time in ahead[len(reached) :]:
+                for time in [time for time in ahead if time > median]:
                     if time - (median if most_agree else reached[-1]) < self.window:
                         reached.append(time)
-                return second_latest(reached, median), "rises", with_suspects
+                return reached[-2:][0], "rises", with_suspects
             behind = sorted(behind + former) if len(behind) >= 2 else []
             if may_fall and len(behind) >= least and 2 * len(behind) > len(voters) + len(former):
                 median = behind[max(1, (len(voters) + len(former)) // 2)]

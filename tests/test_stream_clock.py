@@ -179,6 +179,12 @@ def test_a_merge_holds_back_a_report_that_was_already_in(n_in_crowd, n_elsewhere
     assert (stream.labels([3]) >= 0, skipped(stream)) == (True, {})
 
 
+def test_a_clock_that_starts_by_a_vote_is_the_time_that_two_have_reached():
+    stream = ClusterStream(1, 3, 30)
+    send(stream, "abcxy", [1, 2, 3, YEAR, YEAR], singly=False)
+    assert stream.clock == 2
+
+
 @either_way
 @pytest.mark.parametrize("grace", [0, 600, 10 * 86_400])
 def test_an_outage_does_not_count_toward_min_duration(grace, singly):

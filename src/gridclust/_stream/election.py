@@ -31,7 +31,7 @@ def elect(
         if may_fall and len(behind) >= 2 and len(behind) + len(former) >= max(most, least):
             behind = np.sort(np.concatenate([behind, former]))
             median = behind[most - 1]
-            return _second_latest(behind[behind - median < window / 2], median), with_suspects
+            return max(_second_latest(behind[behind - median < window / 2]), float(median)), with_suspects
     return None
 
 
@@ -39,10 +39,13 @@ def _rise(times: Floats, median: float, window: float) -> float:
     """If most agree with the median, the clock stays within a window of it. If not, it goes on until the first gap."""
     later = times[times >= median]
     if 2 * np.count_nonzero(np.abs(times - median) <= window / 2) > len(times):
-        return _second_latest(later[later - median < window], median)
-    gaps = np.flatnonzero(np.diff(later) >= window)
-    return _second_latest(later[: gaps[0] + 1] if len(gaps) else later, median)
+        n_taken = np.count_nonzero(later - median < window)
+    else:
+        n_taken = 1 + np.argmax(np.diff(later, append=np.inf) >= window)
+    taken = times[: len(times) - len(later) + n_taken]
+    return _second_latest(taken[median - taken < window])
 
 
-def _second_latest(times: Floats, least: float) -> float:
-    return float(max(times[-2], least) if len(times) > 1 else least)
+def _second_latest(times: Floats) -> float:
+    """Of sorted times; or the only one."""
+    return float(times[-2:][0])
