@@ -38,10 +38,10 @@ def second_latest(times, least):
 
 
 class NaiveWindow:
-    """`find_too_new(reports)` names those that share a cluster with a report more than a window older."""
+    """`find_clusters(reports)` groups the live reports; it may leave out clusters that span no more than a window."""
 
-    def __init__(self, window, has_ids=True, find_too_new=lambda reports: []):
-        self.window, self.has_ids, self.find_too_new = math.inf if window is None else window, has_ids, find_too_new
+    def __init__(self, window, has_ids=True, find_clusters=lambda reports: []):
+        self.window, self.has_ids, self.find_clusters = math.inf if window is None else window, has_ids, find_clusters
         self.clock = self.steady_since = self.last_now = -math.inf
         self.objects, self.held, self.skipped = {}, {}, Counter()
         self.suspects = {}  # how far ahead each last was
@@ -308,14 +308,30 @@ class NaiveWindow:
         self.was_live = {report.name: report.arrival for report in self.live}
         self.replaced, self.reported = {}, set()
 
+    def find_ends(self):
+        """The objects that must leave so that no cluster spans over a window: the old ones, and the new ones."""
+        too_old, too_new = set(), set()
+        for cluster in self.find_clusters(self.live):
+            newer = [report for report in cluster if any(report.time - other.time > self.window for other in cluster)]
+            if 2 * len(newer) > len(cluster):
+                too_old |= {old.name for old in cluster if all(new.time - old.time > self.window for new in newer)}
+            else:
+                too_new |= {report.name for report in newer}
+        return too_old, [report.name for report in self.live if report.name in too_new]
+
     def settle(self, spared=None):
         for name, report in list(self.objects.items()):
             if self.clock - report.time >= self.window and name not in (spared or ()):
                 del self.objects[name]
             elif report.active and report.arrival is None:
                 report.arrival = next(self.arrivals)
-        while spared is None and (too_new := self.find_too_new(self.live)):
-            self.moves["held back"] += 1
+        while spared is None and any(ends := self.find_ends()):
+            too_old, too_new = ends
+            self.moves["held back"] += bool(too_new)
+            self.moves["outnumbered"] += bool(too_old)
+            for name in too_old:
+                self.skipped["late"] += name in self.reported
+                del self.objects[name]
             for name in too_new:
                 report, earlier = self.objects.pop(name), self.replaced.get(name)
                 held = self.held.get(name)

@@ -9,17 +9,15 @@ class Ambiguous(Exception):
     """Whether a report is held back depends on the cluster that a border object chose."""
 
 
-def find_too_new(times, near, is_core, window):
-    """The rows that share a cluster with one more than a window older."""
+def find_long_clusters(times, near, is_core, window):
+    """The rows of each cluster that spans more than a window."""
     cores = np.flatnonzero(is_core)
     labels = oracle.cluster(near[np.ix_(cores, cores)], 1)[0]
     may_be_in = near[:, cores].astype(int) @ (labels[:, None] == np.unique(labels)) > 0
-    is_in = may_be_in & (may_be_in.sum(axis=1, keepdims=True) == 1)
-    is_apart = times[:, None] - times > window
-    surely, perhaps = (((member.astype(int) @ member.T > 0) & is_apart).any(axis=1) for member in (is_in, may_be_in))
-    if (surely != perhaps).any():
+    clusters = [np.flatnonzero(column) for column in may_be_in.T if np.ptp(times[column]) > window]
+    if any((may_be_in[rows].sum(axis=1) > 1).any() for rows in clusters):
         raise Ambiguous
-    return np.flatnonzero(surely)
+    return clusters
 
 
 def check_grouping(snapshot, near, min_samples):

@@ -185,6 +185,13 @@ def test_a_clock_that_starts_by_a_vote_is_the_time_that_two_have_reached():
     assert stream.clock == 2
 
 
+def test_one_slow_report_does_not_cost_a_crowd_that_is_ahead_of_now():
+    stream = ClusterStream(1, 3, 30)
+    send(stream, range(10), 102, singly=False, now=100)
+    assert stream.update(SPOT, 99, 71, now=100) == []
+    assert (len(stream), skipped(stream)) == (10, {"late": 1})
+
+
 @either_way
 @pytest.mark.parametrize("grace", [0, 600, 10 * 86_400])
 def test_an_outage_does_not_count_toward_min_duration(grace, singly):
@@ -309,7 +316,7 @@ def test_any_feed_follows_the_oracle(seed):
 @pytest.mark.filterwarnings("ignore:These reports span")
 def test_those_feeds_reach_every_rule():
     moves = sum((follow_the_oracle(seed) for seed in range(20)), Counter())
-    assert set(moves) == {"runs", "leaps", "rises", "falls", "lasting", "held back"}
+    assert set(moves) == {"runs", "leaps", "rises", "falls", "lasting", "held back", "outnumbered"}
 
 
 def follow_the_oracle(seed):
@@ -317,11 +324,10 @@ def follow_the_oracle(seed):
     rng = np.random.default_rng(seed)
     n, has_ids = int(rng.choice([3, 8, 30])), rng.random() < 0.8
 
-    def find_too_new(reports):
-        crowd = [report for report in reports if report.position == SPOT]
-        return [report.name for report in crowd if report.time - min(other.time for other in crowd) > 20]
+    def find_clusters(reports):
+        return [[report for report in reports if report.position == SPOT]]
 
-    stream, expected = ClusterStream(1, 2, 20, grace=rng.choice([0, 7])), NaiveWindow(20, has_ids, find_too_new)
+    stream, expected = ClusterStream(1, 2, 20, grace=rng.choice([0, 7])), NaiveWindow(20, has_ids, find_clusters)
     twin, time, n_rows = pickle.loads(pickle.dumps(stream)), 0, 0
     for call in range(300):
         if call % 60 == 0:

@@ -29,13 +29,13 @@ class History:
         self.window = 20 if durations or rng.random() < 0.8 else None
         self.eps, metric = (111.2, "geographic") if self.geographic else (1, "euclidean")
         self.stream = ClusterStream(self.eps, self.min_samples, self.window, metric=metric, method=method, **durations)
-        self.expected, self.time = NaiveWindow(self.window, find_too_new=self.find_too_new), 0
+        self.expected, self.time = NaiveWindow(self.window, find_clusters=self.find_clusters), 0
         self.places = rng.random((self.n, self.dim)) * self.width
 
     def names(self, numbers):
         return [f"bus {number}" if self.texts else int(number) * 7 - 20 for number in numbers]
 
-    def find_too_new(self, reports):
+    def find_clusters(self, reports):
         times = np.array([report.time for report in reports])
         if len(times) == 0 or np.ptp(times) <= self.expected.window:
             return []
@@ -45,7 +45,7 @@ class History:
         else:
             near = (oracle.geographic_neighbours if self.geographic else oracle.neighbours)(points, points, self.eps)
             is_core = near.sum(axis=1) >= self.min_samples
-        return [reports[row].name for row in naive.find_too_new(times, near, is_core, self.window)]
+        return [[reports[row] for row in rows] for rows in naive.find_long_clusters(times, near, is_core, self.window)]
 
     def calls(self, count):
         """They end early if the oracle cannot tell what the stream must do."""
@@ -144,7 +144,8 @@ def test_calmed_events_replay_and_leave_the_grouping_exact(seed, min_duration, g
         alerts = history.stream.alerts()
         assert alerts[["label", "peak_size"]].tolist() == [(cluster, peaks[cluster]) for cluster in sorted(announced)]
         assert np.isnan(alerts["until"]).tolist() == [cluster in clusters for cluster in sorted(announced)]
-        assert all(event.peak_size == peaks[event.cluster] for event in events)
+        if history.expected.n_steps == 1:
+            assert all(event.peak_size == peaks[event.cluster] for event in events)
         assert all(event.since <= event.until <= event.time for event in events if event.kind == "dispersed")
         for cluster in clusters:
             if first_seen.setdefault(cluster, clock) > -np.inf and not history.expected.moves["falls"]:

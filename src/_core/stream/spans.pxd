@@ -29,6 +29,7 @@ cdef class Spans:
 
     cdef int note(self, Py_ssize_t slot, double time) except -1
     cdef int hold_back(self, Vector slots) except -1
+    cdef int expire_outnumbered(self, set too_new, Vector slots) except -1
     cdef bint list_candidates(self, Vector moved) except -1
     cdef double add_groups(self, Vector slots, double room) except? -1
     cdef int withdraw(self, Py_ssize_t slot, const Replaced* replaced) except -1

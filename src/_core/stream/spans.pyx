@@ -7,6 +7,7 @@ All live reports are less than a window behind the clock, so only one that is ah
 
 Invariant, between steps: no group holds such a pair. If a move has made one, b is held back until the clock reaches it.
 If b came in this step, its object goes back to its earlier report; otherwise, or if it has none, the object leaves.
+But if most of the group are like b, it is a that leaves.
 """
 
 cimport cython
@@ -19,7 +20,7 @@ from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.stream.batch cimport Report
 from gridclust._core.incremental.grouping cimport EXPIRED, Grouping
 from gridclust._core.stream.held cimport EARLY, WAITING, Held, HeldReports
-from gridclust._core.stream.objects cimport INACTIVE, LIVE, Object
+from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
 
 
 @cython.final
@@ -68,6 +69,7 @@ cdef class Spans:
                 too_new.add(slot)
         if not too_new:
             return 0
+        self.expire_outnumbered(too_new, slots)
         cdef Replaced* replaced = <Replaced*>self.replaced.data
         cdef HashTable first_replaced = HashTable()
         for i in range(self.replaced.size):
@@ -76,6 +78,28 @@ cdef class Spans:
             found = first_replaced.get(slot)
             self.withdraw(slot, NULL if found == NONE else replaced + found)
             slots.push(slot)
+        return 0
+
+    cdef int expire_outnumbered(self, set too_new, Vector slots) except -1:
+        """Where most of a group are too new, take them off that set, and expire those a window before them all."""
+        cdef Objects objects = self.objects
+        cdef Py_ssize_t i, slot
+        cdef dict by_group = {}, limits = {}
+        for slot in too_new:
+            by_group.setdefault(self.grouping.point(slot).group, []).append(slot)
+        for group, members in by_group.items():
+            if 2 * len(members) > self.grouping.group(group).size:
+                limits[group] = min([objects.at(slot).report.time for slot in members])
+                too_new.difference_update(members)
+        if not limits:
+            return 0
+        for i in range(self.candidates.size):
+            slot = self.candidates.ints()[i]
+            limit = limits.get(self.grouping.point(slot).group) if objects.at(slot).state == LIVE else None
+            if limit is not None and limit - objects.at(slot).report.time > objects.window:
+                self.status.n_late += objects.at(slot).before != UNCHANGED  # it has only just come
+                objects.leave(slot, EXPIRED)
+                slots.push(slot)
         return 0
 
     cdef bint list_candidates(self, Vector moved) except -1:
