@@ -1,6 +1,7 @@
 """Wrong clocks, gaps and outages."""
 
 import datetime as dt
+import os
 import pickle
 from collections import Counter
 
@@ -377,6 +378,10 @@ def with_slips(table, share, seed):
     return table.assign(true=true, said=true + offsets), offsets != 0
 
 
+long_feed = pytest.mark.skipif("GRIDCLUST_SANITIZE" in os.environ, reason="takes minutes under the sanitizers")
+
+
+@long_feed
 @pytest.mark.parametrize("seconds", [0, 60])
 @pytest.mark.parametrize("seed", oracle.seeds(2))
 def test_ships_with_clocks_years_off_give_the_alerts_of_the_rest(real, seed, seconds):
@@ -387,6 +392,7 @@ def test_ships_with_clocks_years_off_give_the_alerts_of_the_rest(real, seed, sec
     assert 0.99 * is_wrong.sum() <= sum(stream.skipped.values()) <= is_wrong.sum()
 
 
+@long_feed
 @pytest.mark.parametrize("seed", oracle.seeds(2))
 def test_buses_with_clocks_years_off_give_the_alerts_of_the_rest(real, seed):
     table, is_wrong = with_slips(real.read("bus_austin"), 0.05, seed)
