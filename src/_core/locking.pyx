@@ -33,7 +33,9 @@ cdef class Turns:
     def call(self, function, *arguments, **keywords):
         process = getpid()
         if process != self.process:  # a forked child gets its own lock: the thread that held the parent's is not there
-            self.lock, self.process, self.is_inside = RLock(), process, False
+            lock = RLock()
+            if process != self.process:  # another thread may have run while the lock was made
+                self.lock, self.process, self.is_inside = lock, process, False
         release = self.lock.release
         self.lock.acquire()
         cdef bint was_inside = self.is_inside
