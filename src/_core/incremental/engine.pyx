@@ -19,7 +19,7 @@ from metric cimport view_ball
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.incremental.borders cimport Borders
 from gridclust._core.incremental.cores cimport Cores
-from gridclust._core.incremental.grid cimport Around, BlockStep, Cell, LiveGrid
+from gridclust._core.incremental.grid cimport FITS_CACHE, Around, BlockStep, Cell, LiveGrid
 from gridclust._core.incremental.grouping cimport ABSENT, CORE, MOVED, NON_CORE, STAYED, Group, Grouping, Point
 from gridclust._core.incremental.merges cimport link_promoted
 from gridclust._core.incremental.ranks cimport Ranks
@@ -68,7 +68,12 @@ cdef class Engine:
     cdef int apply(self, const int32_t* slots, const double* positions, const uint8_t* fates, Py_ssize_t n) except -1:
         """Points whose fate is STAYED go to their positions, which have three numbers each. The others leave."""
         cdef int32_t cells[MOST_AT_ONCE]
+        cdef int stage
         cdef Py_ssize_t i
+        if n > 1 and self.grid is not None and self.grid.cells.size > FITS_CACHE and not self.rules.n_bands:
+            for stage in range(3):
+                for i in range(n):
+                    self.grid.expect(positions + 3 * i, stage)
         for i in range(n):  # all new cells first, so that the lists of cells stay valid
             prefetch(self.grouping.point(slots[i]))
             cells[i] = self.grid.cell_for(positions + 3 * i) if self.grid is not None and fates[i] == STAYED else NONE
@@ -205,7 +210,7 @@ cdef class Engine:
         if self.grid is not None and self.grid.entries.size <= 6 * size and self.grid.cells.size <= 3 * size:
             return 0
         self.drop_grid()
-        slots, bounds = self.route.plan_grid(*self.list_live())
+        slots, bounds = self.route.plan_grid(*self.list_live(), self.ran_out)
         cdef LiveGrid grid = LiveGrid(self.grouping)
         grid.rules = self.rules
         grid.fill(slots, bounds)

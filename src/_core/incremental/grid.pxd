@@ -36,11 +36,12 @@ cdef struct Cell:
     int32_t group                  # of its core points
     int32_t box                    # of a crowded cell, or NONE
     int32_t around                 # where its list of the cells within reach was last stored
-    int32_t loose_end, visit       # see splits.pyx
+    int32_t mark                   # in splits.pyx: first its loose end, then its visit; else NONE
 
 
 cdef enum:
     MOST_AROUND = 768  # more than the cells of any stencil
+    FITS_CACHE = 1 << 15  # cells
     N_BANDS_KEPT = 256
 
 
@@ -69,6 +70,7 @@ cdef class LiveGrid:
     cdef int64_t budget  # the steps left in this move, after which a refit is the cheaper way
 
     cdef int fill(self, const int32_t[::1] slots, const int32_t[::1] bounds) except -1
+    cdef void expect(self, const double* position, int stage) noexcept
     cdef int32_t cell_for(self, const double* position) except -1
     cdef int add_entry(self, Py_ssize_t slot, int32_t bound) except -1
     cdef const Around* list_around(self, int32_t cell, const double* position) except NULL

@@ -20,7 +20,6 @@ from gridclust._core.incremental.grouping cimport CORE, Grouping, Point
 cdef enum:
     MOST_BLOCKS = 27        # that a stencil covers
     SHORT_RUN = 8           # cells; lists have this much room after their ends
-    FITS_CACHE = 1 << 15    # cells
     MOST_LISTED = 1 << 15   # the stored lists should stay in the cache
 
 
@@ -73,6 +72,19 @@ cdef class LiveGrid:
                 cell.group = point.group
         return 0
 
+    cdef void expect(self, const double* position, int stage) noexcept:
+        """Start to fetch what a look-up of this position will read: in stages 0 to 2, bucket, block and list."""
+        cdef Address address = address_of(self, position)
+        to_block(&self.rules, &address)
+        if stage == 0:
+            self.block_index.expect(hash_of(&address))
+            return
+        cdef int64_t index = self.block_index.get(hash_of(&address))
+        if index != NONE and stage == 1:
+            prefetch(<Block*>self.blocks.data + index)
+        elif index != NONE:
+            prefetch(self.block_cells.ints() + (<Block*>self.blocks.data)[index].start)
+
     cdef int32_t cell_for(self, const double* position) except -1:
         """The cell of a position, made if need be."""
         cdef Address address = address_of(self, position)
@@ -85,7 +97,7 @@ cdef class LiveGrid:
         cdef int32_t start, size = count_bits(block.occupied), rank = count_bits(block.occupied & (bit - 1))
         if block.occupied & bit:
             return self.block_cells.ints()[block.start + rank]
-        (<Cell*>self.cells.extend(1))[0] = Cell(0, 0, 0, 0, NONE, NONE, 0, NONE, NONE)
+        (<Cell*>self.cells.extend(1))[0] = Cell(0, 0, 0, 0, NONE, NONE, 0, NONE)
         self.lists.size = 0  # the new cell is missing from them
         if size == block.capacity:
             start = <int32_t>self.block_cells.size
@@ -144,7 +156,7 @@ cdef class LiveGrid:
         if self.cells.size > FITS_CACHE:
             for i in range(size):
                 prefetch(self.cell(found[i]))
-            for i in range(size):
+            for i in range(min(size, 16)):  # the rest may never be read
                 prefetch(self.entries_of(self.cell(found[i])))
         self.budget -= 100 + 20 * size
         around.owner, around.size, self.lists.size = ~cell, <int32_t>size, start
@@ -226,8 +238,9 @@ cdef inline Py_ssize_t list_cells(LiveGrid grid, const Block* block, uint64_t wa
     cdef const int32_t* cells = grid.block_cells.ints() + block.start
     cdef Py_ssize_t first, n, size = 0
     cdef uint64_t lowest, run
-    while wanted:  # a run of wanted bits is a run in the list; most are short, and a copy of fixed length is faster
-        lowest = wanted & (~wanted + 1)
+    # A run of wanted bits is a run in the list. Most are short, and a copy of fixed length is faster.
+    while wanted & block.occupied:
+        lowest = wanted & block.occupied & (~(wanted & block.occupied) + 1)
         run = wanted & ~(wanted + lowest)
         first, n = count_bits(block.occupied & (lowest - 1)), count_bits(block.occupied & run)
         memcpy(found + size, cells + first, SHORT_RUN * sizeof(int32_t))
@@ -241,6 +254,7 @@ cdef Py_ssize_t list_by_stencil(LiveGrid grid, Address address, int32_t* found) 
     cdef Address addresses[MOST_BLOCKS]
     cdef uint64_t keys[MOST_BLOCKS]
     cdef const Block* blocks[MOST_BLOCKS]
+    cdef int64_t index
     cdef int place = to_block(&grid.rules, &address)
     cdef const BlockStep* steps = grid.rules.stencil + grid.rules.stencil_starts[place]
     cdef Py_ssize_t i, k, size = 0, n_blocks = grid.rules.stencil_starts[place + 1] - grid.rules.stencil_starts[place]
@@ -251,6 +265,10 @@ cdef Py_ssize_t list_by_stencil(LiveGrid grid, Address address, int32_t* found) 
             addresses[i].index[k] += steps[i].step[k]
         keys[i] = hash_of(addresses + i)
         grid.block_index.expect(keys[i])
+    for i in range(n_blocks):
+        index = grid.block_index.get(keys[i])
+        if index != NONE:
+            prefetch(<Block*>grid.blocks.data + index)
     for i in range(n_blocks):
         blocks[i] = find_block(grid, addresses + i, keys + i)
         if blocks[i] != NULL:

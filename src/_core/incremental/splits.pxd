@@ -10,7 +10,7 @@ from gridclust._core.incremental.grouping cimport Grouping
 cdef struct LooseEnd:
     int32_t cell
     int32_t next  # in its patch
-    int32_t has_lost_core
+    int32_t has_lost_core, is_done
 
 
 cdef struct Visit:

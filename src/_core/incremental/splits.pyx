@@ -38,7 +38,7 @@ cdef class Splits:
         self.find_lost_links(losses)
         for end in range(self.loose_ends.size):
             cell, root = self.grid.cell(self.end(end).cell), find(<uint32_t*>self.patch_parents.data, end)
-            cell.loose_end = cell.visit = NONE
+            cell.mark = NONE
             if cell.n_cores == 0:
                 cell.group = NONE
             if root != end:
@@ -71,9 +71,9 @@ cdef class Splits:
             loss = <Loss*>losses.data + i
             own = grid.cell(loss.cell)
             if grid.rules.by_counts:  # links go with a cell's last core point, and once is enough
-                if own.n_cores or own.visit != NONE:
+                if own.n_cores or self.end(own.mark).is_done:
                     continue
-                own.visit = 0
+                self.end(own.mark).is_done = True
             around = grid.around(loss.cell, loss.position)
             self.borders.queue_for_lost_core(around, loss.position, loss.slot, own.group)
             for k in range(list_in_group(grid, around, loss.cell, in_group)):
@@ -81,21 +81,21 @@ cdef class Splits:
                 if some_pairs_link(grid, own, other):
                     continue
                 # If both cells have lost points, the link may have been between two of those.
-                if other.loose_end == NONE or not self.end(other.loose_end).has_lost_core:
+                if other.mark == NONE or not self.end(other.mark).has_lost_core:
                     if not grid.has_core_near(other, loss.position):
                         continue
                 if not are_linked(grid, own, other):
                     end = self.loose_end_at(in_group[k])
-                    join(<uint32_t*>self.patch_parents.data, own.loose_end, end)
+                    join(<uint32_t*>self.patch_parents.data, own.mark, end)
         return 0
 
     cdef int32_t loose_end_at(self, int32_t cell) except -1:
         cdef Cell* record = self.grid.cell(cell)
-        if record.loose_end == NONE:
-            record.loose_end = <int32_t>self.loose_ends.size
-            (<LooseEnd*>self.loose_ends.extend(1))[0] = LooseEnd(cell, NONE, False)
-            self.patch_parents.push(record.loose_end)
-        return record.loose_end
+        if record.mark == NONE:
+            record.mark = <int32_t>self.loose_ends.size
+            (<LooseEnd*>self.loose_ends.extend(1))[0] = LooseEnd(cell, NONE, False, False)
+            self.patch_parents.push(record.mark)
+        return record.mark
 
     cdef int search_patch(self, int32_t end) except -1:
         cdef LiveGrid grid = self.grid
@@ -109,7 +109,7 @@ cdef class Splits:
             # A piece that came off earlier may have been all that held this patch to the rest: ask the rest instead.
             while self.grouping.group(grid.cell(cell).group).cut_from != NONE:
                 cell = self.grouping.group(grid.cell(cell).group).cut_from
-            if grid.cell(cell).visit == NONE:
+            if grid.cell(cell).mark == NONE:
                 search = <int32_t>self.searches.size
                 (<Search*>self.searches.extend(1))[0] = Search(NONE, NONE, NONE)
                 self.search_parents.push(search)
@@ -130,7 +130,7 @@ cdef class Splits:
         if grid.budget >= 0 and not is_whole:
             self.cut_off_pieces()
         for i in range(self.visits.size):
-            grid.cell(self.visit(i).cell).visit = NONE
+            grid.cell(self.visit(i).cell).mark = NONE
         return 0
 
     cdef bint are_ends_linked(self) noexcept:
@@ -152,7 +152,7 @@ cdef class Splits:
     cdef int visit_cell(self, int32_t cell, int32_t search) except -1:
         cdef int32_t visit = <int32_t>self.visits.size
         (<Visit*>self.visits.extend(1))[0] = Visit(cell, search, NONE)
-        self.grid.cell(cell).visit = visit
+        self.grid.cell(cell).mark = visit
         self.enqueue(search, visit, visit)
         return 0
 
@@ -168,7 +168,7 @@ cdef class Splits:
         self.search(search).first = self.visit(visit).next
         for k in range(list_in_group(grid, around, self.visit(visit).cell, in_group)):
             other = grid.cell(in_group[k])
-            met = NONE if other.visit == NONE else self.search_of(other.visit)
+            met = NONE if other.mark == NONE else self.search_of(other.mark)
             if met == search or not are_linked(grid, own, other):
                 continue
             if met == NONE:

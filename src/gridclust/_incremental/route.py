@@ -58,11 +58,16 @@ class BatchRoute:
         with Crew(self.n_jobs, len(points)) as crew:
             return cluster_points(points, self.ball, Density(self.need), crew)
 
-    def plan_grid(self, slots: Array, points: Floats) -> tuple[Array, Array | None]:
-        """The slots in a good order for a new live grid and, if that pays, bounds on their numbers of neighbours."""
+    def plan_grid(self, slots: Array, points: Floats, has_run_out: bool) -> tuple[Array, Array | None]:
+        """The slots in a good order for a new live grid and, if that pays, bounds on their numbers of neighbours.
+
+        After a move that has run out of steps, the grid may not last long enough to repay them.
+        """
         bounds = None
         with Crew(self.n_jobs, len(points)) as crew:
-            is_large = self.need >= WORTH_COUNTING or (len(points) > MANY_POINTS and not self.append_only)
+            is_large = self.need >= WORTH_COUNTING or (
+                len(points) > MANY_POINTS and not (self.append_only or has_run_out)
+            )
             if is_large and self.need <= len(points) and not self.by_counts:
                 counting = NearThreshold(self.need, rows=np.arange(len(points)), bounds=np.empty(len(points), np.int32))
                 cluster_points(points, self.ball, counting, crew)
