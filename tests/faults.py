@@ -190,6 +190,7 @@ def _start(function, *arguments):
 def in_a_subprocess(function, *arguments, timeout=600):
     """Run a test module's top-level function in a new interpreter. The arguments go by their repr."""
     pytest.importorskip("_testcapi")
+    pytest.importorskip("numpy", "2", reason="NumPy 1 itself crashes when a small allocation in a ufunc fails")
     script = f"from {function.__module__} import {function.__name__} as function; function(*{arguments!r})"
     result = subprocess.run(
         [sys.executable, "-X", "faulthandler", "-c", script],
