@@ -11,7 +11,8 @@ from .._core.stream import tables
 from .._core.stream.outbox import Outbox
 from .._core.stream.window import Window
 from .._types import Array
-from .saving import empty_state, load_window, take_names
+from .reports import take_names
+from .saving import empty_state, load_window
 from .settings import Parameters
 
 RESTING, LIVE = 2, 3  # an object's state

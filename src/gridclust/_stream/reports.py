@@ -17,6 +17,10 @@ from .._threads import ALONE
 from .._types import Array, Floats
 
 
+def take_names(names: Any, rows: Array) -> Any:
+    return [names[row] for row in rows.tolist()] if isinstance(names, list) else names[rows]
+
+
 class Reports(NamedTuple):
     coordinates: Floats
     names: Any  # int64, or a list of text
@@ -24,9 +28,8 @@ class Reports(NamedTuple):
     active: Array | None
 
     def take(self, rows: Array) -> Reports:
-        names = [self.names[row] for row in rows.tolist()] if isinstance(self.names, list) else self.names[rows]
         active = None if self.active is None else self.active[rows]
-        return Reports(self.coordinates.take(rows, axis=0), names, self.times[rows], active)
+        return Reports(self.coordinates.take(rows, axis=0), take_names(self.names, rows), self.times[rows], active)
 
 
 def read_positions(positions: Any, space: Space, columns: list[str] | None) -> tuple[Floats, list[str] | None, Any]:

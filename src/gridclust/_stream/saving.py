@@ -14,7 +14,7 @@ from .._core.stream import tables
 from .._core.stream.batch import Batch
 from .._core.stream.outbox import Outbox
 from .._core.stream.window import Window
-from .._types import Array
+from .reports import take_names
 from .settings import Parameters, Schema, Settings, choose_route
 
 SKIPPED = ("stale", "late", "invalid", "early")
@@ -106,10 +106,6 @@ def load_window(
         tables.load_held(window, held["id"], entries)
     tables.finish_loading(window, clock["leader"])
     return window
-
-
-def take_names(names: Any, rows: Array) -> Any:
-    return [names[row] for row in rows.tolist()] if isinstance(names, list) else names[rows]
 
 
 def _batch(table: dict[str, Any]) -> Batch:
