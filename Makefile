@@ -17,6 +17,7 @@ lint: $(VENV)/built
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(KERNELS))
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # The tests again, on kernels with bounds checks, AddressSanitizer and UBSan. It needs GCC on Linux.
 sanitize: $(VENV)/built

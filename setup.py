@@ -36,16 +36,15 @@ build_dir = Path("build", "checked" if CHECKED else "cython")
 # Cython looks for a module's .pxd file under the module's full name, so those files are copied to where that leads.
 headers = build_dir / "headers"
 for header in KERNELS.rglob("*.pxd"):
-    if header.parent != KERNELS or header.with_suffix(".pyx").exists():
-        copy = headers / "gridclust" / "_core" / header.relative_to(KERNELS)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(header, copy)
+    copy = headers / "gridclust" / "_core" / header.relative_to(KERNELS)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy2(header, copy)
 extensions = [
     Extension(
         ".".join(["gridclust._core", *source.relative_to(KERNELS).with_suffix("").parts]),
         [source.as_posix()],
         include_dirs=[str(KERNELS)],
-        depends=[(KERNELS / "portable.h").as_posix()],
+        depends=[header.as_posix() for header in KERNELS.rglob("*.h")],
     )
     for source in sorted(KERNELS.rglob("*.pyx"))
 ]
@@ -54,7 +53,7 @@ setup(
     ext_modules=cythonize(
         [*extensions, Extension(SHARED, ["_cython.c"])],
         build_dir=str(build_dir),
-        include_path=[str(KERNELS), str(headers)],
+        include_path=[str(headers)],
         shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,

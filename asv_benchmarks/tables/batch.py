@@ -49,7 +49,11 @@ def _time_one(package, name):
 
 def _by_tree(name):
     """Where scikit-learn's neighbour lists do not fit, our k-d tree, which shares no search with the grid, checks."""
-    from gridclust import _ball, _clusters, _density, _routes, _threads
+    from gridclust._base import threads as _threads
+    from gridclust._geometry import ball as _ball
+    from gridclust._routes import choose as _routes
+    from gridclust._stages import density as _density
+    from gridclust._stages import numbering as _clusters
 
     X, eps, min_samples = {**GRID, **OTHER_SIZES}[name]()
     with _threads.Crew(-1, len(X)) as crew:

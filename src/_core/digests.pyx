@@ -5,10 +5,11 @@ does not depend on the dtype, on whether the row is sparse, or on the order of i
 those up to `eps` count. If `eps` is 0 they are features, and all but zeros count.
 """
 
-from base cimport scramble
 from libc.math cimport NAN, isnan
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
+
+from gridclust._core.common.base cimport scramble
 
 
 cdef inline bint counts(double value, double eps) noexcept nogil:

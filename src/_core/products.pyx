@@ -1,7 +1,8 @@
 """Pairs from blocks of dot products, and the exact test for those that the products cannot decide."""
 
 from libc.stdint cimport int64_t, uint32_t
-from metric cimport Anywhere, add_exact_term, near, view_ball, Ball
+
+from gridclust._core.geometry.metric cimport Anywhere, add_exact_term, near, view_ball, Ball
 
 
 def sift_block(

@@ -4,13 +4,14 @@ A cell's key is its row, then 31 bits of its column. Its record is its count, an
 within it, in units of 2**-16: whole numbers, so that no order of chunks changes them.
 """
 
-from bands cimport band_at, column_at, columns_in, wrapped
-from base cimport BORDER, NOISE, scramble
-from cells cimport MOST_LISTED, Walk, gallop, list_runs, start_walk, walk_to
 from libc.math cimport fabs, floor, fmod, isfinite
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
-from unionfind cimport find, join
+
+from gridclust._core.common.base cimport BORDER, NOISE, scramble
+from gridclust._core.geometry.bands cimport band_at, column_at, columns_in, wrapped
+from gridclust._core.grid.cells cimport MOST_LISTED, Walk, gallop, list_runs, start_walk, walk_to
+from gridclust._core.stages.unionfind cimport find, join
 
 
 cdef enum:

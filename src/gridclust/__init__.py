@@ -1,7 +1,7 @@
 """scikit-learn's DBSCAN labels, many times faster: in memory, live, and on Dask."""
 
 from . import datasets, plot
-from ._dbscan import DBSCAN, dbscan
+from ._dbscan.estimator import DBSCAN, dbscan
 from ._results.eps import k_distances, suggest_eps
 from ._results.geojson import to_geodataframe, to_geojson
 from ._results.outlines import outlines

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._base.types import Array, Floats
+from ._geometry.sphere import EARTH_RADIUS
 from ._inputs.parameters import check_count
-from ._sphere import EARTH_RADIUS
-from ._types import Array, Floats
 
 __all__ = ["Round", "simulate_crowds"]
 

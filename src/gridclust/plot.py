@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ._extras import require
-from ._results.alerts import collect_alerts, pack_rows
+from ._base.extras import require
+from ._base.types import Array, Floats
 from ._results.eps import ENOUGH_FOR_A_CURVE, find_knee, measure
 from ._results.labelled import Labelled, read_labelled
+from ._stream.alerts import collect_alerts, pack_rows
 from ._stream.events import Event
-from ._types import Array, Floats
 
 __all__ = ["clusters", "k_distance", "timeline"]
 

@@ -1,7 +1,7 @@
 cimport cython
-from base cimport prefetch, scramble
 from libc.stdint cimport int64_t, uint64_t
 
+from gridclust._core.common.base cimport prefetch, scramble
 from gridclust._core.common.vector cimport NONE, Vector
 
 

@@ -6,9 +6,9 @@ belongs to another record, try the hash plus one.
 """
 
 cimport cython
-from base cimport bit_length
 from libc.stdint cimport uint64_t
 
+from gridclust._core.common.base cimport bit_length
 from gridclust._core.common.vector cimport NONE, Vector
 
 

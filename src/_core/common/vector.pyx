@@ -5,10 +5,11 @@ last `commit`. Neither of those two allocates, so neither can fail. A vector tha
 """
 
 cimport cython
-from base cimport resized, use_large_pages
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.string cimport memcpy, memset
+
+from gridclust._core.common.base cimport resized, use_large_pages
 
 
 cdef enum:

@@ -8,12 +8,12 @@ A cell with `need` points is core by itself. Its bounds are not kept up, and are
 """
 
 cimport cython
-from base cimport prefetch
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
-from metric cimport AnySpace
 
+from gridclust._core.common.base cimport prefetch
 from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.geometry.metric cimport AnySpace
 from gridclust._core.incremental.borders cimport Borders
 from gridclust._core.incremental.grid cimport MOST_AROUND, Around, Cell, Entry, LiveGrid, are_near
 from gridclust._core.incremental.grouping cimport ABSENT, CORE, NON_CORE, Point

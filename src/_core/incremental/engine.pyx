@@ -10,13 +10,13 @@ move raises, the engine is unusable: its owner rolls the grouping back, and make
 import numpy as np
 
 cimport cython
-from base cimport BORDER, NOISE, prefetch
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
-from metric cimport view_ball
 
+from gridclust._core.common.base cimport BORDER, NOISE, prefetch
 from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.geometry.metric cimport view_ball
 from gridclust._core.incremental.borders cimport Borders
 from gridclust._core.incremental.cores cimport Cores
 from gridclust._core.incremental.grid cimport FITS_CACHE, Around, BlockStep, Cell, LiveGrid

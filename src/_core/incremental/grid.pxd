@@ -1,9 +1,9 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from metric cimport EUCLIDEAN, AnySpace, near, near_in, some_near
 
 from gridclust._core.common.hashtable cimport HashTable
 from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.geometry.metric cimport EUCLIDEAN, AnySpace, near, near_in, some_near
 from gridclust._core.incremental.grouping cimport Grouping
 
 

@@ -5,15 +5,15 @@ is ever deleted. When empty cells and abandoned space outweigh the rest, the eng
 """
 
 cimport cython
-from bands cimport band_at, column_at, columns_in, wrapped
-from base cimport count_bits, greater, lesser, prefetch
-from cells cimport CROWDED
 from libc.math cimport M_PI, atan2, fabs, floor, fma, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memmove
 
+from gridclust._core.common.base cimport count_bits, greater, lesser, prefetch
 from gridclust._core.common.hashtable cimport HashTable
 from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.geometry.bands cimport band_at, column_at, columns_in, wrapped
+from gridclust._core.grid.cells cimport CROWDED
 from gridclust._core.incremental.grouping cimport CORE, Grouping, Point
 
 

@@ -12,12 +12,12 @@ came off. They stop when one is left, so the cost is that of the smaller pieces.
 
 cimport cython
 from libc.stdint cimport int32_t, uint32_t
-from unionfind cimport find, join
 
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.incremental.borders cimport Borders
 from gridclust._core.incremental.cores cimport Loss
 from gridclust._core.incremental.grid cimport MOST_AROUND, Around, Cell, Entry, LiveGrid
+from gridclust._core.stages.unionfind cimport find, join
 
 
 cdef enum:

@@ -5,9 +5,9 @@ Vertices 0 to 3 are the corners of a large square, which every other vertex must
 """
 
 cimport cython
-from base cimport scramble
 from libc.stdint cimport int32_t, uint64_t
 
+from gridclust._core.common.base cimport scramble
 from gridclust._core.common.vector cimport Vector
 
 

@@ -1,10 +1,10 @@
 """A cluster on a square lattice of pixels. Each pixel that holds a member has a *site*, at its lower left corner."""
 
 cimport cython
-from base cimport greater, lesser
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint8_t
 
+from gridclust._core.common.base cimport greater, lesser
 from gridclust._core.common.vector cimport Vector
 from gridclust._core.outlines.delaunay cimport Vertex
 

@@ -1,12 +1,12 @@
 """How long the sides of an outline's triangles may be, in pixels."""
 
-from base cimport greater, lesser
 from libc.math cimport INFINITY, pow, sqrt
 from libc.stdint cimport int32_t, uint32_t
-from unionfind cimport find, join
 
+from gridclust._core.common.base cimport greater, lesser
 from gridclust._core.outlines.delaunay cimport N_FRAME, Mesh, Vertex, next_edge, squared_distance, start_of
 from gridclust._core.outlines.lattice cimport Lattice, arc_of, slack
+from gridclust._core.stages.unionfind cimport find, join
 
 
 cdef double USUAL_CONCAVITY = 0.7  # the default

@@ -4,14 +4,16 @@ The pixels that the outline could pass through get vertices at all their corners
 between four vertices, so each such pixel is two small triangles, and its members are covered.
 """
 
-from base cimport greater, lesser
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t
 
-from gridclust._core.outlines.delaunay cimport (N_FRAME, Mesh, Vertex, next_edge, orientation, previous_edge,
-                                                squared_distance, start_of)
-from gridclust._core.outlines.lattice cimport (IS_EXPOSED, IS_VERTEX, NEAR_BOTTOM, NEAR_LEFT, NEAR_RIGHT, NEAR_TOP,
-                                               Lattice, slack)
+from gridclust._core.common.base cimport greater, lesser
+from gridclust._core.outlines.delaunay cimport (
+    N_FRAME, Mesh, Vertex, next_edge, orientation, previous_edge, squared_distance, start_of,
+)
+from gridclust._core.outlines.lattice cimport (
+    IS_EXPOSED, IS_VERTEX, NEAR_BOTTOM, NEAR_LEFT, NEAR_RIGHT, NEAR_TOP, Lattice, slack,
+)
 
 
 cdef void choose_triangles(Mesh mesh, Lattice lattice, double longest_side) noexcept nogil:

@@ -5,14 +5,14 @@ present object is less than a window from the clock.
 """
 
 cimport cython
-from base cimport prefetch
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
+from gridclust._core.common.base cimport prefetch
 from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport NONE
-from gridclust._core.stream.batch cimport Batch, Report
 from gridclust._core.incremental.grouping cimport EXPIRED, REMOVED
+from gridclust._core.stream.batch cimport Batch, Report
 from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, LAGGING, LATE, LEFT_BEHIND, STALE, WAITING, Held
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
 from gridclust._core.stream.spans cimport Spans

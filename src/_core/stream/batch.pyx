@@ -8,13 +8,13 @@ any invalid row; the general reader then starts again.
 import numpy as np
 
 cimport cython
-from base cimport greater, lesser
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.math cimport INFINITY, NAN, fabs, isfinite
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
+from gridclust._core.common.base cimport greater, lesser
 from gridclust._core.common.vector cimport Vector
 
 cdef object ndarray = np.ndarray, FLOAT64 = np.dtype(np.float64), INT64 = np.dtype(np.int64), Int64 = np.int64

@@ -6,10 +6,10 @@ looked at: all other members of a group are shared between its old and its new s
 """
 
 cimport cython
-from base cimport prefetch
 from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport memset
 
+from gridclust._core.common.base cimport prefetch
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.incremental.grouping cimport EXPIRED, MOVED, REMOVED, Group, Grouping, Point
 

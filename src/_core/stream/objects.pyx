@@ -5,7 +5,7 @@ object that becomes live again moves to a new slot at the end. The window is bui
 """
 
 cimport cython
-from base cimport lesser, prefetch
+from gridclust._core.common.base cimport lesser, prefetch
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset

@@ -3,8 +3,8 @@ from libc.stdint cimport int64_t, uint8_t
 
 from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport Vector
-from gridclust._core.stream.batch cimport Report
 from gridclust._core.incremental.grouping cimport Grouping
+from gridclust._core.stream.batch cimport Report
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.objects cimport Objects
 from gridclust._core.stream.status cimport Status

@@ -17,8 +17,8 @@ from libc.stdint cimport int64_t
 from gridclust._core.common.hashtable cimport HashTable
 from gridclust._core.common.heap cimport Heap, Timed
 from gridclust._core.common.vector cimport NONE, Vector
-from gridclust._core.stream.batch cimport Report
 from gridclust._core.incremental.grouping cimport EXPIRED, Grouping
+from gridclust._core.stream.batch cimport Report
 from gridclust._core.stream.held cimport EARLY, WAITING, Held, HeldReports
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
 

@@ -5,14 +5,14 @@ The `read_` functions use only what lasts, so they work after `roll_back`. See g
 
 import numpy as np
 
-from base cimport BORDER, NOISE
 from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 
+from gridclust._core.common.base cimport BORDER, NOISE
 from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.incremental.grouping cimport CORE, EXPIRED
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.grace cimport Ended
-from gridclust._core.incremental.grouping cimport CORE, EXPIRED
 from gridclust._core.stream.held cimport EMPTY, Held
 from gridclust._core.stream.objects cimport INACTIVE, LIVE
 from gridclust._core.stream.status cimport Status

@@ -4,8 +4,8 @@ from libc.stdint cimport int32_t, int64_t
 from gridclust._core.common.hashtable cimport HashTable
 from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport Vector
-from gridclust._core.stream.grace cimport Ended, Grace
 from gridclust._core.incremental.grouping cimport EXPIRED, Group, Grouping
+from gridclust._core.stream.grace cimport Ended, Grace
 from gridclust._core.stream.identity cimport Identity
 from gridclust._core.stream.objects cimport Objects
 from gridclust._core.stream.status cimport Status

@@ -5,15 +5,15 @@ of the announced clusters in their grace. Their order depends on ids and arrival
 """
 
 cimport cython
-from base cimport prefetch
 from libc.math cimport sqrt
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
+from gridclust._core.common.base cimport prefetch
 from gridclust._core.common.hashtable cimport HashTable
 from gridclust._core.common.heap cimport Heap, Timed
 from gridclust._core.common.vector cimport NONE, Vector
-from gridclust._core.stream.grace cimport Ended, Grace
 from gridclust._core.incremental.grouping cimport EXPIRED, MOVED, Group, Grouping
+from gridclust._core.stream.grace cimport Ended, Grace
 from gridclust._core.stream.identity cimport Identity
 from gridclust._core.stream.objects cimport Objects
 from gridclust._core.stream.wording cimport Summary, Wording

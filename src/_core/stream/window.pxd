@@ -1,10 +1,10 @@
 cimport cython
 
 from gridclust._core.common.vector cimport Vector
-from gridclust._core.stream.admission cimport Admission
-from gridclust._core.stream.batch cimport Batch
 from gridclust._core.incremental.engine cimport Engine
 from gridclust._core.incremental.grouping cimport Grouping
+from gridclust._core.stream.admission cimport Admission
+from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.objects cimport Objects
 from gridclust._core.stream.outbox cimport Outbox

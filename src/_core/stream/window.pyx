@@ -15,11 +15,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
 from gridclust._core.common.vector cimport NONE, Vector
-from gridclust._core.sphere cimport embed
-from gridclust._core.stream.admission cimport Admission
-from gridclust._core.stream.batch cimport Batch
+from gridclust._core.geometry.sphere cimport embed
 from gridclust._core.incremental.engine cimport MOST_AT_ONCE, Engine
 from gridclust._core.incremental.grouping cimport STAYED
+from gridclust._core.stream.admission cimport Admission
+from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport EARLY, MEMORY, WAITING, Held, HeldReports
 from gridclust._core.stream.objects cimport LIVE, Object, Objects
 from gridclust._core.stream.outbox cimport Outbox

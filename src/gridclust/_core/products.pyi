@@ -1,5 +1,5 @@
-from .._ball import Ball
-from .._types import Array, Floats, Keys, Rows
+from .._base.types import Array, Floats, Keys, Rows
+from .._geometry.ball import Ball
 
 def sift_block(
     dots: Array, row_bars: Array, column_bars: Array, first_row: int, first_column: int, upper_only: bool, out: Rows

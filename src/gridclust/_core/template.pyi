@@ -1,4 +1,4 @@
-from .._types import Floats, Keys, Rows
+from .._base.types import Floats, Keys, Rows
 
 def place_on_plane(
     points: Floats, per_side: float, column: float, row: float, out: Floats, start: int, stop: int

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from .._ball import Ball
-from .._clusters import read_marks
-from .._density import OPEN, Density, Tally
-from .._grid import planning
-from .._grid.cells import build_grid
-from .._grid.frame import lay_out, propose_regions
-from .._grid.stencil import clique_side
+from .._base.threads import Crew
+from .._base.types import Array, Flags, Floats, Marks, Rows
+from .._geometry.ball import Ball
+from .._geometry.sphere import count_bands
 from .._inputs.tables import find_bounds
-from .._routes import cluster_points, index_cores, mark_by
-from .._sphere import count_bands
-from .._threads import Crew
-from .._types import Array, Flags, Floats, Marks, Rows
+from .._routes.choose import cluster_points, index_cores, mark_by
+from .._routes.grid import planning
+from .._routes.grid.cells import build_grid
+from .._routes.grid.frame import lay_out, propose_regions
+from .._routes.grid.stencil import clique_side
+from .._stages.density import OPEN, Density, Tally
+from .._stages.numbering import read_marks
 from .stencil import cut_stencil
 
 MOST_NEEDED = 2**29  # a bound and its shifts must fit 32 bits

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._grid.stencil import build_pattern
-from .._types import Array, Keys
+from .._base.types import Array, Keys
+from .._routes.grid.stencil import build_pattern
 
 
 class BlockStencil(NamedTuple):

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals import dependencies as libraries
 
-from .._types import Array, Floats
+from .._base.types import Array, Floats
 from .frames import ARROW, PANDAS, POLARS, library_of_series, open_frame
 from .queries import check_row_order
 

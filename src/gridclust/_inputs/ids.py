@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array
+from .._base.types import Array
 from .columns import for_kernels, is_missing, read_column
 
 INTEGERS, UNSIGNED, TEXT, UNNAMED = "integer ids", "integer ids of 2**63 or more", "text ids", "no ids"

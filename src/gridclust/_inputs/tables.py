@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._core import hashing
-from .._threads import ALONE, QUICK, Crew
-from .._types import MAX_ROWS, Array, Floats
-from . import geometry
+from .._base.threads import ALONE, QUICK, Crew
+from .._base.types import MAX_ROWS, Array, Floats
+from .._core.grid import hashing
+from . import geoframes
 from .columns import Column, fill_gaps, objects_to_floats, read_numbers
 from .frames import Frame, open_frame
 from .names import choose_columns
@@ -44,8 +44,8 @@ def read_header(X: Any, unit: str | None = None) -> Header:
     """The names and the CRS that read_table gives, without reading the rows."""
     if type(X) is np.ndarray and X.ndim == 2:
         return Header()
-    if (points := geometry.find_points(X, unit)) is not None:
-        return Header(geometry.name_axes(points, unit), points.crs)
+    if (points := geoframes.find_points(X, unit)) is not None:
+        return Header(geoframes.name_axes(points, unit), points.crs)
     if (frame := open_frame(X)) is not None:
         return Header(_if_text(choose_columns(frame.names, unit)))
     return Header()
@@ -55,9 +55,9 @@ def read_table(X: Any, unit: str | None = None, accept_sparse: bool = False, min
     """Any table as numbers: latitude and longitude if the unit is an angle, and all columns if it is None."""
     if type(X) is np.ndarray and X.ndim == 2:
         return Table(_read_array(X, accept_sparse, min_rows))
-    if (points := geometry.find_points(X, unit)) is not None:
-        values = _read_array(geometry.read_points(points, unit), accept_sparse, min_rows)
-        return Table(values, geometry.name_axes(points, unit), points.crs)
+    if (points := geoframes.find_points(X, unit)) is not None:
+        values = _read_array(geoframes.read_points(points, unit), accept_sparse, min_rows)
+        return Table(values, geoframes.name_axes(points, unit), points.crs)
     if (frame := open_frame(X)) is not None:
         names = choose_columns(frame.names, unit)
         values = _read_frame(frame, names, is_whole=unit is None, accept_dates=accept_sparse)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._base.types import Array, Floats
 from .columns import fill_gaps, for_kernels, is_missing, read_column
 from .parameters import is_number
 

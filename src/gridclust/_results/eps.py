@@ -10,16 +10,17 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from .._ball import EUCLIDEAN, MINKOWSKI, Ball
-from .._core import hashing, nearest
-from .._general import complete_parameters
+from .._base.threads import Crew
+from .._base.types import Array, Floats
+from .._core.grid import hashing
+from .._core.tree import nearest
+from .._geometry.ball import EUCLIDEAN, MINKOWSKI, Ball
+from .._geometry.space import Space
+from .._geometry.sphere import radius_of
 from .._inputs.parameters import check_count, check_n_jobs
-from .._routes import ALWAYS_TREE
-from .._space import Space
-from .._sphere import radius_of
-from .._threads import Crew
-from .._tree import build_tree
-from .._types import Array, Floats
+from .._routes.choose import ALWAYS_TREE
+from .._routes.general import complete_parameters
+from .._routes.tree import build_tree
 
 ENOUGH_FOR_A_CURVE = 20_000
 OFF_THE_TIE = 1 + math.pi * 1e-5  # far more than rounding, and not a round number, which a lattice would hit again

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from .._inputs.geometry import WGS_84
+from .._base.extras import require
+from .._base.types import Array
+from .._geometry.sphere import SPHERE_METRICS
+from .._inputs.geoframes import WGS_84
 from .._inputs.parameters import check_choice
-from .._sphere import SPHERE_METRICS
-from .._types import Array
 from .labelled import read_labelled
 from .outlines import CONCAVITY, check_concavity, draw_outlines
 from .summary import measure_groups, tabulate

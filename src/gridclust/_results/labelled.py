@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.threads import ALONE
+from .._base.types import Floats, Keys
+from .._geometry.space import Space
+from .._geometry.sphere import unit_vectors
 from .._inputs.columns import read_column
 from .._inputs.tables import as_floats, find_bounds
-from .._space import Space
-from .._sphere import unit_vectors
-from .._threads import ALONE
-from .._types import Floats, Keys
 
 
 class Labelled(NamedTuple):

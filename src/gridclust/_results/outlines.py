@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from .._base.extras import require
+from .._base.types import Array, Floats, Keys
 from .._core.outlines import drawing
-from .._dbscan import DBSCAN
-from .._extras import require
+from .._dbscan.estimator import DBSCAN
+from .._geometry.space import Space
+from .._geometry.sphere import EARTH_RADIUS, radius_of
 from .._inputs.names import find_candidates, match_columns
 from .._inputs.parameters import is_number
-from .._space import Space
-from .._sphere import EARTH_RADIUS, radius_of
-from .._types import Array, Floats, Keys
 from .labelled import Labelled, read_labelled
 from .projection import local_axes, rings_to_degrees, wrap_polygon
 from .summary import Figures, measure_groups

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats, Keys
+from .._base.types import Floats, Keys
 
 
 def local_axes(centres: Floats) -> Floats:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from .._core import figures
-from .._general import complete_parameters
+from .._base.types import Array, Floats, Keys
+from .._core import statistics
+from .._geometry.space import Space
+from .._geometry.sphere import radius_of
 from .._inputs.ids import read_ids
-from .._space import Space
-from .._sphere import radius_of
-from .._types import Array, Floats, Keys
+from .._routes.general import complete_parameters
 from .labelled import Labelled, read_labelled
 
 
@@ -70,7 +70,7 @@ def tabulate(rows: Labelled, found: Figures, ids: Any) -> Array:
 def measure_groups(rows: Labelled) -> Figures:
     space, table, points, groups, n_groups = rows.space, rows.table, rows.points, rows.groups, len(rows.labels)
     sizes, sums = np.zeros(n_groups, np.int64), np.zeros((n_groups, 2, points.shape[1]))
-    figures.add_up(points, groups, sizes, sums)
+    statistics.add_up(points, groups, sizes, sums)
     middles = centres = sums[:, 0] + sums[:, 1] / sizes.clip(1)[:, None]
     turn = 360 if space.metric == "geographic" else 2 * math.pi
     if space.on_sphere:
@@ -81,7 +81,7 @@ def measure_groups(rows: Labelled) -> Figures:
     dim = table.shape[1]
     found = np.tile([np.inf] * dim + [-np.inf] * dim + [0, np.inf], (n_groups, 1))
     medoids, meridians = np.full(n_groups, -1, np.int64), centres[:, 1].copy() if space.on_sphere else None
-    figures.spread_out(table, points, groups, middles, meridians, turn, found, medoids)
+    statistics.spread_out(table, points, groups, middles, meridians, turn, found, medoids)
     lows, highs, radii = found[:, :dim], found[:, dim:-2], np.sqrt(found[:, -2])
     if space.on_sphere:
         lows[:, 1] += turn * (lows[:, 1] < -turn / 2)
@@ -123,5 +123,5 @@ def _count_objects(ids: Any, groups: Keys, n_groups: int) -> Keys:
         codes = {name: code for code, name in enumerate(dict.fromkeys(names))}
         names = np.fromiter(map(codes.__getitem__, names), np.int64, len(names))
     counts = np.zeros(n_groups, np.int64)
-    figures.count_distinct(groups if missing is None else np.where(missing, -1, groups), names, counts)
+    statistics.count_distinct(groups if missing is None else np.where(missing, -1, groups), names, counts)
     return counts

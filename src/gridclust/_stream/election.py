@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._base.types import Array, Floats
 
 AHEAD, BEHIND, IN_TIME, NO_VOTE, FORMER = range(5)
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.types import Floats
+from .._geometry.space import Space
 from .._inputs.ids import INTEGERS, TEXT, UNNAMED, UNSIGNED, read_ids
 from .._inputs.tables import check_row_count
 from .._inputs.times import NAIVE, ZONED, read_times
-from .._space import Space
-from .._types import Floats
 from . import reports as reading
 from .reports import Reports
 from .settings import Parameters, Schema

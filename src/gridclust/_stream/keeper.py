@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .._core.locking import Turns
+from .._core.common.locking import Turns
 from .._core.stream.batch import Batch
 from .._core.stream.outbox import Outbox
 from .._core.stream.shortcut import Shortcut

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._base.types import Array
 from .._core.stream import tables
 from .._core.stream.outbox import Outbox
 from .._core.stream.window import Window
-from .._types import Array
 from .reports import take_names
 from .saving import empty_state, load_window
 from .settings import Parameters

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from .._base.threads import ALONE
+from .._base.types import Array, Floats
 from .._core.stream import tables
 from .._core.stream.window import Window
+from .._geometry.space import Space
+from .._geometry.sphere import unit_vectors
 from .._inputs.tables import find_bounds
 from .._inputs.times import EPOCHS
 from .._results.summary import as_table, coordinate_names, summarize
-from .._space import Space
-from .._sphere import unit_vectors
-from .._threads import ALONE
-from .._types import Array, Floats
 from .intake import read_known_ids
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._base.types import Array, Floats
 from .intake import Call
 
 

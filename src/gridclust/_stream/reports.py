@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.threads import ALONE
+from .._base.types import Array, Floats
 from .._core.stream.batch import all_valid
+from .._geometry.space import Space
+from .._geometry.sphere import bad_coordinates, check_two_columns, pole_of
 from .._inputs.columns import UNKNOWN, read_mask
 from .._inputs.frames import is_record
 from .._inputs.names import match_columns
 from .._inputs.tables import as_floats, not_finite, rows_to_array
-from .._space import Space
-from .._sphere import bad_coordinates, check_two_columns, pole_of
-from .._threads import ALONE
-from .._types import Array, Floats
 
 
 def take_names(names: Any, rows: Array) -> Any:

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from .._geometry.space import Space
+from .._geometry.sphere import pole_of
 from .._incremental.route import BatchRoute
 from .._inputs.ids import TEXT, UNNAMED, UNSIGNED
 from .._inputs.times import EPOCHS, measure_duration, show_time
-from .._space import Space
-from .._sphere import pole_of
 
 
 class Parameters(NamedTuple):

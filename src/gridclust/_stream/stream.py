@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._base.storage import FORMAT, aligned, check_format
+from .._base.types import Array
 from .._core.stream import tables
 from .._core.stream.window import Window
+from .._geometry.space import SPATIAL_METRICS
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
 from .._inputs.times import NAIVE, check_duration, measure_duration, show_time
-from .._space import SPATIAL_METRICS
-from .._storage import FORMAT, aligned, check_format
-from .._types import Array
 from . import queries
 from .events import Event
 from .intake import Call, Intake, check_still_fits, read_now

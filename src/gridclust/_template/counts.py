@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._chain import Chain
+from .._base.chain import Chain
+from .._base.threads import Crew
+from .._base.types import Floats, Keys, Rows
 from .._core import template as kernels
-from .._grid.cells import build_grid, new_keys, with_sentinels
-from .._grid.frame import Frame
+from .._geometry.sphere import SPHERE_METRICS, bad_coordinates, count_bands, pole_of, radius_of
 from .._inputs.tables import find_bounds, not_finite
-from .._sphere import SPHERE_METRICS, bad_coordinates, count_bands, pole_of, radius_of
-from .._threads import Crew
-from .._types import Floats, Keys, Rows
+from .._routes.grid.cells import build_grid, new_keys, with_sentinels
+from .._routes.grid.frame import Frame
 from .far import HUGE, NEAR, NO_CELLS, NO_RECORDS, locate
 
 NO_ROWS = np.empty(0, np.uint32)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._base.threads import Crew
+from .._base.types import Array, Floats
+from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
+from .._geometry.space import SPATIAL_METRICS, Space
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
 from .._inputs.tables import as_floats
-from .._space import SPATIAL_METRICS, Space
-from .._threads import Crew
-from .._types import Array, Floats
-from .._whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
 from .counts import Tiling, describe_chunk
 from .filter import CoreCells
 from .model import Filter

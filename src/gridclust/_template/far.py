@@ -10,8 +10,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._chain import Chain
-from .._types import Array, Floats, Keys
+from .._base.chain import Chain
+from .._base.types import Array, Floats, Keys
 
 COLUMN_BITS, MIDDLE, NEAR, FINE = 31, 1 << 30, 1 << 29, 1 << 16  # as in src/_core/template.pyx
 HUGE = 1 << 52  # from this many cells on, two different floats are at least a cell apart

@@ -7,13 +7,13 @@ from functools import cache, partial
 
 import numpy as np
 
-from .._clusters import Forest, read_marks
+from .._base.threads import Crew
+from .._base.types import NOISE, Array, Floats, Keys, Marks, Rows
 from .._core import template as kernels
-from .._grid.cells import with_sentinels
-from .._grid.planning import WIDE
-from .._grid.stencil import build_pattern
-from .._threads import Crew
-from .._types import NOISE, Array, Floats, Keys, Marks, Rows
+from .._routes.grid.cells import with_sentinels
+from .._routes.grid.planning import WIDE
+from .._routes.grid.stencil import build_pattern
+from .._stages.numbering import Forest, read_marks
 from .counts import Chunk, Tiling
 from .far import NO_CELLS, FarKeys
 

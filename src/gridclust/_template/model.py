@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._storage import FORMAT, aligned, check_format
-from .._threads import Crew
-from .._types import Floats
+from .._base.storage import FORMAT, aligned, check_format
+from .._base.threads import Crew
+from .._base.types import Floats
 from .counts import Chunk, Counts, Tiling, describe_chunk
 from .far import NO_CELLS, NO_RECORDS, FarCounts
 from .filter import CoreCells

@@ -1,6 +1,6 @@
 """Exact DBSCAN on Dask, for data larger than one machine's memory."""
 
-from .._extras import require
+from .._base.extras import require
 
 require("dask.array", "dask")
 

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._ball import Ball
-from .._clusters import Forest
-from .._core import describing
-from .._grid.cells import NO_BOXES, Cells, with_sentinels
-from .._grid.cliques import link_cells
-from .._grid.frame import Layout
-from .._threads import ALONE
-from .._types import Array, Floats, Keys
+from .._base.threads import ALONE
+from .._base.types import Array, Floats, Keys
+from .._core import cell_summaries
+from .._geometry.ball import Ball
+from .._routes.grid.cells import NO_BOXES, Cells, with_sentinels
+from .._routes.grid.cliques import link_cells
+from .._routes.grid.frame import Layout
+from .._stages.numbering import Forest
 from ._keys import CellKeys, propose_keys
 from ._survey import Overview, Share, cut_evenly
 
@@ -65,7 +65,7 @@ def plan_cell_tiles(
         keys = grid.of_points(overview.sample)
         keys, weights = keys[keys < grid.stray_key], overview.weights[keys < grid.stray_key]
         cuts = cut_evenly(keys, weights, n_tiles, narrowest * float(np.abs(grid.layout.stencil.outer).max()))
-        owners = describing.count_up_to(cuts, keys)
+        owners = cell_summaries.count_up_to(cuts, keys)
         load = np.bincount(owners, weights, 1).max()
         if load > most_cells:  # as rows. But a cell that was sampled twice stands for no other cells.
             _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
@@ -99,7 +99,7 @@ class Verdicts(NamedTuple):
     n_masses: int
 
     def of_points(self, points: Floats, grid: CellKeys) -> Array:
-        return self.masses.take(describing.count_up_to(self.starts[1:], grid.of_points(points)))
+        return self.masses.take(cell_summaries.count_up_to(self.starts[1:], grid.of_points(points)))
 
 
 class Outposts(NamedTuple):
@@ -115,18 +115,18 @@ def merge_cells(
     bare_keys, counts = _add_up([description for description in descriptions if description is not None])
     (low, high), stencil, keys = tiles.owned(tile), tiles.grid.layout.stencil, with_sentinels(bare_keys)
     own = (bare_keys >= low) & (bare_keys < high)
-    sure = describing.sum_around(keys, np.concatenate([[0], counts.cumsum()]), stencil.inner) >= min_samples
+    sure = cell_summaries.sum_around(keys, np.concatenate([[0], counts.cumsum()]), stencil.inner) >= min_samples
     masses = np.full(len(counts), UNSURE, np.int32)
     masses[sure] = _join_inner(bare_keys[sure], tiles.grid.layout, ball)
 
-    deep = describing.alike_around(keys, masses, (sure & own).view(np.uint8), stencil.outer)
+    deep = cell_summaries.alike_around(keys, masses, (sure & own).view(np.uint8), stencil.outer)
     deep[deep] = ~tiles.grid.in_rim(bare_keys[deep])
     runs = np.cumsum(np.diff(np.where(deep, masses, UNSURE), prepend=UNSURE) != 0)
     deep &= np.bincount(runs, counts)[runs] >= min(SHORTEST_RUN, min_samples)
 
     kinds = (deep | ~own).astype(np.int32)  # a cell of another tile may be deep
-    misses_none = describing.alike_around(keys, kinds, (sure & own & ~deep).view(np.uint8), stencil.outer)
-    outposts = deep & ~describing.alike_around(keys, deep.astype(np.int32), deep.view(np.uint8), stencil.inner)
+    misses_none = cell_summaries.alike_around(keys, kinds, (sure & own & ~deep).view(np.uint8), stencil.outer)
+    outposts = deep & ~cell_summaries.alike_around(keys, deep.astype(np.int32), deep.view(np.uint8), stencil.inner)
     names, masses[deep] = np.unique(masses[deep], return_inverse=True)
     masses[~deep] = np.where(sure & ~misses_none, KNOWN_CORE, UNSURE)[~deep]
 
@@ -147,7 +147,7 @@ def join_verdicts(stray_key: int, parts: Sequence[Verdicts]) -> Verdicts:
 def _add_up(descriptions: Sequence[tuple[Packed, Packed]]) -> tuple[Keys, Keys]:
     if len(descriptions) > 1:
         half = len(descriptions) // 2
-        return describing.add_cells(*_add_up(descriptions[:half]), *_add_up(descriptions[half:]))
+        return cell_summaries.add_cells(*_add_up(descriptions[:half]), *_add_up(descriptions[half:]))
     if descriptions:
         return descriptions[0][0].unpack().cumsum(), descriptions[0][1].unpack()
     return np.empty(0, np.int64), np.empty(0, np.int64)

@@ -10,11 +10,11 @@ import dask.array as da
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from .._extras import require
+from .._base.extras import require
+from .._base.storage import FORMAT, check_format
+from .._base.types import Array
+from .._geometry.space import SPATIAL_METRICS, Space
 from .._inputs.parameters import check_choice, check_count, check_eps
-from .._space import SPATIAL_METRICS, Space
-from .._storage import FORMAT, check_format
-from .._types import Array
 from ._graph import Graph
 from ._job import Job, Tuning
 from ._survey import Reader

@@ -24,7 +24,7 @@ from dask.optimization import cull
 from dask.typing import Key
 from tqdm.auto import tqdm
 
-from .._storage import aligned
+from .._base.storage import aligned
 from ._lineage import Lineage
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._base.types import Array, Floats
 from . import _cells as cells
 from . import _tiles as tiles
 from ._graph import Graph, Key

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._ball import Ball
-from .._core import describing
-from .._grid.cells import build_grid, hash_keys
-from .._grid.frame import Layout, Region, lay_out
-from .._grid.stencil import MARGIN
-from .._threads import ALONE
-from .._types import Array, Floats, Keys
+from .._base.threads import ALONE
+from .._base.types import Array, Floats, Keys
+from .._core import cell_summaries
+from .._geometry.ball import Ball
+from .._routes.grid.cells import build_grid, hash_keys
+from .._routes.grid.frame import Layout, Region, lay_out
+from .._routes.grid.stencil import MARGIN
 from ._survey import Overview
 
 MOST_CELLS, FEWEST_CELLS = 2**31, 256  # along a block. At the fewest, its rim is 4% of each axis.
@@ -65,7 +65,7 @@ class CellKeys(NamedTuple):
         keys = np.empty(len(points), np.int64)
         for start in range(0, len(points), STEP):
             corners, places = self.blocks.split(points[start : start + STEP])
-            numbers = describing.find_rows(self.blocks.corners, corners)
+            numbers = cell_summaries.find_rows(self.blocks.corners, corners)
             within = hash_keys(places * self.blocks.width, frame)
             is_stray = (numbers < 0) | (within == frame.stray_key)
             keys[start : start + STEP] = np.where(is_stray, self.stray_key, numbers * frame.stray_key + within)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._ball import Ball
-from .._core import describing
-from .._types import Array, Floats, Rows
+from .._base.types import Array, Floats, Rows
+from .._core import cell_summaries
+from .._geometry.ball import Ball
 
 SAMPLED_A_TILE = 1000  # which puts a tile's size within a few percent
 QUANTILES = np.arange(1, 16) / 16  # the cuts that are tried on each axis
@@ -38,11 +38,11 @@ class Tiles(NamedTuple):
 
     def locate(self, points: Floats) -> tuple[Array, Array]:
         """The tile that owns each point, and whether another sees it."""
-        return describing.locate_tiles(points, self.links, self.cuts, self.depth)
+        return cell_summaries.locate_tiles(points, self.links, self.cuts, self.depth)
 
     def deal(self, points: Floats) -> dict[int, Rows]:
         """The rows that each tile sees, in order."""
-        rows, starts = describing.deal_rows(points, self.links, self.cuts, self.depth, self.n_tiles)
+        rows, starts = cell_summaries.deal_rows(points, self.links, self.cuts, self.depth, self.n_tiles)
         return {tile: rows[start:stop] for tile, (start, stop) in enumerate(pairwise(starts)) if start < stop}
 
     def that_see(self, low: Array, high: Array) -> list[int]:

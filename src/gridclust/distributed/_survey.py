@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._ball import Ball
-from .._core import describing, hashing
-from .._grid import planning
-from .._grid.frame import Region
+from .._base.threads import ALONE
+from .._base.types import Array, Floats
+from .._core import cell_summaries
+from .._core.grid import hashing
+from .._geometry.ball import Ball
+from .._geometry.space import Space
+from .._geometry.sphere import check_two_columns
 from .._inputs.tables import Bounds, as_floats, find_bounds
-from .._space import Space
-from .._sphere import check_two_columns
-from .._threads import ALONE
-from .._types import Array, Floats
+from .._routes.grid import planning
+from .._routes.grid.frame import Region
 
 
 class Reader(NamedTuple):
@@ -58,7 +59,7 @@ class Share(NamedTuple):
 
     def table(self, partition: Any) -> Floats:
         table = self.reader.table(partition, self.number)
-        if describing.fingerprint(table) != self.fingerprint:
+        if cell_summaries.fingerprint(table) != self.fingerprint:
             raise RuntimeError(
                 f"Partition {self.number} has other rows, or another order, than when it was first read, so labels "
                 "would land on the wrong rows. Call persist() on the data first, or write it to Parquet."
@@ -79,10 +80,10 @@ class Survey(NamedTuple):
 def survey_partition(reader: Reader, number: int, n_partitions: int, partition: Any) -> Survey:
     table = reader.table(partition, number)
     if len(table) == 0:
-        return Survey(0, describing.fingerprint(table), None, None)
+        return Survey(0, cell_summaries.fingerprint(table), None, None)
     points = reader.points(table, number)
     rows = hashing.draw_rows(len(points), 8 * math.isqrt(len(points) // n_partitions) + 16)
-    return Survey(len(points), describing.fingerprint(table), find_bounds(points, ALONE), points[rows])
+    return Survey(len(points), cell_summaries.fingerprint(table), find_bounds(points, ALONE), points[rows])
 
 
 class Overview(NamedTuple):

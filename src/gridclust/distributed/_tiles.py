@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._ball import Ball
-from .._clusters import Forest, is_core
-from .._core import describing, numbering, pairs
-from .._density import Density
-from .._routes import cluster_points, index_cores, mark_by
-from .._threads import ALONE
-from .._types import BORDER, NOISE, Array, Floats, Keys, Marks, Rows
+from .._base.threads import ALONE
+from .._base.types import BORDER, NOISE, Array, Floats, Keys, Marks, Rows
+from .._core import cell_summaries
+from .._core.stages import numbering, pairs
+from .._geometry.ball import Ball
+from .._routes.choose import cluster_points, index_cores, mark_by
+from .._stages.density import Density
+from .._stages.numbering import Forest, is_core
 from ._cells import KNOWN_CORE, Outposts, Verdicts
 from ._keys import CellKeys
 from ._splits import Tiles
@@ -40,7 +41,7 @@ def send_points(
             tile: Parcel(points.take(rows, axis=0), share.offset, rows.copy(), None) for tile, rows in dealt.items()
         }
     masses, first_rows = verdicts.of_points(points, grid), np.full(verdicts.n_masses, NO_ROW)
-    describing.lower_rows(masses, share.offset, first_rows)
+    cell_summaries.lower_rows(masses, share.offset, first_rows)
     present, fetched = np.flatnonzero(first_rows < NO_ROW), np.flatnonzero(masses < 0).astype(np.uint32)
     points, known_cores = points.take(fetched, axis=0), masses[fetched] == KNOWN_CORE
     parcels: dict[Any, Any] = {"masses": (present, first_rows[present])}

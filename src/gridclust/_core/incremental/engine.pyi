@@ -1,5 +1,5 @@
+from ..._base.types import Array, Floats
 from ..._incremental.route import BatchRoute
-from ..._types import Array, Floats
 
 class Engine:
     route: BatchRoute

@@ -1,4 +1,4 @@
-from ..._types import Floats, Keys
+from ..._base.types import Floats, Keys
 
 def group_points(points: Floats, groups: Keys, axes: Floats | None, places: Keys, grouped: Floats) -> None: ...
 def trace_outlines(

@@ -1,6 +1,6 @@
 from typing import Any
 
-from ..._types import Flags, Floats
+from ..._base.types import Flags, Floats
 
 def all_valid(coordinates: Floats, times: Floats, pole: float) -> bool: ...
 

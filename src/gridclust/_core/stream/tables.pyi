@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._types import Array, Flags, Floats, Keys
+from ..._base.types import Array, Flags, Floats, Keys
 from .batch import Batch
 from .window import Window
 

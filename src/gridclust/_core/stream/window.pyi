@@ -1,8 +1,8 @@
 from typing import Any
 
+from ..._base.types import Array
 from ..._incremental.route import BatchRoute
 from ..._stream.settings import Schema, Settings
-from ..._types import Array
 from ..incremental.engine import Engine
 from .batch import Batch
 from .outbox import Outbox

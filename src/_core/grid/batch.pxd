@@ -1,0 +1,107 @@
+# Scratch copies of points, each with a value. Copying the short runs round a cell into one batch makes one
+# vector loop of them; and a batch may be reordered, which is how crowded cells are subdivided.
+
+from cpython.mem cimport PyMem_RawFree
+from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memcpy
+
+from gridclust._core.common.base cimport resized
+
+
+cdef enum:
+    SPARE = 8        # slots kept free at the end, so that loops may work in whole blocks
+    MAX_DEPTH = 200  # of subdivision; only points spaced like 2**-k get there
+    LONG_JOB = 1 << 16
+
+
+cdef struct Batch:
+    double* points
+    int64_t* values
+    uint32_t* places  # where each point came from
+    Py_ssize_t size, capacity
+
+
+cdef inline int reserve(Batch* batch, Py_ssize_t more, Py_ssize_t dim) except -1 nogil:
+    if batch.size + more + SPARE <= batch.capacity:
+        return 0
+    return enlarge(batch, batch.size + more + batch.size // 4 + 1024, dim)
+
+
+cdef inline int enlarge(Batch* batch, Py_ssize_t capacity, Py_ssize_t dim) except -1 nogil:
+    batch.points = <double*>resized(batch.points, capacity * dim * sizeof(double))
+    batch.values = <int64_t*>resized(batch.values, capacity * sizeof(int64_t))
+    batch.places = <uint32_t*>resized(batch.places, capacity * sizeof(uint32_t))
+    batch.capacity = capacity
+    return 0
+
+
+cdef inline void release(Batch* batch) noexcept nogil:
+    PyMem_RawFree(batch.points)
+    PyMem_RawFree(batch.values)
+    PyMem_RawFree(batch.places)
+
+
+cdef inline Batch part_of(Batch batch, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t dim) noexcept nogil:
+    batch.points += start * dim
+    if batch.values:
+        batch.values += start
+    if batch.places:
+        batch.places += start
+    batch.size = stop - start
+    return batch
+
+
+cdef inline void copy_point(double* to, const double* source, Py_ssize_t dim) noexcept nogil:
+    memcpy(to, source, dim * sizeof(double))
+
+
+cdef inline void swap_points(double* points, Py_ssize_t i, Py_ssize_t j, Py_ssize_t dim) noexcept nogil:
+    cdef double first[3]
+    cdef double second[3]
+    copy_point(first, points + i * dim, dim)
+    copy_point(second, points + j * dim, dim)
+    copy_point(points + i * dim, second, dim)
+    copy_point(points + j * dim, first, dim)
+
+
+cdef inline void swap(Batch batch, Py_ssize_t i, Py_ssize_t j, Py_ssize_t dim) noexcept nogil:
+    swap_points(batch.points, i, j, dim)
+    if batch.values:
+        batch.values[i], batch.values[j] = batch.values[j], batch.values[i]
+    if batch.places:
+        batch.places[i], batch.places[j] = batch.places[j], batch.places[i]
+
+
+cdef inline Py_ssize_t widest_axis(const double* box, Py_ssize_t dim) noexcept nogil:
+    cdef Py_ssize_t k, widest = 0
+    for k in range(1, dim):
+        if box[dim + k] - box[k] > box[dim + widest] - box[widest]:
+            widest = k
+    return widest
+
+
+cdef inline double width_of(const double* box, Py_ssize_t dim) noexcept nogil:
+    cdef Py_ssize_t axis = widest_axis(box, dim)
+    return box[dim + axis] - box[axis]
+
+
+cdef inline Py_ssize_t halve(Batch batch, const double* box, Py_ssize_t dim) noexcept nogil:
+    """Cut the box across its widest axis, move the points of the lower half to the front, and count them."""
+    cdef Py_ssize_t i, n_lower = 0, axis = widest_axis(box, dim)
+    cdef double cut = box[axis] + (box[dim + axis] - box[axis]) / 2
+    cdef bint is_lower
+    if cut >= box[dim + axis]:
+        cut = box[axis]
+    for i in range(batch.size):
+        is_lower = batch.points[i * dim + axis] <= cut
+        swap(batch, i, n_lower, dim)
+        n_lower += is_lower
+    return n_lower
+
+
+cdef inline int poll_if_long(void* poll, Py_ssize_t n_points) except -1 nogil:
+    """Let Ctrl-C through: one crowded cell can hold most of the data."""
+    if n_points >= LONG_JOB:
+        with gil:
+            (<object>poll)()
+    return 0

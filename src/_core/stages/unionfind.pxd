@@ -1,0 +1,27 @@
+# The one union-find. Lock-free: a parent is always lower than its child, so no order of writes makes a cycle.
+
+from libc.stdint cimport uint32_t
+
+from gridclust._core.common.base cimport load, replace, store
+
+
+cdef inline uint32_t find(uint32_t* parent, uint32_t node) noexcept nogil:
+    cdef uint32_t above = load(parent + node)
+    cdef uint32_t top = load(parent + above)
+    while above != top:
+        store(parent + node, top)
+        node = top
+        above = load(parent + node)
+        top = load(parent + above)
+    return above
+
+
+cdef inline uint32_t join(uint32_t* parent, uint32_t a, uint32_t b) noexcept nogil:
+    """Put a and b in one set, and return its root."""
+    cdef uint32_t low, high
+    while True:
+        a = find(parent, a)
+        b = find(parent, b)
+        low, high = min(a, b), max(a, b)
+        if low == high or replace(parent + high, high, low):
+            return low

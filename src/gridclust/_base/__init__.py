@@ -1,0 +1,1 @@
+"""What every layer uses: array types, threads, pickling and optional packages."""

@@ -1,0 +1,1 @@
+"""The neighbour test, and the sphere."""

@@ -1,0 +1,3 @@
+from ..._base.types import Floats
+
+def to_unit_vectors(coordinates: Floats, degrees: bool, pole: float, out: Floats, start: int, stop: int) -> bool: ...

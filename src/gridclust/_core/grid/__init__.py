@@ -1,0 +1,1 @@
+"""The sorted grid and the stages on it."""

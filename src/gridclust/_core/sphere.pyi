@@ -1,3 +1,0 @@
-from .._types import Floats
-
-def to_unit_vectors(coordinates: Floats, degrees: bool, pole: float, out: Floats, start: int, stop: int) -> bool: ...

@@ -1,0 +1,1 @@
+"""The core test, union-find and numbering."""

@@ -1,0 +1,6 @@
+from ..._base.types import Floats, Keys, Rows
+
+def take_digits(
+    weights: Floats, rows: Rows, scale: int, previous_scale: int, is_first: bool, digits: Keys, start: int, stop: int
+) -> bool: ...
+def weigh_groups(weights: Keys, starts: Rows, gains: Keys, losses: Keys | None, first: int, last: int) -> None: ...

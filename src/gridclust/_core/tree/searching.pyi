@@ -1,0 +1,13 @@
+from ..._base.types import Floats, Keys, Rows
+from ..._geometry.ball import Ball
+from ..._routes.tree import Tree
+from ..._stages.density import Tally
+
+def find_cores(
+    tree: Tree, ball: Ball, tally: Tally, gains: Keys | None, losses: Keys | None, start: int, stop: int
+) -> None: ...
+def link_cores(tree: Tree, ball: Ball, parent: Rows, is_joined: Rows, start: int, stop: int) -> None: ...
+def attach_borders(
+    tree: Tree, ball: Ball, numbers: Rows, lowest: Rows, points: Floats, rows: Rows, marks: Rows, start: int, stop: int
+) -> None: ...
+def share_measured(tree: Tree, ball: Ball, points: Floats) -> float: ...

@@ -1,0 +1,149 @@
+"""A model that partial_fit appends to. Rows are clustered when someone asks: step by step for `predict`."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._base.chain import Chain
+from .._base.storage import aligned, check_format
+from .._base.threads import ALONE
+from .._base.types import Array, Floats
+from .._core.incremental.engine import Engine
+from .._geometry.space import Space
+from .._incremental.route import BatchRoute
+from .._inputs.tables import check_row_count, read_weights
+from .model import Model, Settings, embed, in_format_of, save_rows
+
+
+class Batch(NamedTuple):
+    table: Any
+    weights: Floats | None
+
+
+class Rows(NamedTuple):
+    """All the rows so far. Their batches are all sparse or all dense."""
+
+    batches: Chain[Batch]
+    size: int
+    dtype: Any
+    has_weights: bool
+    model: Model | None = None  # one fit of them all, once it is known
+
+    @classmethod
+    def of(cls, model: Model, is_current: bool = True) -> Rows:
+        batches, has_weights = Chain(Batch(model.table, model.weights)), model.weights is not None
+        return cls(batches, model.table.shape[0], model.dtype, has_weights, model if is_current else None)
+
+    @property
+    def last_table(self) -> Any:
+        return self.batches.last.table
+
+    def appended(self, table: Any, weights: Floats | None) -> Rows:
+        batches = Chain(Batch(in_format_of(table, self.last_table).copy(), weights), self.batches)
+        dtype, has_weights = np.result_type(self.dtype, table.dtype), self.has_weights or weights is not None
+        return Rows(batches, self.size + table.shape[0], dtype, has_weights)
+
+    def joined(self) -> Batch:
+        tables, weights = [batch.table for batch in self.batches], None
+        if self.has_weights:
+            parts = [np.ones(table.shape[0]) if given is None else given for table, given in self.batches]
+            weights = np.concatenate(parts)
+        if sparse.issparse(self.last_table):
+            return Batch(sparse.vstack(tables, format="csr"), weights)
+        return Batch(np.concatenate(tables), weights)
+
+    def tables_from(self, first_row: int) -> list[Any]:
+        """The rows from this one on, found without a look at the earlier batches."""
+        tables, n_wanted = [], self.size - first_row
+        for table, _ in reversed(self.batches):
+            if n_wanted <= 0:
+                break
+            tables.append(table[-n_wanted:] if n_wanted < table.shape[0] else table)
+            n_wanted -= table.shape[0]
+        return tables[::-1]
+
+    def fitted(self, settings: Settings, n_jobs: Any) -> Rows:
+        table, weights = self.joined()
+        with settings.crew(table, n_jobs) as crew:
+            model = Model.fit(settings, table, read_weights(weights, self.size, crew), n_jobs, crew)
+        model.dtype = self.dtype
+        return Rows.of(model)
+
+
+class GrowingModel:
+    """Its rows never change: `appended` gives a new model. One thread at a time may use it."""
+
+    def __init__(self, settings: Settings, rows: Rows, live: Engine | None = None) -> None:
+        self.settings, self._rows = settings, rows
+        self._live = live  # a cache: the incremental engine, with the first `n_live` rows in it
+
+    def appended(self, settings: Settings, table: Any, weights: Floats | None, n_jobs: Any) -> GrowingModel:
+        """The model with more rows. The two share their engine, so keep only one of them."""
+        check_row_count(self._rows.size + table.shape[0])
+        if settings.space.on_sphere:
+            embed(settings, table, table, ALONE)
+        else:
+            settings.check_finite(table)
+        if _same_rules(settings, self.settings):
+            return GrowingModel(self.settings, self._rows.appended(table, weights), self._live)
+        # The old rows may not suit the new rules, and now is the time to say so.
+        return GrowingModel(settings, self._rows.fitted(settings, n_jobs).appended(table, weights))
+
+    def finished(self, n_jobs: Any) -> Model:
+        """One fit of all the rows."""
+        if self._rows.model is None:
+            self._rows = self._rows.fitted(self.settings, n_jobs)
+        assert self._rows.model is not None
+        return self._rows.model
+
+    def predicts_by_steps(self, n_queries: int) -> bool:
+        """Whether the incremental engine can take these rows, and would answer sooner than a fit."""
+        rows, settings, n_columns = self._rows, self.settings, self._rows.last_table.shape[1]
+        if n_queries > 64 + rows.size // 8 or (rows.model is not None and self._live is None):
+            return False
+        if rows.has_weights or n_columns > 3 or settings.space.p is None or settings.space.metric == "cosine":
+            return False
+        return settings.space.ball(settings.eps, n_columns).is_round
+
+    def predict_by_steps(self, table: Any, n_jobs: Any) -> Array:
+        settings, rows = self.settings, self._rows
+        queries = embed(settings, table, rows.last_table, ALONE)[0]
+        # The engine changes in place, so it is put back only if all goes well. Otherwise the next call starts afresh.
+        live, self._live = self._live, None
+        if live is None:
+            ball = settings.space.ball(settings.eps, table.shape[1])
+            live = Engine(BatchRoute(ball, settings.min_samples, append_only=True))
+        live.route.n_jobs = n_jobs
+        if tables := rows.tables_from(live.n_live):
+            live.append(np.concatenate([embed(settings, batch, batch, ALONE)[0] for batch in tables]))
+        labels = live.predict(queries)
+        self._live = live
+        return labels
+
+    def save(self) -> dict[str, Any]:
+        if self._rows.model is not None:
+            return self._rows.model.save()
+        table, weights = self._rows.joined()
+        return save_rows(self.settings, table, self._rows.dtype, weights, None)
+
+
+def as_growing(model: Model | GrowingModel) -> GrowingModel:
+    return model if isinstance(model, GrowingModel) else GrowingModel(model.settings, Rows.of(model))
+
+
+def _same_rules(a: Settings, b: Settings) -> bool:
+    ours, theirs = (settings.search["metric_params"] or {} for settings in (a, b))
+    same_parameters = ours.keys() == theirs.keys() and all(np.array_equal(ours[name], theirs[name]) for name in ours)
+    same_metric = a.space == b.space and a.search["p"] == b.search["p"] and same_parameters
+    return same_metric and a.eps == b.eps and a.min_samples == b.min_samples
+
+
+def load_model(state: dict[str, Any]) -> Model | GrowingModel:
+    search = check_format(state)["search"]
+    settings = Settings(state["eps"], state["min_samples"], Space(search["metric"], state["p"]), search)
+    marks, digests = aligned((state["marks"], state.get("digests")))  # format 1 has no digests
+    model = Model(settings, state["table"], state["dtype"], state["weights"], marks, digests)
+    return model if marks is not None else GrowingModel(settings, Rows.of(model, is_current=False))

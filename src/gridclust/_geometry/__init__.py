@@ -1,0 +1,1 @@
+"""The neighbour rule: what each metric makes of a table."""

@@ -1,0 +1,1 @@
+"""The ways to find neighbours, and the choice between them."""

@@ -1,0 +1,83 @@
+"""The choice of route for points and a ball: grid, tree or matrix products."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from .._base.threads import Crew
+from .._base.types import NOISE, Floats, Marks
+from .._core.tree.searching import share_measured
+from .._geometry.ball import EUCLIDEAN, Ball
+from .._inputs.tables import Bounds, find_bounds
+from .._stages.density import Density
+from .._stages.numbering import merge_apart
+from .._stages.pairs import PairIndex, cluster_streamed
+from .grid.index import index_on_grid
+from .grid.route import cluster_on_grid
+from .products import ProductFinder
+from .tree import Tree, TreeIndex, build_tree, cluster_in_tree
+
+MOST_GRIDS = 4  # strays get a grid of their own, and so do theirs; the last go to a tree
+ALWAYS_TREE = 12  # columns
+
+
+class Index(Protocol):
+    def mark(self, points: Any, crew: Crew) -> Marks:
+        """Mark new points as border or noise."""
+
+
+def cluster_points(
+    points: Any, ball: Ball, density: Density, crew: Crew, bounds: Bounds | None = None, grids: int = MOST_GRIDS
+) -> Marks:
+    """Mark finite float64 points: a C-ordered array of two or more columns, or a CSR matrix with a Euclidean ball."""
+    on_grid = grids and _suits_grid(points, ball)
+    if on_grid and (found := cluster_on_grid(points, bounds or find_bounds(points, crew), ball, density, crew)):
+        marks, strays = found
+        if len(strays) == 0:
+            return marks
+        stray_marks = cluster_points(points.take(strays, axis=0), ball, density.take(strays), crew, None, grids - 1)
+        return merge_apart(marks, strays, stray_marks, crew)
+    if tree := _plant_if_it_prunes(points, ball, crew):
+        return cluster_in_tree(points, tree, ball, density, crew)
+    return cluster_streamed(ProductFinder(points, ball), points.shape[0], density, crew)
+
+
+def index_cores(cores: Any, numbers: Marks, ball: Ball, crew: Crew, grids: int = MOST_GRIDS) -> list[Index]:
+    """Indexes that hold the core points between them."""
+    if cores.shape[0] == 0:
+        return []
+    on_grid = grids and _suits_grid(cores, ball)
+    if on_grid and (found := index_on_grid(cores, numbers, find_bounds(cores, crew), ball, crew)):
+        index, strays = found
+        return [index, *index_cores(cores.take(strays, axis=0), numbers.take(strays), ball, crew, grids - 1)]
+    if tree := _plant_if_it_prunes(cores, ball, crew):
+        return [TreeIndex(tree, numbers.take(tree.rows), ball)]
+    return [PairIndex(ProductFinder(cores, ball), numbers)]
+
+
+def mark_by(indexes: list[Index], points: Any, crew: Crew) -> Marks:
+    """Each new point takes the lowest mark that any index gives it."""
+    marks = indexes[0].mark(points, crew) if indexes else np.full(points.shape[0], NOISE)
+    for index in indexes[1:]:
+        np.minimum(marks, index.mark(points, crew), out=marks)
+    return marks
+
+
+def _suits_grid(points: Any, ball: Ball) -> bool:
+    return ball.dim <= 3 and ball.is_round and isinstance(points, np.ndarray)
+
+
+def _plant_if_it_prunes(points: Floats, ball: Ball, crew: Crew) -> Tree | None:
+    """A tree of the points, unless matrix products would be faster."""
+    has_choice = ball.norm == EUCLIDEAN and ball.dim > ALWAYS_TREE
+    if sparse.issparse(points) or (has_choice and len(points) < 2000):
+        return None
+    tree = build_tree(points, np.arange(len(points), dtype=np.uint32), ball, crew)
+    if has_choice:
+        share = share_measured(tree, ball, np.ascontiguousarray(points[:: len(points) // 24]))
+        if share * 0.2 * (ball.dim + 4) > 0.012 * ball.dim + 0.2:  # nanoseconds a pair, either way
+            return None
+    return tree

@@ -1,0 +1,95 @@
+"""Neighbours by any other metric, from scikit-learn in chunks of bounded size."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.neighbors import BallTree, NearestNeighbors
+
+from .._base.threads import Crew
+from .._base.types import Array, Rows
+
+MOST_PAIRS = 1 << 23  # in one chunk, unless that would leave it under 128 queries
+NOT_METRICS = ("braycurtis", "dice")  # they break the triangle inequality, so a ball tree misses neighbours
+TAKE_SPARSE = ("cityblock", "cosine", "euclidean", "l1", "l2", "manhattan", "minkowski")
+
+
+def complete_parameters(metric: Any, given: dict[str, Any] | None, table: Any) -> dict[str, Any]:
+    """With the scales that come from all the rows: each chunk would otherwise work out its own."""
+    if sparse.issparse(table) and not callable(metric) and metric not in (*TAKE_SPARSE, "precomputed"):
+        raise ValueError(f"metric={metric!r} does not take sparse rows; pass X.toarray().")
+    parameters = dict(given or {})
+    if metric == "seuclidean" and "V" not in parameters:
+        parameters["V"] = np.var(table, axis=0, ddof=1, dtype=np.float64)
+    if metric == "mahalanobis" and "VI" not in parameters:
+        with np.errstate(all="ignore"):  # Apple's BLAS raises false floating-point flags
+            covariance = parameters.pop("V") if "V" in parameters else np.cov(table.T)
+        parameters["VI"] = np.linalg.inv(np.atleast_2d(covariance))
+    return parameters
+
+
+class GeneralFinder:
+    """Searches as scikit-learn's DBSCAN would: by ball tree where it does, else by brute force."""
+
+    def __init__(self, points: Any, eps: float, options: dict[str, Any]) -> None:
+        """`options` are those of NearestNeighbors."""
+        self.points, self.eps, self.options = points, eps, options
+        metric, algorithm = options["metric"], options["algorithm"]
+        wants_tree = points.shape[1] <= 15 and points.shape[0] > 11 if algorithm == "auto" else algorithm != "brute"
+        parameters = options["metric_params"] or {}
+        has_tree = callable(metric) or (metric in BallTree.valid_metrics and parameters.get("p", 1) >= 1)
+        self.tree = None
+        if wants_tree and has_tree and metric not in NOT_METRICS and _suits_tree(points):
+            self.tree = BallTree(points, options["leaf_size"], metric=metric, **parameters)
+
+    def own_pairs(self, crew: Crew) -> Iterator[Rows]:
+        for pairs in self._pairs(self.points, crew, upper_only=True):
+            yield pairs.compress(pairs[:, 0] < pairs[:, 1], axis=0)
+
+    def pairs_with(self, queries: Any, crew: Crew) -> Iterator[Rows]:
+        return self._pairs(queries, crew, upper_only=False)
+
+    def _pairs(self, queries: Any, crew: Crew, upper_only: bool) -> Iterator[Rows]:
+        n_queries = queries.shape[0]
+        step = max(128, min(MOST_PAIRS // self.points.shape[0], max(2048, n_queries // 8)))
+        if self.tree is None or not _suits_tree(queries):
+            for start in crew.each(range(0, n_queries, step), "measuring"):
+                first = start if upper_only else 0
+                chunk = queries[start : start + step] if step < n_queries else queries
+                with config_context(assume_finite=True, skip_parameter_validation=True):
+                    search = NearestNeighbors(radius=self.eps, **{**self.options, "algorithm": "brute"})
+                    search.fit(self.points[first:] if first else self.points)
+                    found = search.radius_neighbors(chunk, return_distance=False)
+                yield _as_pairs(found, start, first)
+            return
+
+        def search_tree(start: int) -> Rows:
+            return _as_pairs(self._own_tree().query_radius(queries[start : start + step], self.eps), start, 0)
+
+        for start in crew.each(range(0, n_queries, step * crew.n_threads), "measuring"):
+            yield from crew.map(search_tree, zip(range(start, n_queries, step)[: crew.n_threads]))
+
+    def _own_tree(self) -> Any:
+        """A tree for one thread. scikit-learn's Mahalanobis distance has scratch memory that must not be shared."""
+        assert self.tree is not None
+        if self.options["metric"] != "mahalanobis":
+            return self.tree
+        return copy.deepcopy(self.tree, {id(array): array for array in self.tree.get_arrays()})  # all but its arrays
+
+
+def _suits_tree(table: Any) -> bool:
+    """NaN or infinity, which `assume_finite` lets in, would spoil the bounds of its nodes."""
+    return not sparse.issparse(table) and bool(np.isfinite(table).all())
+
+
+def _as_pairs(neighbours: Array, first_query: int, first_point: int) -> Rows:
+    counts = np.fromiter(map(len, neighbours), np.intp, len(neighbours))
+    pairs = np.empty((counts.sum(), 2), np.uint32)
+    pairs[:, 0] = np.arange(first_query, first_query + len(counts), dtype=np.uint32).repeat(counts)
+    pairs[:, 1] = np.concatenate(neighbours) + first_point
+    return pairs

@@ -1,0 +1,73 @@
+"""The one stencil builder: which cells round a cell are inner, and which are within reach."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.types import Keys
+
+# The error of a cell index, in cells. An axis has at most 2**31 cells, so rounding costs less than 2**-20.
+MARGIN = 2.0**-16
+
+
+class Stencil(NamedTuple):
+    """Rows of cells, nearest first: each is the offset of its first cell, and of the one past its last.
+
+    In a pattern an offset is a vector, fastest axis first. In a grid's stencil it is a difference of keys.
+    """
+
+    outer: Keys  # all within reach, inner cells included
+    inner: Keys  # for the first rows of `outer`
+    ahead: Keys  # the cell itself, and the half of `outer` with higher keys
+    behind: Keys  # the half with lower keys
+    inner_behind: Keys  # for each row of `behind`
+
+    def on(self, strides: Keys) -> Stencil:
+        return Stencil(*[rows.dot(strides) for rows in self])
+
+
+def clique_side(n_axes: int, p: float, stretch: float = 1.0) -> float:
+    """The widest cell whose points are all neighbours, as a share of eps."""
+    return (1 - 4 * MARGIN) / (n_axes ** (1 / p) * stretch)
+
+
+@lru_cache(maxsize=256)
+def build_pattern(n_axes: int, p: float, side: float, stretch: float = 1.0) -> Stencil:
+    """The stencil for cells `side` times eps wide. True distances are up to `stretch` times those on the grid."""
+    reach = math.ceil((1 + 2 * MARGIN) / side + MARGIN)
+    steps = np.arange(reach + 1)
+
+    def length(along: np.ndarray, across: np.ndarray) -> np.ndarray:
+        vectors = np.column_stack([along, np.tile(across, (len(along), 1))]) * side
+        longest = np.maximum(vectors.max(axis=1, keepdims=True), 1e-300)  # no overflow at a large p
+        return np.linalg.norm(vectors / longest, p, axis=1) * longest[:, 0]
+
+    rows = []
+    for across in itertools.product(range(-reach, reach + 1), repeat=n_axes - 1):
+        apart = np.abs(np.array(across, float))
+        nearest = length((steps - 1 - MARGIN).clip(0), (apart - 1 - MARGIN).clip(0))
+        farthest = length(steps + 1 + MARGIN, apart + 1 + MARGIN) * stretch
+        n_outer, n_inner = int((nearest <= 1 + MARGIN).sum()), int((farthest <= 1 - MARGIN).sum())
+        if n_outer:
+            rows.append((n_inner == 0, float(np.square(apart).sum()), across, n_outer, n_inner))
+    rows.sort()
+
+    spans: dict[str, list[list[tuple[int, ...]]]] = {name: [] for name in Stencil._fields}
+    for *_, across, n_outer, n_inner in rows:
+        outer, inner = (1 - n_outer, n_outer), (1 - n_inner, n_inner) if n_inner else (0, 0)
+        side_of_cell = next((np.sign(step) for step in reversed(across) if step), 0)
+        wanted = {"outer": outer}
+        if n_inner:
+            wanted["inner"] = inner
+        if side_of_cell >= 0:
+            wanted["ahead"] = outer if side_of_cell else (0, n_outer)
+        if side_of_cell <= 0:
+            wanted["behind"], wanted["inner_behind"] = outer if side_of_cell else (1 - n_outer, 0), inner
+        for name, ends in wanted.items():
+            spans[name].append([(end, *across) for end in ends])
+    return Stencil(*[np.array(spans[name], np.int64).reshape(-1, 2, n_axes) for name in Stencil._fields])

@@ -1,0 +1,105 @@
+"""DBSCAN on pairs of neighbours: all at once where they are few, else as they stream by."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from .._base.threads import Crew
+from .._base.types import NOISE, Flags, Marks, Rows
+from .._core.stages import pairs as kernels
+from .density import Density, Tally
+from .numbering import Forest
+
+LEAST_BUDGET = 1 << 22  # pairs kept between the stages
+
+
+class PairFinder(Protocol):
+    """Finds neighbours among the points that it was made with, in parts of bounded size."""
+
+    def own_pairs(self, crew: Crew) -> Iterator[Rows]:
+        """Each pair of different points once."""
+
+    def pairs_with(self, queries: Any, crew: Crew) -> Iterator[Rows]:
+        """The pairs (query, point)."""
+
+
+def count_pairs(
+    parts: Sequence[Rows], owned: Sequence[tuple[int, int]], rows: Rows, density: Density, crew: Crew
+) -> Flags:
+    """Flag the core points. Each pair comes once; its first end lies in its part's range, and its second after it."""
+
+    def count(tally: Tally) -> None:
+        sums = np.zeros(len(rows), np.int64)
+        jobs = [(part, tally.weights, sums, *bounds) for part, bounds in zip(parts, owned, strict=True)]
+        for part, (_, stop), left in zip(parts, owned, crew.map(kernels.add_neighbours, jobs, "counting"), strict=True):
+            kernels.add_neighbours(part[left:], tally.weights, sums, stop, len(rows))
+        crew.over(len(rows), kernels.judge_sums, tally, sums, True)
+
+    return density.find_cores(rows, count, crew)
+
+
+def mark_pairs(parts: Sequence[Rows], rows: Rows, n_rows: int, is_core: Flags, crew: Crew) -> Marks:
+    """Link, number and attach. The parts are overwritten."""
+    forest = Forest.of_points(rows, is_core, crew)
+    n_borders = crew.map(kernels.link_pairs, [(part, is_core, forest.parent) for part in parts], "linking")
+    marks = forest.number(n_rows, crew)
+    borders = [(part[:n], marks, marks) for part, n in zip(parts, n_borders, strict=True)]
+    crew.map(kernels.attach_pairs, borders, "borders")
+    return marks
+
+
+def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, crew: Crew) -> Marks:
+    """Mark all rows in one pass over their pairs, in memory that does not depend on eps.
+
+    A pair is joined and dropped once both ends have counted enough. Every pair that stays has raised a count that
+    was below min_samples, so they are few. If odd weights or a huge min_samples make them many, they are found again.
+    """
+    rows = np.arange(n_rows, dtype=np.uint32)
+    parent = rows.copy()
+    budget = max(LEAST_BUDGET, n_rows * int(min(max(32, density.rows_needed), 512)))
+    kept: list[Rows] | None = []
+
+    def count(tally: Tally) -> None:
+        nonlocal kept
+        sums, n_kept = np.zeros(n_rows, np.int64), 0
+        enough = tally.need + tally.slack - (0 if tally.weights is None else int(tally.weights.clip(max=0).sum()))
+        for pairs in finder.own_pairs(crew):
+            kernels.add_neighbours(pairs, tally.weights, sums, 0, n_rows)
+            if tally.fresh and kept is not None:
+                if len(pairs) > n_rows // 8:  # worth a look at all the sums
+                    pairs = pairs[: kernels.link_pairs(pairs, (sums >= enough).view(np.uint8), parent, False)]
+                kept.append(pairs.copy())
+                n_kept += len(pairs)
+                kept = kept if n_kept <= budget else None
+        kernels.judge_sums(tally, sums, True, 0, n_rows)
+
+    is_core = density.find_cores(rows, count, crew)
+    borders = []
+    for pairs in finder.own_pairs(crew) if kept is None else kept:
+        n_borders = kernels.link_pairs(pairs, is_core, parent)
+        if kept is not None:
+            borders.append(pairs[:n_borders])
+    marks = Forest(np.where(is_core, rows, NOISE), parent).number(n_rows, crew)
+    if kept is None:
+        again = finder.own_pairs(crew)
+        return attach_all((pairs[: kernels.link_pairs(pairs, is_core, rows)] for pairs in again), marks, marks)
+    return attach_all(borders, marks, marks)
+
+
+def attach_all(parts: Iterable[Rows], numbers: Marks, marks: Marks) -> Marks:
+    for pairs in parts:
+        kernels.attach_pairs(pairs, numbers, marks)
+    return marks
+
+
+class PairIndex:
+    """Core points in a pair finder, with their cluster numbers."""
+
+    def __init__(self, finder: PairFinder, numbers: Marks) -> None:
+        self.finder, self.numbers = finder, numbers
+
+    def mark(self, points: Any, crew: Crew) -> Marks:
+        return attach_all(self.finder.pairs_with(points, crew), self.numbers, np.full(points.shape[0], NOISE))
