@@ -56,9 +56,9 @@ def _by_tree(name):
     from gridclust._stages import numbering as _clusters
 
     X, eps, min_samples = {**GRID, **OTHER_SIZES}[name]()
-    with _threads.Crew(-1, len(X)) as crew:
-        marks = _routes.cluster_points(X, _ball.Ball(eps, X.shape[1]), _density.Density(min_samples), crew, grids=0)
-        return _clusters.read_marks(marks, crew)
+    with _threads.ThreadPool(-1, len(X)) as pool:
+        marks = _routes.cluster_points(X, _ball.Ball(eps, X.shape[1]), _density.Density(min_samples), pool, grids=0)
+        return _clusters.read_marks(marks, pool)
 
 
 def _compare(names):

@@ -63,17 +63,17 @@ def test_500_fits_hold_no_memory():
 def test_ctrl_c_stops_a_fit_between_chunks(n_jobs, monkeypatch):
     from gridclust._core.tree import searching
 
-    find_cores, started, crews = searching.find_cores, [], []
+    find_cores, started, pools = searching.find_cores, [], []
 
     def interrupted(*arguments):
         started.append(arguments[-1])
         if threading.get_ident() == threading.main_thread().ident:
             signal.raise_signal(signal.SIGINT)
-        while not crews[-1]._stopped:  # however long the main thread is kept from running
+        while not pools[-1]._stopped:  # however long the main thread is kept from running
             time.sleep(0.001)
         find_cores(*arguments)
 
-    monkeypatch.setattr(_threads.Crew, "__enter__", lambda crew: crews.append(crew) or crew)
+    monkeypatch.setattr(_threads.ThreadPool, "__enter__", lambda pool: pools.append(pool) or pool)
     monkeypatch.setattr(searching, "find_cores", interrupted)
     model, n_threads = DBSCAN(0.6, min_samples=5000, n_jobs=n_jobs), threading.active_count()
     with pytest.raises(KeyboardInterrupt):
@@ -84,7 +84,7 @@ def test_ctrl_c_stops_a_fit_between_chunks(n_jobs, monkeypatch):
 
 
 def test_a_crowded_cell_looks_for_ctrl_c(monkeypatch):
-    monkeypatch.setattr(_threads.Crew, "poll", lambda _: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(_threads.ThreadPool, "poll", lambda _: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         DBSCAN(1, min_samples=150_000).fit(np.random.default_rng(0).normal(0, 0.4, (300_000, 2)))
 

@@ -34,18 +34,18 @@ def three_cores(monkeypatch):
 
 def threads_of_a_fit(n_jobs=None):
     """The most threads of ours, and of BLAS."""
-    ours, of_blas, enter, matmul = [], [], _threads.Crew.__enter__, np.matmul
+    ours, of_blas, enter, matmul = [], [], _threads.ThreadPool.__enter__, np.matmul
 
-    def spy_on_crew(crew):
-        ours.append(crew.n_threads)
-        return enter(crew)
+    def spy_on_pool(pool):
+        ours.append(pool.n_threads)
+        return enter(pool)
 
     def spy_on_product(*arguments, **keywords):
         of_blas.append(blas_threads())
         return matmul(*arguments, **keywords)
 
     with (
-        mock.patch.object(_threads.Crew, "__enter__", spy_on_crew),
+        mock.patch.object(_threads.ThreadPool, "__enter__", spy_on_pool),
         mock.patch.object(np, "matmul", spy_on_product),
         warnings.catch_warnings(),
     ):

@@ -8,13 +8,13 @@ import time
 import pytest
 
 import faults
-from gridclust._base.threads import Crew
+from gridclust._base.threads import ThreadPool
 
 
 def square_all(_=None):
-    with Crew(3, 10**6) as crew:
+    with ThreadPool(3, 10**6) as pool:
         for _ in range(3):
-            assert crew.map(pow, [(number, 2) for number in range(9)]) == [number**2 for number in range(9)]
+            assert pool.map(pow, [(number, 2) for number in range(9)]) == [number**2 for number in range(9)]
 
 
 def assert_threads_end(n_before):
@@ -26,8 +26,8 @@ def assert_threads_end(n_before):
 
 def test_the_helpers_work_and_then_end():
     n_before, barrier = _thread._count(), threading.Barrier(3)
-    with Crew(3, 10**6) as crew:
-        assert sorted(crew.map(barrier.wait, [(30,)] * 3)) == [0, 1, 2]
+    with ThreadPool(3, 10**6) as pool:
+        assert sorted(pool.map(barrier.wait, [(30,)] * 3)) == [0, 1, 2]
     assert_threads_end(n_before)
 
 
@@ -39,8 +39,8 @@ def test_an_error_on_a_helper_reaches_the_caller():
         if threading.get_ident() != caller:
             raise ZeroDivisionError
 
-    with pytest.raises(ZeroDivisionError), Crew(2, 10**6) as crew:
-        crew.map(task, [(), ()])
+    with pytest.raises(ZeroDivisionError), ThreadPool(2, 10**6) as pool:
+        pool.map(task, [(), ()])
 
 
 @pytest.mark.parametrize("cut_short", [faults.at_each_line, lambda *given: faults.at_signals(*given, n_trials=3000)])

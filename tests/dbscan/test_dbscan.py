@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN, TemplateDBSCAN
-from gridclust._base.threads import ALONE
+from gridclust._base.threads import SERIAL
 from gridclust._geometry.sphere import unit_vectors
 from oracle import unit_vectors as plain_unit_vectors
 
@@ -127,9 +127,9 @@ def test_unknown_names_must_keep_their_order(estimator):
 def test_unit_vectors_match_numpy():
     degrees = np.random.default_rng(0).uniform([-90, -400], [90, 400], (5000, 2))
     expected = pytest.approx(plain_unit_vectors(degrees), abs=1.5e-15)
-    assert unit_vectors(degrees, "geographic", ALONE) == expected
-    assert unit_vectors(np.radians(degrees), "haversine", ALONE) == expected
-    wrapped = unit_vectors(np.array([[5, 180], [5, -180], [5, 180 + 360e9]]), "geographic", ALONE)
+    assert unit_vectors(degrees, "geographic", SERIAL) == expected
+    assert unit_vectors(np.radians(degrees), "haversine", SERIAL) == expected
+    wrapped = unit_vectors(np.array([[5, 180], [5, -180], [5, 180 + 360e9]]), "geographic", SERIAL)
     assert (wrapped == wrapped[0]).all()
 
 

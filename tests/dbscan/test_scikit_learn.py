@@ -240,7 +240,9 @@ def test_threads_share_no_scratch_memory():
     X = np.random.default_rng(0).normal(size=(6000, 8))
     options = {"eps": 1.5, "metric": "mahalanobis", "metric_params": {"VI": np.linalg.inv(np.cov(X.T))}}
     one = DBSCAN(**options).fit(X)
-    with mock.patch.object(_threads.Helpers, "share", autospec=True, side_effect=_threads.Helpers.share) as share:
+    with mock.patch.object(
+        _threads.HelperThreads, "share", autospec=True, side_effect=_threads.HelperThreads.share
+    ) as share:
         assert_array_equal(DBSCAN(**options, n_jobs=2).fit_predict(X), one.labels_)
     assert share.called
     queries = X[:2000] + 0.01
@@ -260,18 +262,18 @@ def test_pipeline_and_grid_search():
 
 
 def test_parallel_config_sets_the_threads():
-    with joblib.parallel_config(n_jobs=3), _threads.Crew(None, 10**6) as crew:
-        assert crew.n_threads == 3
-    assert _threads.Crew(None, 10**6).n_threads == 1
+    with joblib.parallel_config(n_jobs=3), _threads.ThreadPool(None, 10**6) as pool:
+        assert pool.n_threads == 3
+    assert _threads.ThreadPool(None, 10**6).n_threads == 1
 
 
 def check_real(X, eps, min_samples):
     labels = assert_as_theirs(X, eps=eps, min_samples=min_samples, algorithm="kd_tree").labels_
     X, ball = np.ascontiguousarray(X), Ball(eps, X.shape[1])
-    with _threads.Crew(3, 10**6) as crew:
+    with _threads.ThreadPool(3, 10**6) as pool:
         for side in (None, 1.001, 0.55, 0.28):
-            marks, _ = cluster_on_grid(X, find_bounds(X, crew), ball, Density(min_samples), crew, side)
-            assert_array_equal(read_marks(marks, crew)[0], labels)
+            marks, _ = cluster_on_grid(X, find_bounds(X, pool), ball, Density(min_samples), pool, side)
+            assert_array_equal(read_marks(marks, pool)[0], labels)
 
 
 def test_chameleon(real):

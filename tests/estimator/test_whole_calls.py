@@ -102,7 +102,7 @@ def test_ctrl_c_at_each_line(kind, case):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_memory_at_each_opcode_of_the_turn_and_the_commit(kind):
-    files = os.path.join(faults.PACKAGE, "_whole_calls.py")
+    files = os.path.join(faults.PACKAGE, "_estimator", "whole_calls.py")
     check_whole(partial(faults.at_each_line, error=MemoryError, by_opcode=True, under=files), kind, "later partial_fit")
 
 

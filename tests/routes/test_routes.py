@@ -23,7 +23,7 @@ from gridclust._stages import pairs as _pairs
 from gridclust._stages.density import Density
 from gridclust._stages.numbering import read_marks
 
-ALONE = _threads.ALONE
+SERIAL = _threads.SERIAL
 
 
 def draw_weights(rng, n):
@@ -63,20 +63,22 @@ def test_all_routes_and_cell_sides_agree(seed):
     n, dim = int(rng.choice([60, 900])), int(rng.choice([2, 3]))
     X, eps = oracle.awkward_points(rng, n, dim)
     min_samples, weights = int(rng.choice([2, 6, 50, 200])), draw_weights(rng, n)
-    ball, density = Ball(eps, dim), Density.of(min_samples, *read_weights(weights, n, ALONE))
+    ball, density = Ball(eps, dim), Density.of(min_samples, *read_weights(weights, n, SERIAL))
     found = [
-        _tree.cluster_in_tree(X, _tree.build_tree(X, np.arange(n, dtype=np.uint32), ball, ALONE), ball, density, ALONE),
-        _pairs.cluster_streamed(_products.ProductFinder(X, ball), n, density, ALONE),
-        _pairs.cluster_streamed(_products.ProductFinder(sparse.csr_matrix(X), ball), n, density, ALONE),
+        _tree.cluster_in_tree(
+            X, _tree.build_tree(X, np.arange(n, dtype=np.uint32), ball, SERIAL), ball, density, SERIAL
+        ),
+        _pairs.cluster_streamed(_products.ProductFinder(X, ball), n, density, SERIAL),
+        _pairs.cluster_streamed(_products.ProductFinder(sparse.csr_matrix(X), ball), n, density, SERIAL),
     ]
     for side in (planning.WIDE, 1.7, 0.5, *clique_side(dim, 2) / np.array([1, 2, 3.3])):
-        on_grid = cluster_on_grid(X, find_bounds(X, ALONE), ball, density, ALONE, side)
+        on_grid = cluster_on_grid(X, find_bounds(X, SERIAL), ball, density, SERIAL, side)
         if on_grid and len(on_grid[1]) == 0:
             found.append(on_grid[0])
     labels, core_rows = oracle.dbscan(X, eps, min_samples, weights)
     for marks in found:
-        assert_array_equal(read_marks(marks, ALONE)[0], labels)
-        assert_array_equal(read_marks(marks, ALONE)[1], core_rows)
+        assert_array_equal(read_marks(marks, SERIAL)[0], labels)
+        assert_array_equal(read_marks(marks, SERIAL)[1], core_rows)
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(60))
@@ -117,9 +119,9 @@ def test_hard_inputs_at_400_000_rows(name):
     if name in ("diagonal_lanes", "tilted_sheets"):
         assert np.bincount(model.labels_) == pytest.approx([200_000] * 2, rel=0.01)
     else:
-        with _threads.Crew(2, len(X)) as crew:
-            marks = _routes.cluster_points(X, Ball(eps, X.shape[1]), Density(min_samples), crew, grids=0)
-            assert_array_equal(model.labels_, read_marks(marks, crew)[0])
+        with _threads.ThreadPool(2, len(X)) as pool:
+            marks = _routes.cluster_points(X, Ball(eps, X.shape[1]), Density(min_samples), pool, grids=0)
+            assert_array_equal(model.labels_, read_marks(marks, pool)[0])
 
 
 @pytest.mark.parametrize("eps", [5e-324, 1e-200, 1e-160, 1e160, 1e200, 1.7e308])

@@ -20,7 +20,7 @@ QUICK = 60_000  # a plain pass over fewer items is over before a helper has woke
 LARGEST_CHUNK = 1 << 17  # Ctrl-C is seen between chunks
 
 
-class Helpers:
+class HelperThreads:
     """Threads that take jobs from a queue, started as they are needed.
 
     ThreadPoolExecutor and Thread.start wait on conditions that are written in Python. Ctrl-C or a lack of memory inside
@@ -67,7 +67,7 @@ def _wait_for(locks: list[Any]) -> None:
         call_locked(lock, lambda: None, (), {})
 
 
-class Crew:
+class ThreadPool:
     """Runs range kernels on the calling thread and on helpers that live no longer than the call.
 
     So a forked child inherits no pool, and calls from several threads share nothing.
@@ -78,7 +78,7 @@ class Crew:
         most = int(min(work // ROWS_A_THREAD, 1024))
         self.n_jobs = n_jobs
         self.n_threads = min(count_threads(n_jobs), most) if most > 1 else 1
-        self._pool = Helpers() if self.n_threads > 1 else None
+        self._helpers = HelperThreads() if self.n_threads > 1 else None
         self._stopped = False
         self._bar: Any = None
         if verbose:
@@ -86,13 +86,13 @@ class Crew:
 
             self._bar = tqdm(total=1, desc="reading", unit="chunk")
 
-    def __enter__(self) -> Crew:
+    def __enter__(self) -> ThreadPool:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         self._stopped = error_type is not None
-        if self._pool:
-            self._pool.close()
+        if self._helpers:
+            self._helpers.close()
         if self._bar is not None:
             if error_type is None:
                 self._bar.set_description("done", refresh=False)
@@ -106,7 +106,7 @@ class Crew:
 
     def ranges(self, n: int, largest: int = LARGEST_CHUNK, per_thread: int = 4) -> list[tuple[int, int]]:
         """Non-empty ranges that cover 0 to n."""
-        count = max(-(-n // largest), per_thread * self.n_threads if self._pool else 1)
+        count = max(-(-n // largest), per_thread * self.n_threads if self._helpers else 1)
         if count == 1 or n <= 1:
             return [(0, n)] if n else []
         count = min(count, n)
@@ -122,7 +122,7 @@ class Crew:
         chunks = list(chunks)
         if stage and self._bar is not None:
             task = self._shown(task, stage, len(chunks))
-        if self._pool is None or len(chunks) < 2:
+        if self._helpers is None or len(chunks) < 2:
             return [task(*chunk) for chunk in chunks]
         results: list[Any] = [None] * len(chunks)
         waiting = list(enumerate(chunks))[::-1]
@@ -143,7 +143,7 @@ class Crew:
                 failure = failure or error
                 self._stopped = True
 
-        self._pool.share(work, min(self.n_threads, len(chunks)) - 1)
+        self._helpers.share(work, min(self.n_threads, len(chunks)) - 1)
         if failure is not None:
             try:
                 raise failure
@@ -168,4 +168,4 @@ class Crew:
         return shown
 
 
-ALONE = Crew()  # for steps too short to share
+SERIAL = ThreadPool()  # for steps too short to share

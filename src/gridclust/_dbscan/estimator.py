@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn import cluster
 
-from .._base.threads import ALONE
+from .._base.threads import SERIAL
 from .._base.types import Array
 from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
 from .._geometry.space import Space
@@ -101,9 +101,9 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         table = settings.space.read(X, accept_sparse=True)
         if not settings.has_kernel(table):  # the kernels check as they read
             settings.check_finite(table)
-        with settings.crew(table, self.n_jobs, self.verbose) as crew:
-            model = Model.fit(settings, table, read_weights(sample_weight, table.shape[0], crew), self.n_jobs, crew)
-            labels, core_rows = read_marks(model.marks, crew)
+        with settings.thread_pool(table, self.n_jobs, self.verbose) as pool:
+            model = Model.fit(settings, table, read_weights(sample_weight, table.shape[0], pool), self.n_jobs, pool)
+            labels, core_rows = read_marks(model.marks, pool)
         draft = self._draft(model)
         draft._remember_columns(X, table, settings.space)
         draft.labels_, draft.core_sample_indices_ = labels, core_rows
@@ -124,7 +124,7 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         if not is_fitted:
             return self.fit(X, sample_weight=sample_weight)
         table = self._read_like_fitted(X, settings.space, accept_sparse=True)
-        weights = read_weights(sample_weight, table.shape[0], ALONE)[0]
+        weights = read_weights(sample_weight, table.shape[0], SERIAL)[0]
         return self._commit(self._draft(as_growing(self._model).appended(settings, table, weights, self.n_jobs)))
 
     def predict(self, X: Any) -> Array:
@@ -135,10 +135,10 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         model, table, labels = self._start_predict(X)
         if model is None:
             return labels
-        with model.settings.crew(
+        with model.settings.thread_pool(
             table, self.n_jobs
-        ) as crew:  # a finished fit is only read, so other threads need not wait
-            return model.predict(table, self.n_jobs, crew)
+        ) as pool:  # a finished fit is only read, so other threads need not wait
+            return model.predict(table, self.n_jobs, pool)
 
     @takes_turns
     def _start_predict(self, X: Any) -> tuple[Model | None, Any, Any]:
@@ -151,11 +151,11 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
 
     @lazy_attribute
     def labels_(self) -> Array:
-        return read_marks(self._finished().marks, ALONE, want_cores=False)[0]
+        return read_marks(self._finished().marks, SERIAL, want_cores=False)[0]
 
     @lazy_attribute
     def core_sample_indices_(self) -> Array:
-        return read_marks(self._finished().marks, ALONE)[1]
+        return read_marks(self._finished().marks, SERIAL)[1]
 
     @lazy_attribute
     def components_(self) -> Any:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .._base.chain import Chain
 from .._base.storage import aligned, check_format
-from .._base.threads import ALONE
+from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core.incremental.engine import Engine
 from .._geometry.space import Space
@@ -67,8 +67,8 @@ class Rows(NamedTuple):
 
     def fitted(self, settings: Settings, n_jobs: Any) -> Rows:
         table, weights = self.joined()
-        with settings.crew(table, n_jobs) as crew:
-            model = Model.fit(settings, table, read_weights(weights, self.size, crew), n_jobs, crew)
+        with settings.thread_pool(table, n_jobs) as pool:
+            model = Model.fit(settings, table, read_weights(weights, self.size, pool), n_jobs, pool)
         model.dtype = self.dtype
         return Rows.of(model)
 
@@ -84,7 +84,7 @@ class GrowingModel:
         """The model with more rows. The two share their engine, so keep only one of them."""
         check_row_count(self._rows.size + table.shape[0])
         if settings.space.on_sphere:
-            embed(settings, table, table, ALONE)
+            embed(settings, table, table, SERIAL)
         else:
             settings.check_finite(table)
         if _same_rules(settings, self.settings):
@@ -110,7 +110,7 @@ class GrowingModel:
 
     def predict_by_steps(self, table: Any, n_jobs: Any) -> Array:
         settings, rows = self.settings, self._rows
-        queries = embed(settings, table, rows.last_table, ALONE)[0]
+        queries = embed(settings, table, rows.last_table, SERIAL)[0]
         # The engine changes in place, so it is put back only if all goes well. Otherwise the next call starts afresh.
         live, self._live = self._live, None
         if live is None:
@@ -118,7 +118,7 @@ class GrowingModel:
             live = Engine(BatchRoute(ball, settings.min_samples, append_only=True))
         live.route.n_jobs = n_jobs
         if tables := rows.tables_from(live.n_live):
-            live.append(np.concatenate([embed(settings, batch, batch, ALONE)[0] for batch in tables]))
+            live.append(np.concatenate([embed(settings, batch, batch, SERIAL)[0] for batch in tables]))
         labels = live.predict(queries)
         self._live = live
         return labels

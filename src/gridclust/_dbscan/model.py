@@ -12,7 +12,7 @@ from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 
 from .._base.storage import FORMAT
 from .._base.thread_limits import count_openmp_threads
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import BORDER, NOISE, Array, Floats, Marks
 from .._geometry.space import Space
 from .._inputs.tables import as_floats, not_finite
@@ -48,11 +48,11 @@ class Settings:
         if not np.isfinite(table.data if sparse.issparse(table) else table).all():
             raise not_finite(table)
 
-    def crew(self, table: Any, n_jobs: Any, verbose: bool = False) -> Crew:
+    def thread_pool(self, table: Any, n_jobs: Any, verbose: bool = False) -> ThreadPool:
         n_rows, n_columns = table.shape
         if n_columns > 15 and n_rows > 500:  # here scikit-learn searches by brute force, on OpenMP's threads
             n_jobs = count_openmp_threads(n_jobs)
-        return Crew(n_jobs, n_rows * (1 if n_columns <= 3 and self.space.p else max(20, n_columns)), verbose)
+        return ThreadPool(n_jobs, n_rows * (1 if n_columns <= 3 and self.space.p else max(20, n_columns)), verbose)
 
 
 class Lookup(NamedTuple):
@@ -77,7 +77,7 @@ class Model:
 
     @classmethod
     def fit(
-        cls, settings: Settings, table: Any, weights: tuple[Floats | None, float, float], n_jobs: Any, crew: Crew
+        cls, settings: Settings, table: Any, weights: tuple[Floats | None, float, float], n_jobs: Any, pool: ThreadPool
     ) -> Model:
         """If the table is for no kernel, its values must have passed `settings.check_finite`."""
         dtype, given = table.dtype, table
@@ -98,15 +98,15 @@ class Model:
             return cls(settings, table.copy(), dtype, weights[0], marks)
         is_lossless = isinstance(table, np.ndarray) and (dtype.itemsize < 8 or dtype == np.float64)
         if settings.has_kernel(table):
-            table = as_floats(table, crew) if is_lossless else table
-            points, bounds = embed(settings, table, table, crew)
-            marks = cluster_points(points, settings.space.ball(settings.eps, table.shape[1]), density, crew, bounds)
+            table = as_floats(table, pool) if is_lossless else table
+            points, bounds = embed(settings, table, table, pool)
+            marks = cluster_points(points, settings.space.ball(settings.eps, table.shape[1]), density, pool, bounds)
             del points
         else:
             finder = _general_finder(settings, table, table, n_jobs)
-            marks = cluster_streamed(finder, table.shape[0], density, crew)
+            marks = cluster_streamed(finder, table.shape[0], density, pool)
         if table is given:  # copied last, when the grid's memory is free again
-            table = as_floats(table, crew, copy=True) if is_lossless and dtype == np.float64 else table.copy()
+            table = as_floats(table, pool, copy=True) if is_lossless and dtype == np.float64 else table.copy()
         return cls(settings, table, dtype, weights[0], marks)
 
     def components(self) -> Any:
@@ -120,23 +120,23 @@ class Model:
     def save(self) -> dict[str, Any]:
         return {**save_rows(self.settings, self.table, self.dtype, self.weights, self.marks), "digests": self.digests}
 
-    def predict(self, table: Any, n_jobs: Any, crew: Crew) -> Array:
-        return read_marks(self._mark(table, n_jobs, crew), crew, want_cores=False)[0]
+    def predict(self, table: Any, n_jobs: Any, pool: ThreadPool) -> Array:
+        return read_marks(self._mark(table, n_jobs, pool), pool, want_cores=False)[0]
 
-    def _mark(self, table: Any, n_jobs: Any, crew: Crew) -> Marks:
+    def _mark(self, table: Any, n_jobs: Any, pool: ThreadPool) -> Marks:
         if self.settings.has_kernel(self.table):
-            points, _ = embed(self.settings, table, self.table, crew, are_new=True)
+            points, _ = embed(self.settings, table, self.table, pool, are_new=True)
         else:
             self.settings.check_finite(table)
             points = table if self.settings.space.metric == "precomputed" else in_format_of(table, self.table)
         if self._lookup is None:
-            self._lookup = Lookup(self._index_cores(n_jobs, crew), self._index_fitted_rows())
+            self._lookup = Lookup(self._index_cores(n_jobs, pool), self._index_fitted_rows())
         indexes, fitted_rows = self._lookup
 
         def by_rule() -> Marks:
             if self.settings.space.metric == "precomputed":
                 return self._predict_from_distances(points)
-            return mark_by(indexes, points, crew)
+            return mark_by(indexes, points, pool)
 
         return by_rule() if fitted_rows is None else fitted_rows.mark(table, by_rule)
 
@@ -155,15 +155,15 @@ class Model:
             return None
         return FittedRows(digest_rows(self.table), self.marks)
 
-    def _index_cores(self, n_jobs: Any, crew: Crew) -> list[Index]:
+    def _index_cores(self, n_jobs: Any, pool: ThreadPool) -> list[Index]:
         settings, cores = self.settings, is_core(self.marks)
         if not cores.any() or settings.space.metric == "precomputed":
             return []
         table, numbers = _take(self.table, cores), _take(self.marks, cores)
         if not settings.has_kernel(self.table):
             return [PairIndex(_general_finder(settings, table, self.table, n_jobs), numbers)]
-        points, _ = embed(settings, table, self.table, crew)
-        return index_cores(points, numbers, settings.space.ball(settings.eps, table.shape[1]), crew)
+        points, _ = embed(settings, table, self.table, pool)
+        return index_cores(points, numbers, settings.space.ball(settings.eps, table.shape[1]), pool)
 
     def _predict_from_distances(self, distances: Any) -> Marks:
         offers = np.where(is_core(self.marks), self.marks | BORDER, NOISE)
@@ -199,13 +199,13 @@ def in_format_of(table: Any, fitted: Any) -> Any:
     return table.toarray() if sparse.issparse(table) else sparse.csr_matrix(table)
 
 
-def embed(settings: Settings, table: Any, fitted: Any, crew: Crew, are_new: bool = False) -> Any:
+def embed(settings: Settings, table: Any, fitted: Any, pool: ThreadPool, are_new: bool = False) -> Any:
     """Points for the kernels: sparse only if the fitted rows stay sparse."""
     if settings.space.keeps_sparse(fitted):
         table = in_format_of(table, fitted)
     elif sparse.issparse(table):
         table = table.toarray()
-    return settings.space.embed(table, settings.eps, crew, are_new)
+    return settings.space.embed(table, settings.eps, pool, are_new)
 
 
 def _general_finder(settings: Settings, table: Any, fitted: Any, n_jobs: Any) -> GeneralFinder:

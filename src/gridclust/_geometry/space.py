@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import VALID_METRICS
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._inputs.names import DEGREES, RADIANS, choose_columns
 from .._inputs.parameters import check_choice, is_number
 from .._inputs.tables import Bounds, Header, Table, as_floats, find_bounds, not_finite, read_header, read_table
@@ -93,7 +93,7 @@ class Space:
         """Whether a table is sparse, and too large for dense points."""
         return sparse.issparse(table) and table.shape[1] > max(16, 6 * table.nnz / table.shape[0])
 
-    def embed(self, table: Any, eps: float, crew: Crew, are_new: bool = False) -> tuple[Any, Bounds | None]:
+    def embed(self, table: Any, eps: float, pool: ThreadPool, are_new: bool = False) -> tuple[Any, Bounds | None]:
         """Finite float64 points with at least two columns, and bounds for them if dense."""
         if sparse.issparse(table):
             points = table.astype(np.float64)
@@ -101,12 +101,12 @@ class Space:
             if not np.isfinite(points.data).all():
                 raise not_finite(points)
             return _unit_rows(points, eps, are_new) if self.metric == "cosine" else points, None
-        points = as_floats(table, crew)
+        points = as_floats(table, pool)
         if self.on_sphere:
-            return unit_vectors(points, str(self.metric), crew), UNIT_CUBE
+            return unit_vectors(points, str(self.metric), pool), UNIT_CUBE
         if points.shape[1] == 1:
             points = np.column_stack([points, np.zeros(len(points))])
-        bounds = find_bounds(points, crew)
+        bounds = find_bounds(points, pool)
         return (_unit_rows(points, eps, are_new), None) if self.metric == "cosine" else (points, bounds)
 
 

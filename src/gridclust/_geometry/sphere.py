@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import Floats
 from .._core.geometry.sphere import to_unit_vectors
 from .._inputs.tables import not_finite
@@ -29,11 +29,11 @@ def check_two_columns(n_columns: int, metric: str) -> None:
         )
 
 
-def unit_vectors(coordinates: Floats, metric: str, crew: Crew) -> Floats:
+def unit_vectors(coordinates: Floats, metric: str, pool: ThreadPool) -> Floats:
     check_two_columns(coordinates.shape[1], metric)
     degrees = metric == "geographic"
     vectors = np.empty((len(coordinates), 3))
-    if not all(crew.over(len(vectors), to_unit_vectors, coordinates, degrees, pole_of(degrees), vectors)):
+    if not all(pool.over(len(vectors), to_unit_vectors, coordinates, degrees, pole_of(degrees), vectors)):
         raise bad_coordinates(coordinates, metric)
     return vectors
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import Array, Flags, Floats, Marks, Rows
 from .._geometry.ball import Ball
 from .._geometry.sphere import count_bands
@@ -55,8 +55,8 @@ class BatchRoute:
     def mark(self, points: Floats) -> Marks:
         if len(points) == 0:
             return np.empty(0, np.uint32)
-        with Crew(self.n_jobs, len(points)) as crew:
-            return cluster_points(points, self.ball, Density(self.need), crew)
+        with ThreadPool(self.n_jobs, len(points)) as pool:
+            return cluster_points(points, self.ball, Density(self.need), pool)
 
     def plan_grid(self, slots: Array, points: Floats, has_run_out: bool) -> tuple[Array, Array | None]:
         """The slots in a good order for a new live grid and, if that pays, bounds on their numbers of neighbours.
@@ -64,33 +64,33 @@ class BatchRoute:
         After a move that has run out of steps, the grid may not last long enough to repay them.
         """
         bounds = None
-        with Crew(self.n_jobs, len(points)) as crew:
+        with ThreadPool(self.n_jobs, len(points)) as pool:
             is_large = self.need >= WORTH_COUNTING or (
                 len(points) > MANY_POINTS and not (self.append_only or has_run_out)
             )
             if is_large and self.need <= len(points) and not self.by_counts:
                 counting = NearThreshold(self.need, rows=np.arange(len(points)), bounds=np.empty(len(points), np.int32))
-                cluster_points(points, self.ball, counting, crew)
+                cluster_points(points, self.ball, counting, pool)
                 bounds = counting.bounds
             sorts = len(points) > MANY_POINTS and self.ball.is_round
-            order = self._order_by_place(points, crew) if sorts else None
+            order = self._order_by_place(points, pool) if sorts else None
         if order is None:
             return slots, bounds
         return slots.take(order), None if bounds is None else bounds.take(order)
 
-    def _order_by_place(self, points: Floats, crew: Crew) -> Rows | None:
-        for region in propose_regions(planning.draw_sample(points), *find_bounds(points, crew), self.ball):
+    def _order_by_place(self, points: Floats, pool: ThreadPool) -> Rows | None:
+        for region in propose_regions(planning.draw_sample(points), *find_bounds(points, pool), self.ball):
             if layout := lay_out(region, self.ball, 4.0):
-                grid = build_grid(points, layout.frame, crew, with_boxes=False)
+                grid = build_grid(points, layout.frame, pool, with_boxes=False)
                 return np.concatenate([grid.rows, grid.strays])
         return None
 
     def predict(self, cores: Floats, labels: Array, points: Floats) -> Array:
         """The lowest label among the core points near each point, or -1."""
         names, numbers = np.unique(labels, return_inverse=True)
-        with Crew(self.n_jobs, len(points)) as crew:
-            indexes = index_cores(cores, numbers.astype(np.uint32), self.ball, crew)
-            return np.append(names, -1)[read_marks(mark_by(indexes, points, crew), crew, want_cores=False)[0]]
+        with ThreadPool(self.n_jobs, len(points)) as pool:
+            indexes = index_cores(cores, numbers.astype(np.uint32), self.ball, pool)
+            return np.append(names, -1)[read_marks(mark_by(indexes, points, pool), pool, want_cores=False)[0]]
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class NearThreshold(Density):
     def take(self, rows: Array) -> NearThreshold:
         return replace(self, rows=self.rows.take(rows))
 
-    def find_cores(self, rows: Rows, count: Callable[[Tally], object], crew: Crew) -> Flags:
+    def find_cores(self, rows: Rows, count: Callable[[Tally], object], pool: ThreadPool) -> Flags:
         margin = 2 * math.isqrt(self.min_samples)
         states, deficits = np.empty(len(rows), np.uint8), np.zeros(len(rows), np.int64)
         count(Tally(states, self.min_samples, np.ones(len(rows), np.int64), deficits, margin))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._base.threads import ALONE, QUICK, Crew
+from .._base.threads import QUICK, SERIAL, ThreadPool
 from .._base.types import MAX_ROWS, Array, Floats
 from .._core.grid import hashing
 from . import geoframes
@@ -123,7 +123,7 @@ def _read_array(X: Any, accept_sparse: bool, min_rows: int) -> Any:
     return table
 
 
-def as_floats(table: Array, crew: Crew, copy: bool = False) -> Floats:
+def as_floats(table: Array, pool: ThreadPool, copy: bool = False) -> Floats:
     """The table as aligned, C-ordered float64."""
     if not copy and table.dtype == np.float64 and table.flags.c_contiguous and table.flags.aligned:
         return table
@@ -136,13 +136,13 @@ def as_floats(table: Array, crew: Crew, copy: bool = False) -> Floats:
         for columns in range(table.shape[1]) if by_column else [slice(None)]:
             out[start:stop, columns] = table[start:stop, columns]
 
-    crew.map(convert, (crew if table.size > QUICK else ALONE).ranges(len(table), 1 << 15 if by_column else 1 << 20, 1))
+    pool.map(convert, (pool if table.size > QUICK else SERIAL).ranges(len(table), 1 << 15 if by_column else 1 << 20, 1))
     return out
 
 
-def find_bounds(points: Floats, crew: Crew, name: str = "X") -> Bounds:
+def find_bounds(points: Floats, pool: ThreadPool, name: str = "X") -> Bounds:
     """The lowest and the highest value of each column, all of which must be finite."""
-    parts: list[Any] = crew.over(len(points), hashing.find_bounds, points)
+    parts: list[Any] = pool.over(len(points), hashing.find_bounds, points)
     if None in parts:
         raise not_finite(points, name)
     if len(parts) == 1:
@@ -163,7 +163,7 @@ def not_finite(table: Any, name: str = "X") -> ValueError:
     return ValueError(f"Input {name} contains infinity in row {row}.")
 
 
-def read_weights(sample_weight: Any, n_rows: int, crew: Crew) -> tuple[Floats | None, float, float]:
+def read_weights(sample_weight: Any, n_rows: int, pool: ThreadPool) -> tuple[Floats | None, float, float]:
     """A private copy of the weights, the lightest and the heaviest."""
     if sample_weight is None:
         return None, 1.0, 1.0
@@ -172,6 +172,6 @@ def read_weights(sample_weight: Any, n_rows: int, crew: Crew) -> tuple[Floats | 
     sample_weight = read_numbers(sample_weight, "sample_weight")
     if sample_weight.shape != (n_rows,):
         raise ValueError(f"sample_weight.shape == {sample_weight.shape}, expected {(n_rows,)}: one weight a row.")
-    column = as_floats(sample_weight[:, None], crew, copy=True)
-    (lightest,), (heaviest,) = find_bounds(column, crew, "sample_weight")
+    column = as_floats(sample_weight[:, None], pool, copy=True)
+    (lightest,), (heaviest,) = find_bounds(column, pool, "sample_weight")
     return column[:, 0], lightest, heaviest

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import Array, Floats
 from .._core.grid import hashing
 from .._core.tree import nearest
@@ -67,14 +67,14 @@ def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | No
     ball = space.ball(1, table.shape[1]) if space.p else None
     if ball is None or ball.norm == MINKOWSKI or (sparse.issparse(table) and ball.norm != EUCLIDEAN):
         return _by_search(table, asked, k, metric, n_jobs)
-    with Crew(n_jobs, 10 * n_rows) as crew:
-        points = space.embed(table, 1, crew)[0]
+    with ThreadPool(n_jobs, 10 * n_rows) as pool:
+        points = space.embed(table, 1, pool)[0]
         if metric == "cosine" and not _squared_lengths(points).all():  # a zero row is at distance 1 from every other
             return _by_search(table.astype(np.float64), asked, k, metric, n_jobs)
         if ball.norm == EUCLIDEAN and (ball.dim > ALWAYS_TREE or sparse.issparse(points)):
-            reduced = _by_products(points, asked, k, ball, crew, n_jobs)
+            reduced = _by_products(points, asked, k, ball, pool, n_jobs)
         else:
-            reduced = _by_tree(points, asked, k, ball, crew)
+            reduced = _by_tree(points, asked, k, ball, pool)
     if metric == "cosine":
         return reduced / 2
     if ball.norm != EUCLIDEAN or metric == "sqeuclidean":
@@ -93,18 +93,18 @@ def _by_search(table: Any, asked: Array, k: int, metric: Any, n_jobs: int | None
     return search.kneighbors(table[asked])[0][:, -1]
 
 
-def _by_tree(points: Floats, asked: Array, k: int, ball: Ball, crew: Crew) -> Floats:
-    tree = build_tree(points, np.arange(len(points), dtype=np.uint32), ball, crew)
+def _by_tree(points: Floats, asked: Array, k: int, ball: Ball, pool: ThreadPool) -> Floats:
+    tree = build_tree(points, np.arange(len(points), dtype=np.uint32), ball, pool)
     is_asked = np.zeros(len(points), bool)
     is_asked[asked] = True
     places, reduced = np.flatnonzero(is_asked[tree.rows]).astype(np.uint32), np.empty(len(asked))
-    crew.map(partial(nearest.find_kth, tree, ball, k, places, reduced), crew.ranges(len(asked), max(1, 2**18 // k)))
+    pool.map(partial(nearest.find_kth, tree, ball, k, places, reduced), pool.ranges(len(asked), max(1, 2**18 // k)))
     by_row = np.empty(len(points))
     by_row[tree.rows[places]] = reduced
     return by_row[asked]
 
 
-def _by_products(points: Any, asked: Array, k: int, ball: Ball, crew: Crew, n_jobs: int | None) -> Floats:
+def _by_products(points: Any, asked: Array, k: int, ball: Ball, pool: ThreadPool, n_jobs: int | None) -> Floats:
     """scikit-learn proposes neighbours from matrix products, and they are measured again by the sum that DBSCAN uses.
 
     Products lose the digits of short distances between long rows. A row for which that could hide a nearer neighbour
@@ -128,7 +128,7 @@ def _by_products(points: Any, asked: Array, k: int, ball: Ball, crew: Crew, n_jo
             is_tie = error < 1e-10 * kth  # any that was missed is as near, but for rounding
             is_sure[places] = (rough[:, -1] ** 2 > kth + error) | is_tie | (kth == 0) | (n_candidates == n_rows)
         if not is_sparse and not is_sure.all():
-            reduced[~is_sure] = _by_tree(points, asked[~is_sure], k, ball, crew)
+            reduced[~is_sure] = _by_tree(points, asked[~is_sure], k, ball, pool)
             break
         n_candidates = min(4 * n_candidates, n_rows)
     return reduced

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.threads import ALONE
+from .._base.threads import SERIAL
 from .._base.types import Floats, Keys
 from .._geometry.space import Space
 from .._geometry.sphere import unit_vectors
@@ -31,11 +31,11 @@ def read_labelled(X: Any, labels: Any, metric: Any) -> Labelled:
     if isinstance(X, (list, tuple)) and not X:
         X = np.empty((0, 2))
     given = space.read_table(X, min_rows=0)
-    points = table = as_floats(given.values, ALONE)
+    points = table = as_floats(given.values, SERIAL)
     if space.on_sphere:
-        points = unit_vectors(table, metric, ALONE)
+        points = unit_vectors(table, metric, SERIAL)
     elif len(table):
-        find_bounds(table, ALONE)
+        find_bounds(table, SERIAL)
     names = given.names if given.names and len(set(given.names)) == len(given.names) else None
     return Labelled(space, table, points, *_read_labels(labels, len(table)), names, given.crs)
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.neighbors import BallTree, NearestNeighbors
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import Array, Rows
 
 MOST_PAIRS = 1 << 23  # in one chunk, unless that would leave it under 128 queries
@@ -47,18 +47,18 @@ class GeneralFinder:
         if wants_tree and has_tree and metric not in NOT_METRICS and _suits_tree(points):
             self.tree = BallTree(points, options["leaf_size"], metric=metric, **parameters)
 
-    def own_pairs(self, crew: Crew) -> Iterator[Rows]:
-        for pairs in self._pairs(self.points, crew, upper_only=True):
+    def own_pairs(self, pool: ThreadPool) -> Iterator[Rows]:
+        for pairs in self._pairs(self.points, pool, upper_only=True):
             yield pairs.compress(pairs[:, 0] < pairs[:, 1], axis=0)
 
-    def pairs_with(self, queries: Any, crew: Crew) -> Iterator[Rows]:
-        return self._pairs(queries, crew, upper_only=False)
+    def pairs_with(self, queries: Any, pool: ThreadPool) -> Iterator[Rows]:
+        return self._pairs(queries, pool, upper_only=False)
 
-    def _pairs(self, queries: Any, crew: Crew, upper_only: bool) -> Iterator[Rows]:
+    def _pairs(self, queries: Any, pool: ThreadPool, upper_only: bool) -> Iterator[Rows]:
         n_queries = queries.shape[0]
         step = max(128, min(MOST_PAIRS // self.points.shape[0], max(2048, n_queries // 8)))
         if self.tree is None or not _suits_tree(queries):
-            for start in crew.each(range(0, n_queries, step), "measuring"):
+            for start in pool.each(range(0, n_queries, step), "measuring"):
                 first = start if upper_only else 0
                 chunk = queries[start : start + step] if step < n_queries else queries
                 with config_context(assume_finite=True, skip_parameter_validation=True):
@@ -71,8 +71,8 @@ class GeneralFinder:
         def search_tree(start: int) -> Rows:
             return _as_pairs(self._own_tree().query_radius(queries[start : start + step], self.eps), start, 0)
 
-        for start in crew.each(range(0, n_queries, step * crew.n_threads), "measuring"):
-            yield from crew.map(search_tree, zip(range(start, n_queries, step)[: crew.n_threads]))
+        for start in pool.each(range(0, n_queries, step * pool.n_threads), "measuring"):
+            yield from pool.map(search_tree, zip(range(start, n_queries, step)[: pool.n_threads]))
 
     def _own_tree(self) -> Any:
         """A tree for one thread. scikit-learn's Mahalanobis distance has scratch memory that must not be shared."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._base.thread_limits import count_openmp_threads, multiply
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import Array, Rows
 from .._core import products
 from .._geometry.ball import Ball
@@ -35,11 +35,11 @@ class ProductFinder:
         self.centre = np.sort(sample, axis=0)[len(sample) // 2]
         self.own = self._scale(points)
 
-    def own_pairs(self, crew: Crew) -> Iterator[Rows]:
-        return self._pairs(self.own, crew)
+    def own_pairs(self, pool: ThreadPool) -> Iterator[Rows]:
+        return self._pairs(self.own, pool)
 
-    def pairs_with(self, queries: Any, crew: Crew) -> Iterator[Rows]:
-        return self._pairs(self._scale(queries), crew)
+    def pairs_with(self, queries: Any, pool: ThreadPool) -> Iterator[Rows]:
+        return self._pairs(self._scale(queries), pool)
 
     def _scale(self, points: Any) -> Scaled:
         with np.errstate(all="ignore"):
@@ -67,13 +67,13 @@ class ProductFinder:
         values, columns = np.tile(self.centre, shape[0]), np.tile(self.filled, shape[0])
         return sparse.csr_matrix((values, columns, np.arange(shape[0] + 1) * len(self.filled)), shape)
 
-    def _pairs(self, queries: Scaled, crew: Crew) -> Iterator[Rows]:
+    def _pairs(self, queries: Scaled, pool: ThreadPool) -> Iterator[Rows]:
         upper_only = queries is self.own
         n_rows, n_columns = queries.rough.shape[0], self.own.rough.shape[0]
         step = ROWS if n_rows > 8 * ROWS else ROWS // 4  # less of a small triangle is wasted
         found = np.empty((min(step, n_rows) * min(COLUMNS, n_columns), 2), np.uint32)
-        space, n_threads = np.empty(len(found), np.float32), count_openmp_threads(crew.n_jobs)
-        for column in crew.each(range(0, n_columns, COLUMNS), "measuring"):
+        space, n_threads = np.empty(len(found), np.float32), count_openmp_threads(pool.n_jobs)
+        for column in pool.each(range(0, n_columns, COLUMNS), "measuring"):
             right = self.own.rough[column : column + COLUMNS].T
             right = right.tocsr() if self.is_sparse else right
             column_bars = self.own.bars[:, column : column + COLUMNS].copy()

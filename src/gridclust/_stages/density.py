@@ -13,7 +13,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import Array, Flags, Floats, Keys, Rows
 from .._core.stages.weights import take_digits, weigh_groups
 
@@ -62,7 +62,7 @@ class Density:
         usual = np.abs(self.weights[:: 1 + len(self.weights) // 256]).clip(1e-9, 1e18).mean()
         return min(self.min_samples, 2**62) / float(usual)
 
-    def find_cores(self, rows: Rows, count: Callable[[Tally], object], crew: Crew) -> Flags:
+    def find_cores(self, rows: Rows, count: Callable[[Tally], object], pool: ThreadPool) -> Flags:
         """Flag the core points. `count` runs one round on the points, which stand in the order of `rows`."""
         states = np.empty(len(rows), np.uint8)
         if self.weights is None:
@@ -74,7 +74,7 @@ class Density:
         scale = width - math.frexp(max(self.heaviest, -self.lightest))[1]
         target, fresh = _least_sum(self.min_samples) * Fraction(2) ** scale, True
         while True:
-            more = any(crew.over(len(rows), take_digits, self.weights, rows, scale, scale - width, fresh, digits))
+            more = any(pool.over(len(rows), take_digits, self.weights, rows, scale, scale - width, fresh, digits))
             need = math.floor(target) if more else math.ceil(target)
             if not fresh:
                 still_open = np.flatnonzero(states == OPEN)
@@ -84,13 +84,13 @@ class Density:
                 return states
             target, scale, fresh = (target - need) * 2**width, scale + width, False
 
-    def weigh_groups(self, tally: Tally, starts: Rows, crew: Crew) -> tuple[Keys | None, Keys | None]:
+    def weigh_groups(self, tally: Tally, starts: Rows, pool: ThreadPool) -> tuple[Keys | None, Keys | None]:
         """The positive and the negative weight before each of `starts`; None where there is none to tell."""
         if tally.weights is None:
             return None, None
         signed = self.lightest < 0
         sums = np.zeros((1 + signed, len(starts)), np.int64)
-        crew.over(len(starts) - 1, weigh_groups, tally.weights, starts, sums[0, 1:], sums[1, 1:] if signed else None)
+        pool.over(len(starts) - 1, weigh_groups, tally.weights, starts, sums[0, 1:], sums[1, 1:] if signed else None)
         np.cumsum(sums, axis=1, out=sums)
         return sums[0], sums[1] if signed else None
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from .._base.threads import ALONE, QUICK, Crew
+from .._base.threads import QUICK, SERIAL, ThreadPool
 from .._base.types import BORDER, NOISE, Array, Flags, Marks, Rows
 from .._core.stages import numbering
 
@@ -21,25 +21,25 @@ class Forest:
         self.parent = np.arange(len(first_rows), dtype=np.uint32) if parent is None else parent
 
     @classmethod
-    def of_points(cls, rows: Rows, is_core: Flags, crew: Crew) -> Forest:
+    def of_points(cls, rows: Rows, is_core: Flags, pool: ThreadPool) -> Forest:
         forest = cls(np.empty_like(rows), np.empty_like(rows))
-        crew.over(len(rows), numbering.start_forest, rows, is_core, forest.parent, forest.first_rows)
+        pool.over(len(rows), numbering.start_forest, rows, is_core, forest.parent, forest.first_rows)
         return forest
 
-    def number(self, n_rows: int, crew: Crew) -> Marks:
+    def number(self, n_rows: int, pool: ThreadPool) -> Marks:
         """The cluster number of each node, or NOISE. This uses the forest up."""
         numbers = self.first_rows
         if len(numbers):
-            roots = crew.over(len(numbers), numbering.raise_first_rows, self.parent, numbers)
+            roots = pool.over(len(numbers), numbering.raise_first_rows, self.parent, numbers)
             numbering.rank_roots(np.concatenate(roots), numbers, n_rows)
-            crew.over(len(numbers), numbering.spread_numbers, self.parent, numbers)
+            pool.over(len(numbers), numbering.spread_numbers, self.parent, numbers)
         return numbers
 
 
-def unsort(marks: Marks, rows: Rows, n_rows: int, crew: Crew) -> Marks:
+def unsort(marks: Marks, rows: Rows, n_rows: int, pool: ThreadPool) -> Marks:
     """Put marks in the order of the input. Rows that have none are noise."""
     out = blank_marks(n_rows, len(rows))
-    crew.over(len(rows), numbering.scatter_marks, marks, rows, out)
+    pool.over(len(rows), numbering.scatter_marks, marks, rows, out)
     return out
 
 
@@ -47,31 +47,31 @@ def blank_marks(n_rows: int, n_to_write: int) -> Marks:
     return np.empty(n_rows, np.uint32) if n_to_write == n_rows else np.full(n_rows, NOISE)
 
 
-def merge_apart(marks: Marks, other_rows: Rows, other_marks: Marks, crew: Crew) -> Marks:
+def merge_apart(marks: Marks, other_rows: Rows, other_marks: Marks, pool: ThreadPool) -> Marks:
     """Fill in rows that were clustered on their own, out of reach of the rest, and number all clusters as one."""
     theirs = other_rows.take(numbering.find_first_rows(other_marks))
     if len(theirs):
         ours = numbering.find_first_rows(marks)
         first_rows = np.concatenate([ours, theirs])
-        numbers = Forest(first_rows).number(len(marks), crew)
-        crew.over(len(marks), numbering.renumber, marks, numbers[: len(ours)])
+        numbers = Forest(first_rows).number(len(marks), pool)
+        pool.over(len(marks), numbering.renumber, marks, numbers[: len(ours)])
         numbering.renumber(other_marks, numbers[len(ours) :], 0, len(other_marks))
         marks.put(other_rows, other_marks)
     return marks
 
 
-def read_marks(marks: Marks, crew: Crew, want_cores: bool = True) -> tuple[Array, Array]:
+def read_marks(marks: Marks, pool: ThreadPool, want_cores: bool = True) -> tuple[Array, Array]:
     """The labels and the core rows."""
     labels = np.empty(len(marks), np.intp)
-    chunks: Sequence[tuple[int, int]] = (crew if len(marks) > QUICK else ALONE).ranges(
+    chunks: Sequence[tuple[int, int]] = (pool if len(marks) > QUICK else SERIAL).ranges(
         len(marks), 1 << 20, per_thread=1
     )
-    counts = crew.map(lambda start, stop: numbering.write_labels(marks, labels, start, stop), chunks)
+    counts = pool.map(lambda start, stop: numbering.write_labels(marks, labels, start, stop), chunks)
     if not want_cores:
         return labels, labels[:0]
     core_rows = np.empty(sum(counts), np.intp)
     parts = zip(chunks, accumulate(counts), counts, strict=True)
-    crew.map(numbering.list_core_rows, [(marks, core_rows[end - n : end], start) for (start, _), end, n in parts])
+    pool.map(numbering.list_core_rows, [(marks, core_rows[end - n : end], start) for (start, _), end, n in parts])
     return labels, core_rows
 
 

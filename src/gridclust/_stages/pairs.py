@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import NOISE, Flags, Marks, Rows
 from .._core.stages import pairs as kernels
 from .density import Density, Tally
@@ -19,39 +19,39 @@ LEAST_BUDGET = 1 << 22  # pairs kept between the stages
 class PairFinder(Protocol):
     """Finds neighbours among the points that it was made with, in parts of bounded size."""
 
-    def own_pairs(self, crew: Crew) -> Iterator[Rows]:
+    def own_pairs(self, pool: ThreadPool) -> Iterator[Rows]:
         """Each pair of different points once."""
 
-    def pairs_with(self, queries: Any, crew: Crew) -> Iterator[Rows]:
+    def pairs_with(self, queries: Any, pool: ThreadPool) -> Iterator[Rows]:
         """The pairs (query, point)."""
 
 
 def count_pairs(
-    parts: Sequence[Rows], owned: Sequence[tuple[int, int]], rows: Rows, density: Density, crew: Crew
+    parts: Sequence[Rows], owned: Sequence[tuple[int, int]], rows: Rows, density: Density, pool: ThreadPool
 ) -> Flags:
     """Flag the core points. Each pair comes once; its first end lies in its part's range, and its second after it."""
 
     def count(tally: Tally) -> None:
         sums = np.zeros(len(rows), np.int64)
         jobs = [(part, tally.weights, sums, *bounds) for part, bounds in zip(parts, owned, strict=True)]
-        for part, (_, stop), left in zip(parts, owned, crew.map(kernels.add_neighbours, jobs, "counting"), strict=True):
+        for part, (_, stop), left in zip(parts, owned, pool.map(kernels.add_neighbours, jobs, "counting"), strict=True):
             kernels.add_neighbours(part[left:], tally.weights, sums, stop, len(rows))
-        crew.over(len(rows), kernels.judge_sums, tally, sums, True)
+        pool.over(len(rows), kernels.judge_sums, tally, sums, True)
 
-    return density.find_cores(rows, count, crew)
+    return density.find_cores(rows, count, pool)
 
 
-def mark_pairs(parts: Sequence[Rows], rows: Rows, n_rows: int, is_core: Flags, crew: Crew) -> Marks:
+def mark_pairs(parts: Sequence[Rows], rows: Rows, n_rows: int, is_core: Flags, pool: ThreadPool) -> Marks:
     """Link, number and attach. The parts are overwritten."""
-    forest = Forest.of_points(rows, is_core, crew)
-    n_borders = crew.map(kernels.link_pairs, [(part, is_core, forest.parent) for part in parts], "linking")
-    marks = forest.number(n_rows, crew)
+    forest = Forest.of_points(rows, is_core, pool)
+    n_borders = pool.map(kernels.link_pairs, [(part, is_core, forest.parent) for part in parts], "linking")
+    marks = forest.number(n_rows, pool)
     borders = [(part[:n], marks, marks) for part, n in zip(parts, n_borders, strict=True)]
-    crew.map(kernels.attach_pairs, borders, "borders")
+    pool.map(kernels.attach_pairs, borders, "borders")
     return marks
 
 
-def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, crew: Crew) -> Marks:
+def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, pool: ThreadPool) -> Marks:
     """Mark all rows in one pass over their pairs, in memory that does not depend on eps.
 
     A pair is joined and dropped once both ends have counted enough. Every pair that stays has raised a count that
@@ -66,7 +66,7 @@ def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, crew: Cr
         nonlocal kept
         sums, n_kept = np.zeros(n_rows, np.int64), 0
         enough = tally.need + tally.slack - (0 if tally.weights is None else int(tally.weights.clip(max=0).sum()))
-        for pairs in finder.own_pairs(crew):
+        for pairs in finder.own_pairs(pool):
             kernels.add_neighbours(pairs, tally.weights, sums, 0, n_rows)
             if tally.fresh and kept is not None:
                 if len(pairs) > n_rows // 8:  # worth a look at all the sums
@@ -76,15 +76,15 @@ def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, crew: Cr
                 kept = kept if n_kept <= budget else None
         kernels.judge_sums(tally, sums, True, 0, n_rows)
 
-    is_core = density.find_cores(rows, count, crew)
+    is_core = density.find_cores(rows, count, pool)
     borders = []
-    for pairs in finder.own_pairs(crew) if kept is None else kept:
+    for pairs in finder.own_pairs(pool) if kept is None else kept:
         n_borders = kernels.link_pairs(pairs, is_core, parent)
         if kept is not None:
             borders.append(pairs[:n_borders])
-    marks = Forest(np.where(is_core, rows, NOISE), parent).number(n_rows, crew)
+    marks = Forest(np.where(is_core, rows, NOISE), parent).number(n_rows, pool)
     if kept is None:
-        again = finder.own_pairs(crew)
+        again = finder.own_pairs(pool)
         return attach_all((pairs[: kernels.link_pairs(pairs, is_core, rows)] for pairs in again), marks, marks)
     return attach_all(borders, marks, marks)
 
@@ -101,5 +101,5 @@ class PairIndex:
     def __init__(self, finder: PairFinder, numbers: Marks) -> None:
         self.finder, self.numbers = finder, numbers
 
-    def mark(self, points: Any, crew: Crew) -> Marks:
-        return attach_all(self.finder.pairs_with(points, crew), self.numbers, np.full(points.shape[0], NOISE))
+    def mark(self, points: Any, pool: ThreadPool) -> Marks:
+        return attach_all(self.finder.pairs_with(points, pool), self.numbers, np.full(points.shape[0], NOISE))

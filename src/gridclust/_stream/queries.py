@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.threads import ALONE
+from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core.stream import tables
 from .._core.stream.window import Window
@@ -65,7 +65,7 @@ def list_alerts(window: Window) -> Array:
 def predict(window: Window, coordinates: Floats) -> Array:
     if len(coordinates) == 0:
         return np.empty(0, np.intp)
-    find_bounds(coordinates, ALONE)
+    find_bounds(coordinates, SERIAL)
     route, points = window.engine.route, _embed(window, coordinates)
     if len(window) == 0:
         return np.full(len(points), -1, np.intp)
@@ -78,7 +78,7 @@ def predict(window: Window, coordinates: Floats) -> Array:
 
 def _embed(window: Window, coordinates: Floats) -> Floats:
     return (
-        unit_vectors(coordinates, window.settings.metric, ALONE) if window.engine.route.ball.on_sphere else coordinates
+        unit_vectors(coordinates, window.settings.metric, SERIAL) if window.engine.route.ball.on_sphere else coordinates
     )
 
 

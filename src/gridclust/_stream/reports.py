@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.threads import ALONE
+from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core.stream.batch import all_valid
 from .._geometry.space import Space
@@ -44,7 +44,7 @@ def read_positions(positions: Any, space: Space, columns: list[str] | None) -> t
     elif isinstance(positions, (np.void, np.ma.mvoid)):
         positions = [positions]
     values, names, crs = space.read_table(positions, min_rows=0)
-    coordinates = as_floats(values, ALONE)
+    coordinates = as_floats(values, SERIAL)
     if space.on_sphere:
         check_two_columns(coordinates.shape[1], str(space.metric))
     elif coordinates.shape[1] not in (2, 3):

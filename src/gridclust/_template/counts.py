@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.chain import Chain
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import Floats, Keys, Rows
 from .._core import template as kernels
 from .._geometry.sphere import SPHERE_METRICS, bad_coordinates, count_bands, pole_of, radius_of
@@ -43,20 +43,20 @@ class Tiling(NamedTuple):
         column, row = (int(index) if NEAR / 2 < abs(index) < HUGE / 2 else 0 for index in (x, y))
         return self._replace(origin=(column, row))
 
-    def place(self, table: Floats, crew: Crew) -> tuple[Floats, bool]:
+    def place(self, table: Floats, pool: ThreadPool) -> tuple[Floats, bool]:
         """The rows in units of cells, and whether any are far or not finite. Those have a negative place."""
         places = np.empty_like(table)
         if self.n_bands:
             degrees = self.metric == "geographic"
             globe = 360 if degrees else 2 * math.pi, pole_of(degrees), self.n_bands
-            if not all(crew.over(len(table), kernels.place_on_sphere, table, *globe, places)):
+            if not all(pool.over(len(table), kernels.place_on_sphere, table, *globe, places)):
                 raise bad_coordinates(table, self.metric)
             return places, False
         if self.origin is None:
-            if not all(crew.over(len(table), kernels.place_repeating, table, 2 / self.eps, places)):
+            if not all(pool.over(len(table), kernels.place_repeating, table, 2 / self.eps, places)):
                 raise not_finite(table)
             return places, False
-        return places, any(crew.over(len(table), kernels.place_on_plane, table, 2 / self.eps, *self.origin, places))
+        return places, any(pool.over(len(table), kernels.place_on_plane, table, 2 / self.eps, *self.origin, places))
 
 
 class Chunk(NamedTuple):
@@ -73,11 +73,11 @@ class Chunk(NamedTuple):
         return len(self.rows) + len(self.far_rows)
 
 
-def describe_chunk(table: Floats, tiling: Tiling, crew: Crew) -> tuple[Chunk, Keys, Keys]:
+def describe_chunk(table: Floats, tiling: Tiling, pool: ThreadPool) -> tuple[Chunk, Keys, Keys]:
     """The rows by cell, each near cell's record, and each far row's."""
-    places, has_far = tiling.place(table, crew)
+    places, has_far = tiling.place(table, pool)
     if not has_far:
-        return *_describe_near(places, crew), NO_RECORDS
+        return *_describe_near(places, pool), NO_RECORDS
     is_far = (places[:, 0] < 0) | (places[:, 1] < 0)
     far_rows = np.flatnonzero(is_far).astype(np.uint32)
     far_points = table.take(far_rows, axis=0)
@@ -87,19 +87,19 @@ def describe_chunk(table: Floats, tiling: Tiling, crew: Crew) -> tuple[Chunk, Ke
     if len(far_rows) == len(table):
         return Chunk(new_keys(0), np.zeros(1, np.uint32), NO_ROWS, far_rows, far_cells), NO_RECORDS, far_records
     near_rows = np.flatnonzero(~is_far).astype(np.uint32)
-    near, records = _describe_near(places.take(near_rows, axis=0), crew)
+    near, records = _describe_near(places.take(near_rows, axis=0), pool)
     return Chunk(near.keys, near.starts, near_rows.take(near.rows), far_rows, far_cells), records, far_records
 
 
-def _describe_near(places: Floats, crew: Crew) -> tuple[Chunk, Keys]:
-    low, high = find_bounds(places, crew)
+def _describe_near(places: Floats, pool: ThreadPool) -> tuple[Chunk, Keys]:
+    low, high = find_bounds(places, pool)
     origin = [math.floor(value) for value in low]
     column_bits = int(high[0] - origin[0]).bit_length()
     frame = Frame(origin, [[1, 1], [1, 1]], [0, 0], [2**31, 2**31], [0, column_bits], 0, 2**62, False, True)
-    grid = build_grid(places, frame, crew, with_boxes=False)
+    grid = build_grid(places, frame, pool, with_boxes=False)
     cells = grid.cells
     keys, records = new_keys(cells.size), np.empty((cells.size, 3), np.int64)
-    crew.map(partial(kernels.describe_cells, cells.points, cells.starts, keys, records), grid.chunks)
+    pool.map(partial(kernels.describe_cells, cells.points, cells.starts, keys, records), grid.chunks)
     return Chunk(keys, cells.starts, grid.rows), records
 
 

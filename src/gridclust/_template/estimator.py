@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import Array, Floats
 from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
 from .._geometry.space import SPATIAL_METRICS, Space
@@ -62,9 +62,9 @@ class TemplateDBSCAN(WholeCallEstimator):
         """Forget earlier rows, and cluster these."""
         tiling, min_samples, space = self._settings()
         table = space.read(X)
-        with Crew(self.n_jobs, len(table), self.verbose) as crew:
-            model = Filter.fit(_as_points(table, crew), tiling, min_samples, crew)
-            labels = model.cores(crew).label(model.latest, crew)
+        with ThreadPool(self.n_jobs, len(table), self.verbose) as pool:
+            model = Filter.fit(_as_points(table, pool), tiling, min_samples, pool)
+            labels = model.cores(pool).label(model.latest, pool)
         draft = self._draft(model)
         draft._remember_columns(X, table, space)
         draft.labels_ = labels
@@ -84,28 +84,30 @@ class TemplateDBSCAN(WholeCallEstimator):
         if (tiling.eps, tiling.metric) != (model.tiling.eps, model.tiling.metric):
             raise ValueError("eps or metric has changed, and the counts so far are by the old cells. Call fit instead.")
         table = self._read_like_fitted(X, space)
-        with Crew(self.n_jobs, len(table), self.verbose) as crew:
-            model = model.added(_as_points(table, crew), min_samples, crew)
+        with ThreadPool(self.n_jobs, len(table), self.verbose) as pool:
+            model = model.added(_as_points(table, pool), min_samples, pool)
         return self._commit(self._draft(model))
 
     def predict(self, X: Any) -> Array:
         """The cluster of each row's cell, or of a core cell next to it; else -1. The model does not change."""
         cores, table = self._start_predict(X)
-        with Crew(self.n_jobs, len(table)) as crew:  # the core cells are only read, so other threads need not wait
-            return cores.label(describe_chunk(_as_points(table, crew), cores.tiling, crew)[0], crew)
+        with ThreadPool(
+            self.n_jobs, len(table)
+        ) as pool:  # the core cells are only read, so other threads need not wait
+            return cores.label(describe_chunk(_as_points(table, pool), cores.tiling, pool)[0], pool)
 
     @takes_turns
     def _start_predict(self, X: Any) -> tuple[CoreCells, Array]:
         model = self._fitted()
         table = self._read_like_fitted(X, Space.of(model.tiling.metric))
-        with Crew(self.n_jobs, len(table)) as crew:
-            return model.cores(crew), table
+        with ThreadPool(self.n_jobs, len(table)) as pool:
+            return model.cores(pool), table
 
     @lazy_attribute
     def labels_(self) -> Array:
         model = self._fitted()
-        with Crew(self.n_jobs, model.latest.n_rows) as crew:
-            return model.cores(crew).label(model.latest, crew)
+        with ThreadPool(self.n_jobs, model.latest.n_rows) as pool:
+            return model.cores(pool).label(model.latest, pool)
 
     @property
     @takes_turns
@@ -121,7 +123,7 @@ class TemplateDBSCAN(WholeCallEstimator):
         super().__setstate__({**state, "_model": Filter.load(state["_model"])} if "_model" in state else state)
 
 
-def _as_points(table: Array, crew: Crew) -> Floats:
+def _as_points(table: Array, pool: ThreadPool) -> Floats:
     if table.shape[1] != 2:
         raise ValueError(f"TemplateDBSCAN needs 2 columns, but X has {table.shape[1]} feature(s).")
-    return as_floats(table, crew)
+    return as_floats(table, pool)

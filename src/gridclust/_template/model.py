@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._base.storage import FORMAT, aligned, check_format
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._base.types import Floats
 from .counts import Chunk, Counts, Tiling, describe_chunk
 from .far import NO_CELLS, NO_RECORDS, FarCounts
@@ -20,21 +20,21 @@ class Filter:
         self._cores: CoreCells | None = None
 
     @classmethod
-    def fit(cls, table: Floats, tiling: Tiling, min_samples: int, crew: Crew) -> Filter:
+    def fit(cls, table: Floats, tiling: Tiling, min_samples: int, pool: ThreadPool) -> Filter:
         tiling = tiling.centred_on(table)
-        chunk, records, far_records = describe_chunk(table, tiling, crew)
+        chunk, records, far_records = describe_chunk(table, tiling, pool)
         far = FarCounts(NO_CELLS, NO_RECORDS).added(chunk.far_cells, far_records)
         return cls(tiling, min_samples, Counts(chunk.keys, records), far, chunk)
 
-    def added(self, table: Floats, min_samples: int, crew: Crew) -> Filter:
+    def added(self, table: Floats, min_samples: int, pool: ThreadPool) -> Filter:
         """The filter with one more chunk. The two share their counts, so keep only one of them."""
-        chunk, records, far_records = describe_chunk(table, self.tiling, crew)
+        chunk, records, far_records = describe_chunk(table, self.tiling, pool)
         near, far = self.near.added(chunk.keys, records), self.far.added(chunk.far_cells, far_records)
         return Filter(self.tiling, min_samples, near, far, chunk)
 
-    def cores(self, crew: Crew) -> CoreCells:
+    def cores(self, pool: ThreadPool) -> CoreCells:
         if self._cores is None:
-            self._cores = CoreCells(self.near.settled(), self.far.settled(), self.tiling, self.min_samples, crew)
+            self._cores = CoreCells(self.near.settled(), self.far.settled(), self.tiling, self.min_samples, pool)
         return self._cores
 
     @property

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.threads import ALONE
+from .._base.threads import SERIAL
 from .._base.types import Array, Floats, Keys
 from .._core import cell_summaries
 from .._geometry.ball import Ball
@@ -162,5 +162,5 @@ def _join_inner(bare_keys: Keys, layout: Layout, ball: Ball) -> Array:
     cells = Cells(with_sentinels(bare_keys), nowhere, nowhere, size, np.empty((1, ball.dim)), NO_BOXES)
     inner = stencil.inner_behind[stencil.inner_behind[:, 0] < stencil.inner_behind[:, 1]]
     only_inner = stencil._replace(behind=inner.clip(max=0), inner_behind=inner)
-    forest = link_cells(cells, [(0, size)], Forest(np.arange(size, dtype=np.uint32)), only_inner, ball, ALONE)
-    return forest.number(size, ALONE)
+    forest = link_cells(cells, [(0, size)], Forest(np.arange(size, dtype=np.uint32)), only_inner, ball, SERIAL)
+    return forest.number(size, SERIAL)

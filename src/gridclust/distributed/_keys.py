@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.threads import ALONE
+from .._base.threads import SERIAL
 from .._base.types import Array, Floats, Keys
 from .._core import cell_summaries
 from .._geometry.ball import Ball
@@ -74,7 +74,7 @@ class CellKeys(NamedTuple):
     def count_cells(self, points: Floats) -> tuple[Keys, Keys]:
         """The keys of the cells that hold points, in order, and how many each holds."""
         if self.blocks is None:
-            cells = build_grid(points, self.layout.frame, ALONE, with_boxes=False).cells
+            cells = build_grid(points, self.layout.frame, SERIAL, with_boxes=False).cells
             return cells.keys[: cells.size], np.diff(cells.starts[: cells.size + 1]).astype(np.int64)
         keys, counts = np.unique(self.of_points(points), return_counts=True)
         size = keys.searchsorted(self.stray_key)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.threads import ALONE
+from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core import cell_summaries
 from .._core.grid import hashing
@@ -33,7 +33,7 @@ class Reader(NamedTuple):
             raise ValueError(
                 f"gridclust.distributed takes 1 to 3 columns, not {table.shape[1]}; for more, use gridclust.DBSCAN."
             )
-        return as_floats(table, ALONE)
+        return as_floats(table, SERIAL)
 
     def table(self, partition: Any, number: int) -> Floats:
         try:
@@ -43,7 +43,7 @@ class Reader(NamedTuple):
 
     def points(self, table: Floats, number: int) -> Floats:
         try:
-            return self.space.embed(table, 1, ALONE)[0]
+            return self.space.embed(table, 1, SERIAL)[0]
         except ValueError as error:
             raise ValueError(f"In partition {number}: {error}") from None
 
@@ -83,7 +83,7 @@ def survey_partition(reader: Reader, number: int, n_partitions: int, partition: 
         return Survey(0, cell_summaries.fingerprint(table), None, None)
     points = reader.points(table, number)
     rows = hashing.draw_rows(len(points), 8 * math.isqrt(len(points) // n_partitions) + 16)
-    return Survey(len(points), cell_summaries.fingerprint(table), find_bounds(points, ALONE), points[rows])
+    return Survey(len(points), cell_summaries.fingerprint(table), find_bounds(points, SERIAL), points[rows])
 
 
 class Overview(NamedTuple):

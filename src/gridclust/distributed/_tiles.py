@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.threads import ALONE
+from .._base.threads import SERIAL
 from .._base.types import BORDER, NOISE, Array, Floats, Keys, Marks, Rows
 from .._core import cell_summaries
 from .._core.stages import numbering, pairs
@@ -86,7 +86,7 @@ def refine_tile(tiles: Tiles, tile: int, ball: Ball, min_samples: int, parcels: 
     if parcels:
         known = None if parcels[0].known_cores is None else np.concatenate([part.known_cores for part in parcels])
         flat = ball if n_real == len(rows) else Ball(ball.eps, ball.dim)  # outposts are not on the sphere
-        marks = cluster_points(points, flat, Density(min_samples, known_cores=known), ALONE)
+        marks = cluster_points(points, flat, Density(min_samples, known_cores=known), SERIAL)
     masses = np.unique(np.column_stack([marks[n_real:], rows[n_real:] - NO_ROW]), axis=0)
     first_rows = rows[numbering.find_first_rows(marks)].clip(max=NO_ROW)
     points, rows, marks = points[:n_real], rows[:n_real], marks[:n_real]
@@ -135,7 +135,7 @@ def number_clusters(n_masses: int, joins: Sequence[Joins], sightings: Sequence[t
         to_others = np.column_stack([tile.others[:, 0] + offset, offsets[tile.others[:, 1]] + tile.others[:, 2]])
         links = np.vstack([tile.masses + [offset, 0], to_others]).astype(np.uint32)
         pairs.link_pairs(links, all_core, forest.parent)
-    numbers = forest.number(len(ranks), ALONE)
+    numbers = forest.number(len(ranks), SERIAL)
     of_masses, *of_tiles = (part.copy() for part in np.split(numbers, offsets[:-1]))
     return {"masses": of_masses, "count": int(numbers.max()) + 1 if len(numbers) else 0, **dict(enumerate(of_tiles))}
 
@@ -144,8 +144,8 @@ def settle_tile(ball: Ball, offsets: Keys, tile: Tile, numbers: Marks) -> dict[i
     """For each partition, its rows in this tile that are not noise, and their labels."""
     labels = numbers.take(tile.marks & ~BORDER)
     if len(tile.borders) and (numbers[1:] < numbers[:-1]).any():  # the lowest cluster here may not be the lowest now
-        indexes = index_cores(tile.cores, numbers.take(tile.core_clusters), ball, ALONE)
-        labels[np.flatnonzero(~is_core(tile.marks))] = mark_by(indexes, tile.borders, ALONE) & ~BORDER
+        indexes = index_cores(tile.cores, numbers.take(tile.core_clusters), ball, SERIAL)
+        labels[np.flatnonzero(~is_core(tile.marks))] = mark_by(indexes, tile.borders, SERIAL) & ~BORDER
     starts = tile.rows.searchsorted(offsets).tolist()
     return {
         number: ((tile.rows[start:stop] - offset).astype(np.uint32), labels[start:stop].copy())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.threads import ALONE, Crew
+from ..._base.threads import SERIAL, ThreadPool
 from ..._base.types import Floats, Keys, Rows
 from ..._core.grid import hashing, sorting
 from .frame import Frame
@@ -55,11 +55,11 @@ def hash_keys(points: Floats, frame: Frame) -> Keys:
     return keys
 
 
-def build_grid(points: Floats, frame: Frame, crew: Crew, with_boxes: bool = True) -> Grid:
-    in_order, rows, bucket_starts = _fill_buckets(points, frame, crew)
+def build_grid(points: Floats, frame: Frame, pool: ThreadPool, with_boxes: bool = True) -> Grid:
+    in_order, rows, bucket_starts = _fill_buckets(points, frame, pool)
     boxes = np.empty((len(points) // CROWDED + 1, 2 * points.shape[1])) if with_boxes else None
     sort = partial(sorting.sort_buckets, in_order, rows, frame, boxes, bucket_starts)
-    parts = crew.map(sort, _group_buckets(bucket_starts, crew), "sorting")
+    parts = pool.map(sort, _group_buckets(bucket_starts, pool), "sorting")
     chunks = list(pairwise(accumulate([len(keys) for keys, _ in parts], initial=0)))
     n_cells, n_inside = chunks[-1][1], len(points)
     keys, starts = new_keys(n_cells), np.empty(n_cells + 1, np.uint32)
@@ -68,7 +68,7 @@ def build_grid(points: Floats, frame: Frame, crew: Crew, with_boxes: bool = True
     def store(part: tuple[Keys, Rows], chunk: tuple[int, int]) -> None:
         keys[chunk[0] : chunk[1]], starts[chunk[0] : chunk[1]] = part
 
-    (crew if n_cells > 200_000 else ALONE).map(store, zip(parts, chunks, strict=True))
+    (pool if n_cells > 200_000 else SERIAL).map(store, zip(parts, chunks, strict=True))
     if keys[n_cells - 1] == frame.stray_key:
         n_cells -= 1
         n_inside, keys[n_cells] = int(starts[n_cells]), SENTINEL
@@ -77,7 +77,7 @@ def build_grid(points: Floats, frame: Frame, crew: Crew, with_boxes: bool = True
     return Grid(cells, rows[:n_inside], rows[n_inside:], chunks)
 
 
-def _fill_buckets(points: Floats, frame: Frame, crew: Crew) -> tuple[Floats, Rows, Rows]:
+def _fill_buckets(points: Floats, frame: Frame, pool: ThreadPool) -> tuple[Floats, Rows, Rows]:
     """Points and rows, dealt into ranges of keys that each fit the cache.
 
     Writing to more than about 128 places at once misses the TLB, so the ranges are few, and cut to equal sizes.
@@ -91,20 +91,20 @@ def _fill_buckets(points: Floats, frame: Frame, crew: Crew) -> tuple[Floats, Row
     low, high = int(cuts[0]), int(cuts[-1])
     shift = max(0, (high - low).bit_length() - (4 * n_buckets).bit_length() - 4)
     table = np.bincount(((cuts - low) >> shift) + 1).cumsum()
-    buckets, chunks = np.empty(n, np.uint16), crew.ranges(n, 1 << 20, per_thread=1 + (n > 500_000))
+    buckets, chunks = np.empty(n, np.uint16), pool.ranges(n, 1 << 20, per_thread=1 + (n > 500_000))
     places = np.zeros((len(chunks), n_buckets), np.uint32)
     jobs = [(counts, *chunk) for counts, chunk in zip(places, chunks, strict=True)]
     choose = partial(sorting.choose_buckets, points, frame, low, shift, table.astype(np.uint16), buckets)
-    crew.map(choose, jobs, "hashing")
+    pool.map(choose, jobs, "hashing")
     bucket_starts = np.empty(n_buckets + 1, np.uint32)
     sorting.plan_buckets(places, bucket_starts)
     dealt, rows = np.empty_like(points), np.empty(n, np.uint32)
-    crew.map(partial(sorting.fill_buckets, points, buckets, dealt, rows), jobs)
+    pool.map(partial(sorting.fill_buckets, points, buckets, dealt, rows), jobs)
     return dealt, rows, bucket_starts
 
 
-def _group_buckets(bucket_starts: Rows, crew: Crew) -> list[tuple[int, int]]:
-    chunks = crew.ranges(int(bucket_starts[-1]), per_thread=min(6, 2 + int(bucket_starts[-1]) // 150_000))
+def _group_buckets(bucket_starts: Rows, pool: ThreadPool) -> list[tuple[int, int]]:
+    chunks = pool.ranges(int(bucket_starts[-1]), per_thread=min(6, 2 + int(bucket_starts[-1]) // 150_000))
     if len(chunks) == 1:
         return [(0, len(bucket_starts) - 1)]
     ends = bucket_starts.searchsorted(np.array([stop for _, stop in chunks], np.uint32)).tolist()

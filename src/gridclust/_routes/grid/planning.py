@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..._base.threads import ALONE
+from ..._base.threads import SERIAL
 from ..._base.types import Floats
 from ..._core.grid import hashing
 from ..._geometry.ball import Ball
@@ -41,7 +41,7 @@ def is_sparse(crowding: float, sample: Floats, n_rows: int, region: Region, ball
         return crowding <= 0.8 * most
     # In between, it depends on whether they fill a volume, a sheet or a line.
     layout = lay_out(region, ball, WIDE)
-    parts = layout and list_pairs(build_grid(sample, layout.frame, ALONE, False), layout.stencil, ball, ALONE)
+    parts = layout and list_pairs(build_grid(sample, layout.frame, SERIAL, False), layout.stencil, ball, SERIAL)
     return parts is not None and sum(map(len, parts)) * n_rows <= most * len(sample) ** 2
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._base.threads import Crew
+from ..._base.threads import ThreadPool
 from ..._base.types import Floats, Marks, Rows
 from ..._geometry.ball import Ball
 from ..._stages.density import Density
@@ -16,7 +16,12 @@ from .sparse import list_pairs
 
 
 def cluster_on_grid(
-    points: Floats, bounds: tuple[Vector, Vector], ball: Ball, density: Density, crew: Crew, side: float | None = None
+    points: Floats,
+    bounds: tuple[Vector, Vector],
+    ball: Ball,
+    density: Density,
+    pool: ThreadPool,
+    side: float | None = None,
 ) -> tuple[Marks, Rows] | None:
     """The marks, and the stray rows that were left out as noise; no other row is within eps of those.
 
@@ -32,18 +37,18 @@ def cluster_on_grid(
         else:
             bulk = planning.find_sparse_bulk(sample, len(points), ball)
         layout = bulk and lay_out(bulk, ball, side or planning.WIDE)
-        if layout and (found := _cluster_sparse(points, layout, ball, density, crew)):
+        if layout and (found := _cluster_sparse(points, layout, ball, density, pool)):
             return found
         chosen = planning.choose_side(crowding, density.rows_needed, region, ball)
         layout = lay_out(region, ball, side if side and side < 1 else chosen)
-        if layout and (grid := _build_apart(points, layout, crew, with_boxes=True)):
-            return cluster_cliques(grid, layout.stencil, ball, density, crew), grid.strays.copy()
+        if layout and (grid := _build_apart(points, layout, pool, with_boxes=True)):
+            return cluster_cliques(grid, layout.stencil, ball, density, pool), grid.strays.copy()
     return None
 
 
-def _build_apart(points: Floats, layout: Layout, crew: Crew, with_boxes: bool) -> Grid | None:
+def _build_apart(points: Floats, layout: Layout, pool: ThreadPool, with_boxes: bool) -> Grid | None:
     """The grid, unless a stray may be within eps of it."""
-    grid = build_grid(points, layout.frame, crew, with_boxes)
+    grid = build_grid(points, layout.frame, pool, with_boxes)
     if len(grid.strays) == 0:
         return grid
     apart = hash_keys(points.take(grid.strays, axis=0), layout.wider).min() == layout.wider.stray_key
@@ -51,13 +56,13 @@ def _build_apart(points: Floats, layout: Layout, crew: Crew, with_boxes: bool) -
 
 
 def _cluster_sparse(
-    points: Floats, layout: Layout, ball: Ball, density: Density, crew: Crew
+    points: Floats, layout: Layout, ball: Ball, density: Density, pool: ThreadPool
 ) -> tuple[Marks, Rows] | None:
-    grid = _build_apart(points, layout, crew, with_boxes=False)
-    if grid is None or (parts := list_pairs(grid, layout.stencil, ball, crew)) is None:
+    grid = _build_apart(points, layout, pool, with_boxes=False)
+    if grid is None or (parts := list_pairs(grid, layout.stencil, ball, pool)) is None:
         return None
     rows, strays, starts = grid.rows, grid.strays.copy(), grid.cells.starts
     owned = [(int(starts[first]), int(starts[last])) for first, last in grid.chunks]
     del grid, starts  # the pairs say all that is needed of the points
-    marks = mark_pairs(parts, rows, len(points), count_pairs(parts, owned, rows, density, crew), crew)
-    return unsort(marks, rows, len(points), crew), strays
+    marks = mark_pairs(parts, rows, len(points), count_pairs(parts, owned, rows, density, pool), pool)
+    return unsort(marks, rows, len(points), pool), strays

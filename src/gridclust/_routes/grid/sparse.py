@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._base.threads import Crew
+from ..._base.threads import ThreadPool
 from ..._base.types import Rows
 from ..._core.grid import scanning
 from ..._geometry.ball import Ball
@@ -13,7 +13,7 @@ PAIRS_A_POINT = {2: 6.2, 3: 14.0}  # by number of columns; at 8 bytes a pair, th
 SMALL_BUDGET = 1 << 20
 
 
-def list_pairs(grid: Grid, stencil: Stencil, ball: Ball, crew: Crew) -> list[Rows] | None:
+def list_pairs(grid: Grid, stencil: Stencil, ball: Ball, pool: ThreadPool) -> list[Rows] | None:
     """The pairs for each chunk of the grid, or None if they are too many."""
     budget = max(SMALL_BUDGET, int(PAIRS_A_POINT[ball.dim] * len(grid.rows)))
     spent: list[int] = []
@@ -24,5 +24,5 @@ def list_pairs(grid: Grid, stencil: Stencil, ball: Ball, crew: Crew) -> list[Row
         spent.append(budget if pairs is None else len(pairs))
         return pairs
 
-    parts = [part for part in crew.map(scan, grid.chunks, "measuring") if part is not None]
+    parts = [part for part in pool.map(scan, grid.chunks, "measuring") if part is not None]
     return parts if len(parts) == len(grid.chunks) else None
