@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint32_t
 
-from gridclust._core.geometry.metric cimport Anywhere, add_exact_term, near, view_ball, Ball
+from gridclust._core.geometry.metric cimport AnyNormND, add_exact_term, near, view_ball, Ball
 
 
 def sift_block(
@@ -39,7 +39,7 @@ def sift_block(
 
 def keep_near(const double[:, ::1] a, const double[:, ::1] b, ball, uint32_t[:, ::1] pairs):
     """Move the pairs (row of a, row of b) that are neighbours to the front, and count them."""
-    cdef Anywhere shape = Anywhere(view_ball(ball))
+    cdef AnyNormND shape = AnyNormND(view_ball(ball))
     cdef Py_ssize_t k, n_kept = 0
     with nogil:
         for k in range(pairs.shape[0]):

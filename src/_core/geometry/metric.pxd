@@ -25,27 +25,27 @@ cdef struct Ball:  # see gridclust._geometry.ball.Ball
 
 
 # Kernels are compiled once for each of these, which fixes the dimension or the norm.
-cdef struct Plane:
+cdef struct Euclidean2D:
     Ball ball
 
-cdef struct Space:
+cdef struct Euclidean3D:
     Ball ball
 
-cdef struct AnyPlane:
+cdef struct AnyNorm2D:
     Ball ball
 
-cdef struct AnySpace:
+cdef struct AnyNorm3D:
     Ball ball
 
-cdef struct Anywhere:
+cdef struct AnyNormND:
     Ball ball
 
 ctypedef fused Shape:
-    Plane
-    Space
-    AnyPlane
-    AnySpace
-    Anywhere
+    Euclidean2D
+    Euclidean3D
+    AnyNorm2D
+    AnyNorm3D
+    AnyNormND
 
 
 cdef inline Ball view_ball(ball) except *:
@@ -57,16 +57,16 @@ cdef inline Ball view_ball(ball) except *:
 
 
 cdef inline Py_ssize_t dim_of(const Shape* shape) noexcept nogil:
-    if Shape is Plane or Shape is AnyPlane:
+    if Shape is Euclidean2D or Shape is AnyNorm2D:
         return 2
-    elif Shape is Space or Shape is AnySpace:
+    elif Shape is Euclidean3D or Shape is AnyNorm3D:
         return 3
     else:
         return shape.ball.dim
 
 
 cdef inline int norm_of(const Shape* shape) noexcept nogil:
-    if Shape is Plane or Shape is Space:
+    if Shape is Euclidean2D or Shape is Euclidean3D:
         return EUCLIDEAN
     else:
         return shape.ball.norm

@@ -5,7 +5,8 @@ from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport BORDER, NOISE
 from gridclust._core.geometry.metric cimport (
-    EUCLIDEAN, AnyPlane, AnySpace, Ball, Plane, Shape, Space, all_near, dim_of, fit_box, near, some_near, view_ball,
+    EUCLIDEAN, AnyNorm2D, AnyNorm3D, Ball, Euclidean2D, Shape, Euclidean3D, all_near, dim_of, fit_box, near, some_near,
+    view_ball,
 )
 from gridclust._core.grid.batch cimport (
     MAX_DEPTH, Batch, copy_point, halve, part_of, poll_if_long, release, reserve, swap, width_of,
@@ -159,13 +160,13 @@ def attach_borders(
     try:
         with nogil:
             if shape.norm == EUCLIDEAN and shape.dim == 2:
-                attach_range(<Plane*>&shape, &job, first, last)
+                attach_range(<Euclidean2D*>&shape, &job, first, last)
             elif shape.norm == EUCLIDEAN:
-                attach_range(<Space*>&shape, &job, first, last)
+                attach_range(<Euclidean3D*>&shape, &job, first, last)
             elif shape.dim == 2:
-                attach_range(<AnyPlane*>&shape, &job, first, last)
+                attach_range(<AnyNorm2D*>&shape, &job, first, last)
             else:
-                attach_range(<AnySpace*>&shape, &job, first, last)
+                attach_range(<AnyNorm3D*>&shape, &job, first, last)
     finally:
         release(&job.asking)
         release(&job.candidates)

@@ -5,8 +5,8 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from gridclust._core.geometry.metric cimport (
-    CHEBYSHEV, EUCLIDEAN, MANHATTAN, MINKOWSKI, AnyPlane, AnySpace, Ball, Plane, Shape, Space, all_near, dim_of,
-    fit_box, near_in, norm_of, some_near, view_ball,
+    CHEBYSHEV, EUCLIDEAN, MANHATTAN, MINKOWSKI, AnyNorm2D, AnyNorm3D, Ball, Euclidean2D, Shape, Euclidean3D, all_near,
+    dim_of, fit_box, near_in, norm_of, some_near, view_ball,
 )
 from gridclust._core.grid.batch cimport (
     MAX_DEPTH, Batch, copy_point, halve, part_of, poll_if_long, release, reserve, swap, width_of,
@@ -346,13 +346,13 @@ def find_cores(
     try:
         with nogil:
             if shape.norm == EUCLIDEAN and shape.dim == 2:
-                count_range(<Plane*>&shape, &job, first, last)
+                count_range(<Euclidean2D*>&shape, &job, first, last)
             elif shape.norm == EUCLIDEAN:
-                count_range(<Space*>&shape, &job, first, last)
+                count_range(<Euclidean3D*>&shape, &job, first, last)
             elif shape.dim == 2:
-                count_range(<AnyPlane*>&shape, &job, first, last)
+                count_range(<AnyNorm2D*>&shape, &job, first, last)
             else:
-                count_range(<AnySpace*>&shape, &job, first, last)
+                count_range(<AnyNorm3D*>&shape, &job, first, last)
     finally:
         release(&job.queries)
         release(&job.candidates)

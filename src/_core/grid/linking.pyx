@@ -5,8 +5,8 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from gridclust._core.common.base cimport greater, lesser
 from gridclust._core.geometry.metric cimport (
-    CHEBYSHEV, EUCLIDEAN, AnyPlane, AnySpace, Ball, Plane, Shape, Space, dim_of, fit_box, near, norm_of, some_near,
-    view_ball,
+    CHEBYSHEV, EUCLIDEAN, AnyNorm2D, AnyNorm3D, Ball, Euclidean2D, Shape, Euclidean3D, dim_of, fit_box, near, norm_of,
+    some_near, view_ball,
 )
 from gridclust._core.grid.batch cimport (
     MAX_DEPTH, Batch, copy_point, halve, part_of, poll_if_long, release, reserve, swap_points, width_of,
@@ -223,13 +223,13 @@ def link_cells(
     try:
         with nogil:
             if shape.norm == EUCLIDEAN and shape.dim == 2:
-                link_range(<Plane*>&shape, &job, first, last)
+                link_range(<Euclidean2D*>&shape, &job, first, last)
             elif shape.norm == EUCLIDEAN:
-                link_range(<Space*>&shape, &job, first, last)
+                link_range(<Euclidean3D*>&shape, &job, first, last)
             elif shape.dim == 2:
-                link_range(<AnyPlane*>&shape, &job, first, last)
+                link_range(<AnyNorm2D*>&shape, &job, first, last)
             else:
-                link_range(<AnySpace*>&shape, &job, first, last)
+                link_range(<AnyNorm3D*>&shape, &job, first, last)
     finally:
         release(&job.ours)
         release(&job.theirs)

@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport resized
 from gridclust._core.geometry.metric cimport (
-    EUCLIDEAN, AnyPlane, AnySpace, Ball, Plane, Shape, Space, dim_of, near, view_ball,
+    EUCLIDEAN, AnyNorm2D, AnyNorm3D, Ball, Euclidean2D, Shape, Euclidean3D, dim_of, near, view_ball,
 )
 from gridclust._core.grid.cells cimport MOST_LISTED, Cells, Walk, list_runs, start_walk, view_cells, walk_to
 
@@ -66,13 +66,13 @@ def scan_pairs(queries, cells, stencil, ball, Py_ssize_t most_pairs, Py_ssize_t 
     try:
         with nogil:
             if shape.norm == EUCLIDEAN and shape.dim == 2:
-                finished = scan_range(<Plane*>&shape, &job, first, last)
+                finished = scan_range(<Euclidean2D*>&shape, &job, first, last)
             elif shape.norm == EUCLIDEAN:
-                finished = scan_range(<Space*>&shape, &job, first, last)
+                finished = scan_range(<Euclidean3D*>&shape, &job, first, last)
             elif shape.dim == 2:
-                finished = scan_range(<AnyPlane*>&shape, &job, first, last)
+                finished = scan_range(<AnyNorm2D*>&shape, &job, first, last)
             else:
-                finished = scan_range(<AnySpace*>&shape, &job, first, last)
+                finished = scan_range(<AnyNorm3D*>&shape, &job, first, last)
         if not finished:
             return None
         out = pairs = np.empty((job.n_pairs, 2), np.uint32)

@@ -13,7 +13,7 @@ from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport prefetch
 from gridclust._core.common.vector cimport NONE, Vector
-from gridclust._core.geometry.metric cimport AnySpace
+from gridclust._core.geometry.metric cimport AnyNorm3D
 from gridclust._core.incremental.borders cimport Borders
 from gridclust._core.incremental.grid cimport MOST_AROUND, Around, Cell, Entry, LiveGrid, are_near
 from gridclust._core.incremental.grouping cimport ABSENT, CORE, NON_CORE, Point
@@ -188,7 +188,7 @@ cdef inline int32_t shift_entries(
     """Shift the bounds of those near a position, among n entries: at `places`, or else from `start`. Count them."""
     cdef Entry* entries = <Entry*>cores.grid.entries.data + start
     cdef Entry* entry
-    cdef AnySpace shape = cores.grid.rules.shape
+    cdef AnyNorm3D shape = cores.grid.rules.shape
     cdef double centre[3]
     cdef int32_t is_near, count = 0, crossed = <int32_t>cores.grid.rules.need - (step < 0)
     cdef Py_ssize_t i

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from gridclust._core.common.hashtable cimport HashTable
 from gridclust._core.common.vector cimport NONE, Vector
-from gridclust._core.geometry.metric cimport EUCLIDEAN, AnySpace, near, near_in, some_near
+from gridclust._core.geometry.metric cimport EUCLIDEAN, AnyNorm3D, near, near_in, some_near
 from gridclust._core.incremental.grouping cimport Grouping
 
 
@@ -13,7 +13,7 @@ cdef struct BlockStep:  # a row of gridclust._incremental.stencil.BlockStencil
 
 
 cdef struct Rules:
-    AnySpace shape
+    AnyNorm3D shape
     int64_t need      # the neighbours of a core point; with by_counts, the points in a dense cell
     bint by_counts    # DG2CEP: the points of dense cells are core, and those of touching cells are neighbours
     bint append_only  # partial_fit: no point moves or leaves, and borders are not kept
@@ -55,7 +55,7 @@ cdef struct Around:  # a list of cells, valid until the next one is asked for
     int32_t cells[MOST_AROUND]  # only `size` of them are stored
 
 
-cdef inline bint are_near(const AnySpace* shape, const double* a, const double* b) noexcept:
+cdef inline bint are_near(const AnyNorm3D* shape, const double* a, const double* b) noexcept:
     return near_in(shape, EUCLIDEAN, a, b) if shape.ball.norm == EUCLIDEAN else near(shape, a, b)
 
 

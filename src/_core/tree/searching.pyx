@@ -5,7 +5,7 @@ import numpy as np
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from gridclust._core.common.base cimport BORDER, NOISE, count_bits, load, store
-from gridclust._core.geometry.metric cimport Anywhere, all_near, some_near, view_ball
+from gridclust._core.geometry.metric cimport AnyNormND, all_near, some_near, view_ball
 from gridclust._core.stages.density cimport OPEN, Tally, conclude, deficit_of, is_open, verdict, view_sums, view_tally
 from gridclust._core.stages.unionfind cimport find, join
 from gridclust._core.tree.nodes cimport (
@@ -15,7 +15,7 @@ from gridclust._core.tree.nodes cimport (
 
 cdef struct Search:
     Tree tree
-    Anywhere shape
+    AnyNormND shape
     const uint8_t* is_small  # by slot: whether a ball could hold the whole box
     const double* point
 
@@ -37,7 +37,7 @@ cdef struct Link:
 
 cdef Search start_search(tree, ball) except *:
     cdef const uint8_t[::1] is_small = tree.is_small
-    return Search(view_tree(tree), Anywhere(view_ball(ball)), &is_small[0], NULL)
+    return Search(view_tree(tree), AnyNormND(view_ball(ball)), &is_small[0], NULL)
 
 
 cdef inline bint reaches(const Search* search, Node node) noexcept nogil:
