@@ -7,9 +7,6 @@ import pytest
 from asv_benchmarks.benchmarks import workloads
 
 matplotlib.use("agg")
-signal.signal(
-    signal.SIGINT, signal.default_int_handler
-)  # a shell ignores it in the jobs that it runs in the background
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with Ctrl-C ignored
 
 
