@@ -29,9 +29,13 @@ sanitize: $(VENV)/built
 test-install: $(VENV)/built
 	bash .ci/install-check $(abspath $(BIN)/python)
 
+# dbscan-torch is compiled against the PyTorch that is installed.
 TABLES ?= peers
+TORCH ?= torch==2.13.0
 bench: $(VENV)/built
 	$(BIN)/python -m pip install -q --no-build-isolation -e ".[bench]"
+	$(BIN)/python -m pip install -q $(TORCH)
+	$(BIN)/python -m pip install -q --no-build-isolation --no-deps dbscan-torch
 	$(BIN)/python -m asv_benchmarks.tables $(TABLES)
 
 clean:

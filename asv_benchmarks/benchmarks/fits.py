@@ -2,10 +2,11 @@
 
 from gridclust import DBSCAN
 
-from .hard_inputs import CASES
+from .hard_inputs import HARD, LATTICES, PILES
+from .tracks import PLANAR_TRACKS, TRACKS
 from .workloads import GRID, MANY_COLUMNS
 
-INPUTS = {**GRID, **MANY_COLUMNS, **{name: lambda make=make: make(400_000) for name, make in CASES.items()}}
+INPUTS = {**GRID, **MANY_COLUMNS, **HARD, **LATTICES, **PILES, **PLANAR_TRACKS}
 
 
 class Fit:
@@ -21,3 +22,16 @@ class Fit:
 
     def peakmem_fit(self, *_):
         self.model.fit(self.X)
+
+
+class GeographicFit:
+    params = (list(TRACKS), [1, -1])
+    param_names = ("input", "n_jobs")
+
+    def setup(self, name, n_jobs):
+        tracks = TRACKS[name]()
+        self.frame = tracks.frame()
+        self.model = DBSCAN(tracks.eps, min_samples=tracks.min_samples, metric="geographic", n_jobs=n_jobs)
+
+    def time_fit(self, *_):
+        self.model.fit(self.frame)

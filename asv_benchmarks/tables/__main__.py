@@ -5,7 +5,14 @@ from importlib import import_module
 from ..benchmarks.workloads import NoData
 
 TABLES = {
-    "batch": ["peers", "other_sizes", "many_columns", "routes", "variants", "hard", "memory"],
+    "batch": [
+        *["peers", "fast_peers", "track_peers", "other_sizes", "many_columns"],
+        *["tracks", "routes", "variants", "hard", "memory"],
+    ],
+    "earlier": [
+        *["gain_fit", "gain_tracks", "gain_hard", "gain_predict"],
+        *["gain_stream", "gain_partial_fit", "gain_dask", "gain_template"],
+    ],
     "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory", "cliffs"],
     "template": ["agreement", "against_clique", "feed"],
     "scale": ["in_memory", "held", "parquet", "two_billion"],

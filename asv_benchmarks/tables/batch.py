@@ -3,14 +3,16 @@
 import resource
 from functools import partial
 
+import joblib
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from ..benchmarks import workloads
 from ..benchmarks.hard_inputs import CASES
+from ..benchmarks.tracks import PLANAR_TRACKS, TRACKS
 from ..benchmarks.workloads import GRID, MANY_COLUMNS, NoData, blobs, embeddings, uniform
-from .measure import apart, best, geometric_mean, header, ms, peak_memory, row, timed
+from .measure import apart, best, chosen, geometric_mean, header, ms, peak_memory, row, timed
 
 OTHERS = {
     "blobs 2-D 1k": lambda: (blobs(1000, 2), 0.01, 5),
@@ -23,28 +25,42 @@ OTHER_SIZES = {
     "walks 3-D 500k": lambda: (workloads.walks(500_000, 3, 10), 150, 40),
     "blobs 3-D 400k": lambda: (blobs(400_000, 3, 11, centers=200), 0.006, 6),
 }
+INPUTS = {**GRID, **MANY_COLUMNS, **OTHERS, **OTHER_SIZES, **PLANAR_TRACKS}
+FAST_PEERS = "dbscan", "dbscan-torch"
 SCIKIT_LEARN_MEMORY = 10 * 2**30
 
 
 def _time_one(package, name):
-    """In a process of its own: the time, labels and core rows; or None if memory runs out."""
-    X, eps, min_samples = {**GRID, **MANY_COLUMNS, **OTHERS, **OTHER_SIZES}[name]()
+    """In a process of its own: the time, labels and core rows. None if the package cannot take the input."""
+    X, eps, min_samples = INPUTS[name]()
+    metric = "cosine" if "cosine" in name else "euclidean"
     if package == "dbscan":
         from dbscan import DBSCAN
 
-        return best(lambda: DBSCAN(X, eps, min_samples))[0], None, None
+        return (best(lambda: DBSCAN(X, eps, min_samples))[0],) if metric == "euclidean" else None
+    if package == "dbscan-torch":
+        return _time_torch(X, eps, min_samples) if X.shape[1] == 2 else None
     if package == "gridclust":
         from gridclust import DBSCAN
     else:
         from sklearn.cluster import DBSCAN
 
         resource.setrlimit(resource.RLIMIT_AS, (SCIKIT_LEARN_MEMORY, SCIKIT_LEARN_MEMORY))
-    metric = "cosine" if "cosine" in name else "euclidean"
     try:
         seconds, model = best(lambda: DBSCAN(eps, min_samples=min_samples, metric=metric, n_jobs=-1).fit(X))
     except MemoryError:
         return None
     return seconds, model.labels_, model.core_sample_indices_
+
+
+def _time_torch(X, eps, min_samples):
+    """It takes only float32, so it gets centred rows. The centring and the conversion are not timed."""
+    import torch
+    from dbscan_torch import dbscan2d
+
+    torch.set_num_threads(joblib.cpu_count())
+    centred = torch.from_numpy(np.ascontiguousarray(X - np.median(X, axis=0), np.float32))
+    return (best(lambda: dbscan2d(centred, eps, min_samples))[0],)
 
 
 def _by_tree(name):
@@ -55,34 +71,47 @@ def _by_tree(name):
     from gridclust._stages import density as _density
     from gridclust._stages import numbering as _clusters
 
-    X, eps, min_samples = {**GRID, **OTHER_SIZES}[name]()
+    X, eps, min_samples = INPUTS[name]()
     with _threads.ThreadPool(-1, len(X)) as pool:
         marks = _routes.cluster_points(X, _ball.Ball(eps, X.shape[1]), _density.Density(min_samples), pool, grids=0)
         return _clusters.read_marks(marks, pool)
 
 
-def _compare(names):
-    header("workload", "gridclust (ms)", "dbscan (ms)", "scikit-learn (ms)", "times the faster peer", "labels equal")
+def _compare(names, packages=(*FAST_PEERS, "scikit-learn")):
+    times = [f"{package} (ms)" for package in ("gridclust", *packages)]
+    header("workload", "times the fastest peer", *times, "labels equal")
     ratios = []
-    for name in names:
+    for name in chosen(names):
         try:
             ours = apart(_time_one, "gridclust", name)
         except NoData:
-            row(name, "needs GRIDCLUST_DATA", "", "", "", "")
+            row(name, "needs GRIDCLUST_DATA")
             continue
-        fastest = None if "cosine" in name else apart(_time_one, "dbscan", name)
-        reference = apart(_time_one, "sklearn", name)
+        found = {package: apart(_time_one, package, name) for package in packages}
+        reference = found.get("scikit-learn")
         expected = reference[1:] if reference else apart(_by_tree, name)
         assert all(map(np.array_equal, ours[1:], expected)), f"the labels of {name} differ"
-        ratios.append(min(peer[0] for peer in (fastest, reference) if peer) / ours[0])
-        times = ms(ours[0]), ms(fastest[0]) if fastest else "", ms(reference[0]) if reference else "over 10 GB"
-        row(name, *times, f"{ratios[-1]:.1f}", "scikit-learn's" if reference else "the tree's")
+        ratios.append(min(peer[0] for peer in found.values() if peer) / ours[0])
+        times = [
+            ms(peer[0]) if peer else "over 10 GB" if package == "scikit-learn" else ""
+            for package, peer in found.items()
+        ]
+        row(name, f"**{ratios[-1]:.1f}**", ms(ours[0]), *times, "scikit-learn's" if reference else "the tree's")
     if len(ratios) > 1:
-        row("**geometric mean**", "", "", "", f"**{geometric_mean(ratios):.1f}**", "")
+        row("**geometric mean**", f"**{geometric_mean(ratios):.1f}**", *[""] * (len(packages) + 2))
 
 
 def peers():
     _compare(GRID)
+
+
+def fast_peers():
+    """The same without scikit-learn, which takes most of the time."""
+    _compare(GRID, FAST_PEERS)
+
+
+def track_peers():
+    _compare(TRACKS, FAST_PEERS)
 
 
 def other_sizes():
@@ -92,7 +121,25 @@ def other_sizes():
 
 
 def many_columns():
-    _compare([*MANY_COLUMNS, "embeddings 384-D 50k, cosine"])
+    _compare([*MANY_COLUMNS, "embeddings 384-D 50k, cosine"], ("dbscan", "scikit-learn"))
+
+
+def tracks():
+    """The geographic fit of a frame beside the Euclidean fit of the same rows in metres, taken in turn."""
+    from gridclust import DBSCAN
+
+    header("workload", "planar array (ms)", "geographic frame (ms)", "ratio", "clusters", "noise")
+    for name in chosen(TRACKS):
+        data = TRACKS[name]()
+        inputs = {"euclidean": data.metres, "geographic": data.frame()}
+        times = {metric: [] for metric in inputs}
+        while len(times["geographic"]) < 3 or sum(times["geographic"]) < 1.5:
+            for metric, X in inputs.items():
+                model = DBSCAN(data.eps, min_samples=data.min_samples, metric=metric, n_jobs=-1)
+                times[metric].append(timed(lambda: model.fit(X))[0])
+        planar, geographic = map(min, times.values())
+        found = f"{model.labels_.max() + 1:,}", f"{np.mean(model.labels_ < 0):.0%}"
+        row(name, ms(planar), ms(geographic), f"{geographic / planar:.2f}", *found)
 
 
 def routes():

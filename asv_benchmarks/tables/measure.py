@@ -1,5 +1,7 @@
 """Timing, memory, and Markdown rows."""
 
+import os
+import re
 import resource
 import sys
 import time
@@ -7,6 +9,11 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
+
+
+def chosen(names):
+    """The names that match the regular expression in GRIDCLUST_ROWS, or all of them."""
+    return [name for name in names if re.search(os.environ.get("GRIDCLUST_ROWS", ""), name)]
 
 
 def timed(call):
