@@ -5,12 +5,16 @@ from __future__ import annotations
 import datetime as dt
 import math
 from collections.abc import Iterable
-from typing import Any
+from functools import singledispatch
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._base.extras import require
 from ._base.types import Array, Floats
+from ._geometry.base import Geometry
+from ._geometry.metrics import geometry_of
+from ._geometry.sphere import Sphere
 from ._results.eps import ENOUGH_FOR_A_CURVE, find_knee, measure
 from ._results.labelled import Labelled, read_labelled
 from ._stream.alerts import collect_alerts, pack_rows
@@ -22,7 +26,6 @@ MOST_MARKERS = 60_000  # more points are drawn as an image
 PIXELS = 900
 MOST_NAMED_ALERTS = 25  # more share rows
 GREY = (0.8, 0.8, 0.8, 1.0)
-UNITS = {"geographic": " (m)", "haversine": " (radians)"}
 
 
 def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> Any:
@@ -33,7 +36,7 @@ def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> 
     """
     pyplot = require("matplotlib.pyplot", "plot")
     rows = read_labelled(X, labels, metric)
-    space, table, groups, names = rows.space, rows.table, rows.groups, rows.labels
+    table, groups, names = rows.table, rows.groups, rows.labels
     ax = ax or pyplot.subplots(layout="constrained")[1]
     if len(table) == 0:
         return ax
@@ -41,13 +44,13 @@ def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> 
     ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))  # a narrow map has room for few
     ax.yaxis.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
     ax.yaxis.get_major_formatter().set_powerlimits((-5, 9))
-    x, y, titles = _choose_axes(rows)
+    x, y, titles, is_map = _choose_axes(rows.geometry, rows)
     ax.set_xlabel(titles[0], parse_math=False)
     ax.set_ylabel(titles[1], parse_math=False)
-    if space.on_sphere:
+    if is_map:
         ax.xaxis.set_major_formatter(lambda value, _: f"{value - 360 * (value > 180):.7g}".replace("-", "−"))
     x_range, y_range = _view(x), _view(y)
-    aspect = 1 / max(math.cos(math.radians(sum(y_range) / 2)), 0.02) if space.on_sphere else 1.0
+    aspect = 1 / max(math.cos(math.radians(sum(y_range) / 2)), 0.02) if is_map else 1.0
     shown = (x >= x_range[0]) & (x <= x_range[1]) & (y >= y_range[0]) & (y <= y_range[1])
     if n_hidden := len(x) - np.count_nonzero(shown):
         x, y, groups = x[shown], y[shown], groups[shown]
@@ -65,21 +68,25 @@ def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> 
     return ax
 
 
-def _choose_axes(rows: Labelled) -> tuple[Floats, Floats, list[str]]:
+class _Axes(NamedTuple):
     """What to draw across and up, and the title of each."""
+
+    x: Floats
+    y: Floats
+    titles: list[str]
+    is_map: bool = False  # of longitudes and latitudes in degrees
+
+
+@singledispatch
+def _choose_axes(geometry: Geometry, rows: Labelled) -> _Axes:
     table, n_columns = rows.table, rows.table.shape[1]
-    if rows.space.on_sphere:
-        latitudes, longitudes = table.T if rows.space.metric == "geographic" else np.degrees(table).T
-        return _in_one_piece(longitudes), latitudes, ["longitude (°)", "latitude (°)"]
     if n_columns <= 3:
         titles = [*(rows.names or [""] * n_columns), ""]
-        return table[:, 0], table[:, 1] if n_columns > 1 else np.zeros(len(table)), titles
+        return _Axes(table[:, 0], table[:, 1] if n_columns > 1 else np.zeros(len(table)), titles)
 
-    from sklearn.preprocessing import normalize
     from sklearn.utils.extmath import randomized_svd
 
-    if rows.space.metric == "cosine":  # only directions count
-        table = normalize(table)
+    table = geometry.for_projection(table)
     sample = table[np.random.default_rng(0).choice(len(table), min(len(table), 5000), replace=False)]
     centre = sample.mean(axis=0)
     sample = np.vstack([sample - centre, np.zeros(n_columns)])  # so that one row has two components too
@@ -87,7 +94,14 @@ def _choose_axes(rows: Labelled) -> tuple[Floats, Floats, list[str]]:
         _, spreads, components = randomized_svd(sample, 2, random_state=0)
         x, y = (table @ components.T - components @ centre).T
     shares = spreads**2 / (np.square(sample).sum() or 1)
-    return x, y, [f"principal component {k + 1} of {n_columns} columns ({shares[k]:.0%} of variance)" for k in range(2)]
+    titles = [f"principal component {k + 1} of {n_columns} columns ({shares[k]:.0%} of variance)" for k in range(2)]
+    return _Axes(x, y, titles)
+
+
+@_choose_axes.register
+def _choose_map_axes(geometry: Sphere, rows: Labelled) -> _Axes:
+    latitudes, longitudes = geometry.to_degrees(rows.table).T
+    return _Axes(_in_one_piece(longitudes), latitudes, ["longitude (°)", "latitude (°)"], is_map=True)
 
 
 def _in_one_piece(longitudes: Floats) -> Floats:
@@ -129,7 +143,9 @@ def k_distance(X: Any, min_samples: int = 5, metric: Any = "euclidean", ax: Any 
     ax.axhline(knee, color="0.4", linestyle="--", label=f"suggested eps: {knee:.3g}")
     top = min(curve[-1], max(curve[int(0.99 * (len(curve) - 1))], 2 * knee))
     ax.set(xlabel="share of points that are core (%)", xlim=(0, 100), ylim=(0, 1.1 * top))
-    ax.set_ylabel(f"eps{UNITS.get(metric, '')}, with min_samples={min_samples}")
+    unit = geometry_of(metric).eps_unit
+    title = f"eps ({unit})" if unit else "eps"
+    ax.set_ylabel(f"{title}, with min_samples={min_samples}")
     ax.legend(loc="upper left")
     return ax
 

@@ -10,8 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN, TemplateDBSCAN
-from gridclust._base.threads import SERIAL
-from gridclust._geometry.sphere import unit_vectors
+from gridclust._geometry.metrics import geometry_of
 from oracle import unit_vectors as plain_unit_vectors
 
 
@@ -127,9 +126,9 @@ def test_unknown_names_must_keep_their_order(estimator):
 def test_unit_vectors_match_numpy():
     degrees = np.random.default_rng(0).uniform([-90, -400], [90, 400], (5000, 2))
     expected = pytest.approx(plain_unit_vectors(degrees), abs=1.5e-15)
-    assert unit_vectors(degrees, "geographic", SERIAL) == expected
-    assert unit_vectors(np.radians(degrees), "haversine", SERIAL) == expected
-    wrapped = unit_vectors(np.array([[5, 180], [5, -180], [5, 180 + 360e9]]), "geographic", SERIAL)
+    assert geometry_of("geographic").positions(degrees) == expected
+    assert geometry_of("haversine").positions(np.radians(degrees)) == expected
+    wrapped = geometry_of("geographic").positions(np.array([[5, 180], [5, -180], [5, 180 + 360e9]]))
     assert (wrapped == wrapped[0]).all()
 
 

@@ -21,7 +21,7 @@ from numpy.testing import assert_array_equal
 from sklearn import cluster
 
 from gridclust import DBSCAN, ClusterStream, TemplateDBSCAN
-from gridclust._geometry.space import Space
+from gridclust._geometry.metrics import geometry_of
 from gridclust._inputs.ids import read_ids
 from gridclust._inputs.names import match_columns, split_words
 
@@ -102,7 +102,7 @@ def test_repeated_names():
         pd.DataFrame([[0, 0, *pair] for pair in zip(LAT, LON, strict=True)], columns=["a", "a", "lat", "lon"])
     ) == [0, 0]
     for X in (pd.DataFrame([[1, 2]], columns=["a", "a"], dtype="Int64"), pa.table([[1], [2]], names=["a", "a"])):
-        assert Space.of("euclidean").read(X).tolist() == [[1, 2]]
+        assert geometry_of("euclidean").read(X).tolist() == [[1, 2]]
 
 
 def test_matching_columns():
@@ -198,7 +198,7 @@ def test_geometry_in_any_crs(crs):
     frame = gpd.GeoDataFrame({"lat": [0, 50], "lon": 0}, geometry=POINTS.to_crs(crs))
     assert labels_of(frame) == labels_of(frame.geometry.array) == [0, 0]
     assert labels_of(frame, eps=70) == [-1, -1]
-    table = Space.of("geographic").read_table(frame)
+    table = geometry_of("geographic").read_table(frame)
     assert table.values == pytest.approx(np.column_stack([LAT, LON]), abs=1e-6)
     assert table.crs == frame.crs
 

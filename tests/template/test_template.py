@@ -12,6 +12,7 @@ import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN, TemplateDBSCAN
 from gridclust._base.threads import SERIAL
+from gridclust._geometry.metrics import PLANE
 from gridclust._template import far, filter
 from gridclust._template.counts import Tiling, describe_chunk
 
@@ -42,7 +43,7 @@ def test_the_kernels_match_plain_numpy(seed):
     rng = np.random.default_rng(seed)
     X, eps, min_samples = blobs(900, 2, seed, centers=8) - 0.5, rng.choice([0.008, 0.02, 0.06]), rng.choice([1, 4, 15])
     sums, labels = plain_filter(X, eps, min_samples)
-    chunk, records, _ = describe_chunk(X, Tiling(eps, "euclidean"), SERIAL)
+    chunk, records, _ = describe_chunk(X, Tiling(eps, PLANE), SERIAL)
     assert_array_equal(filter.aggregate(chunk.keys, records, 0, SERIAL), sums)
     assert_array_equal(TemplateDBSCAN(eps, min_samples=min_samples).fit_predict(X), labels)
 

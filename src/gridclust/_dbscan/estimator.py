@@ -10,12 +10,13 @@ from sklearn import cluster
 from .._base.threads import SERIAL
 from .._base.types import Array
 from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
-from .._geometry.space import Space
+from .._geometry.metrics import geometry_of, warn_if_p_is_overruled
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
 from .._inputs.tables import read_weights
 from .._stages.numbering import read_marks
 from .growing import GrowingModel, as_growing, load_model
-from .model import Model, Settings
+from .model import Model, fit_model
+from .settings import Settings
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 
@@ -98,14 +99,13 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
         """Cluster the rows of `X`. `sample_weight` is one number, or one a row, of any sign."""
         settings = self._settings()
-        table = settings.space.read(X, accept_sparse=True)
-        if not settings.has_kernel(table):  # the kernels check as they read
-            settings.check_finite(table)
+        table = settings.geometry.read(X, accept_sparse=True)
+        settings.check_values(table, table)
         with settings.thread_pool(table, self.n_jobs, self.verbose) as pool:
-            model = Model.fit(settings, table, read_weights(sample_weight, table.shape[0], pool), self.n_jobs, pool)
+            model = fit_model(settings, table, read_weights(sample_weight, table.shape[0], pool), self.n_jobs, pool)
             labels, core_rows = read_marks(model.marks, pool)
         draft = self._draft(model)
-        draft._remember_columns(X, table, settings.space)
+        draft._remember_columns(X, table, settings.geometry)
         draft.labels_, draft.core_sample_indices_ = labels, core_rows
         return self._commit(draft)
 
@@ -119,11 +119,11 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         """Append rows. The fitted attributes then equal those of one `fit` on all rows so far."""
         settings = self._settings()
         is_fitted = self.__sklearn_is_fitted__()
-        if settings.space.metric == "precomputed" or (is_fitted and self._model.settings.space.metric == "precomputed"):
+        if not settings.geometry.has_coordinates or (is_fitted and not self._model.settings.geometry.has_coordinates):
             raise ValueError("partial_fit cannot append to precomputed distances; call fit with the whole matrix.")
         if not is_fitted:
             return self.fit(X, sample_weight=sample_weight)
-        table = self._read_like_fitted(X, settings.space, accept_sparse=True)
+        table = self._read_like_fitted(X, settings.geometry, accept_sparse=True)
         weights = read_weights(sample_weight, table.shape[0], SERIAL)[0]
         return self._commit(self._draft(as_growing(self._model).appended(settings, table, weights, self.n_jobs)))
 
@@ -135,16 +135,15 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         model, table, labels = self._start_predict(X)
         if model is None:
             return labels
-        with model.settings.thread_pool(
-            table, self.n_jobs
-        ) as pool:  # a finished fit is only read, so other threads need not wait
+        # A finished fit is only read, so other threads need not wait.
+        with model.settings.thread_pool(table, self.n_jobs) as pool:
             return model.predict(table, self.n_jobs, pool)
 
     @takes_turns
     def _start_predict(self, X: Any) -> tuple[Model | None, Any, Any]:
         """The table of X, with either a finished fit to label it by, or its labels from the incremental engine."""
         model = self._fitted()
-        table = self._read_like_fitted(X, model.settings.space, accept_sparse=True)
+        table = self._read_like_fitted(X, model.settings.geometry, accept_sparse=True)
         if isinstance(model, GrowingModel) and model.predicts_by_steps(table.shape[0]):
             return None, table, model.predict_by_steps(table, self.n_jobs)
         return self._finished(), table, None
@@ -170,15 +169,16 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
 
     def _settings(self) -> Settings:
         check_n_jobs(self.n_jobs)
-        search = {
+        options = {
             "metric": self.metric,
             "metric_params": dict(self.metric_params) if isinstance(self.metric_params, dict) else None,
             "algorithm": check_choice(self.algorithm, "algorithm", ALGORITHMS),
             "leaf_size": check_count(self.leaf_size, "leaf_size"),
             "p": self.p,
         }
-        space = Space.of(self.metric, self.p, self.metric_params)
-        return Settings(check_eps(self.eps), check_count(self.min_samples, "min_samples"), space, search)
+        geometry = geometry_of(self.metric, self.p, self.metric_params)
+        warn_if_p_is_overruled(self.metric, self.p, self.metric_params, stacklevel=4)
+        return Settings(check_eps(self.eps), check_count(self.min_samples, "min_samples"), geometry, options)
 
 
 def dbscan(

@@ -12,10 +12,12 @@ from .._base.storage import aligned, check_format
 from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core.incremental.engine import Engine
-from .._geometry.space import Space
+from .._geometry.metrics import geometry_of
 from .._incremental.route import BatchRoute
 from .._inputs.tables import check_row_count, read_weights
-from .model import Model, Settings, embed, in_format_of, save_rows
+from .model import Model, PrecomputedModel, fit_model, save_rows
+from .searches import KernelSearch, in_format_of
+from .settings import Settings
 
 
 class Batch(NamedTuple):
@@ -68,7 +70,7 @@ class Rows(NamedTuple):
     def fitted(self, settings: Settings, n_jobs: Any) -> Rows:
         table, weights = self.joined()
         with settings.thread_pool(table, n_jobs) as pool:
-            model = Model.fit(settings, table, read_weights(weights, self.size, pool), n_jobs, pool)
+            model = fit_model(settings, table, read_weights(weights, self.size, pool), n_jobs, pool)
         model.dtype = self.dtype
         return Rows.of(model)
 
@@ -83,11 +85,8 @@ class GrowingModel:
     def appended(self, settings: Settings, table: Any, weights: Floats | None, n_jobs: Any) -> GrowingModel:
         """The model with more rows. The two share their engine, so keep only one of them."""
         check_row_count(self._rows.size + table.shape[0])
-        if settings.space.on_sphere:
-            embed(settings, table, table, SERIAL)
-        else:
-            settings.check_finite(table)
-        if _same_rules(settings, self.settings):
+        settings.geometry.check_values(table)
+        if settings.gives_same_labels(self.settings):
             return GrowingModel(self.settings, self._rows.appended(table, weights), self._live)
         # The old rows may not suit the new rules, and now is the time to say so.
         return GrowingModel(settings, self._rows.fitted(settings, n_jobs).appended(table, weights))
@@ -104,21 +103,21 @@ class GrowingModel:
         rows, settings, n_columns = self._rows, self.settings, self._rows.last_table.shape[1]
         if n_queries > 64 + rows.size // 8 or (rows.model is not None and self._live is None):
             return False
-        if rows.has_weights or n_columns > 3 or settings.space.p is None or settings.space.metric == "cosine":
+        if rows.has_weights or n_columns > 3 or not settings.geometry.embeds_rows_alone:
             return False
-        return settings.space.ball(settings.eps, n_columns).is_round
+        return settings.geometry.ball(settings.eps, n_columns).is_round
 
     def predict_by_steps(self, table: Any, n_jobs: Any) -> Array:
         settings, rows = self.settings, self._rows
-        queries = embed(settings, table, rows.last_table, SERIAL)[0]
+        search = KernelSearch(settings, rows.last_table)
+        queries = search.embed(table, SERIAL)[0]
         # The engine changes in place, so it is put back only if all goes well. Otherwise the next call starts afresh.
         live, self._live = self._live, None
         if live is None:
-            ball = settings.space.ball(settings.eps, table.shape[1])
-            live = Engine(BatchRoute(ball, settings.min_samples, append_only=True))
+            live = Engine(BatchRoute(search.ball, settings.min_samples, append_only=True))
         live.route.n_jobs = n_jobs
         if tables := rows.tables_from(live.n_live):
-            live.append(np.concatenate([embed(settings, batch, batch, SERIAL)[0] for batch in tables]))
+            live.append(np.concatenate([search.embed(batch, SERIAL)[0] for batch in tables]))
         labels = live.predict(queries)
         self._live = live
         return labels
@@ -134,16 +133,11 @@ def as_growing(model: Model | GrowingModel) -> GrowingModel:
     return model if isinstance(model, GrowingModel) else GrowingModel(model.settings, Rows.of(model))
 
 
-def _same_rules(a: Settings, b: Settings) -> bool:
-    ours, theirs = (settings.search["metric_params"] or {} for settings in (a, b))
-    same_parameters = ours.keys() == theirs.keys() and all(np.array_equal(ours[name], theirs[name]) for name in ours)
-    same_metric = a.space == b.space and a.search["p"] == b.search["p"] and same_parameters
-    return same_metric and a.eps == b.eps and a.min_samples == b.min_samples
-
-
 def load_model(state: dict[str, Any]) -> Model | GrowingModel:
-    search = check_format(state)["search"]
-    settings = Settings(state["eps"], state["min_samples"], Space(search["metric"], state["p"]), search)
+    options = check_format(state)["search"]
+    geometry = geometry_of(options["metric"], options["p"], options["metric_params"])
+    settings = Settings(state["eps"], state["min_samples"], geometry, options)
     marks, digests = aligned((state["marks"], state.get("digests")))  # format 1 has no digests
-    model = Model(settings, state["table"], state["dtype"], state["weights"], marks, digests)
+    kind = Model if geometry.has_coordinates else PrecomputedModel
+    model = kind(settings, state["table"], state["dtype"], state["weights"], marks, digests)
     return model if marks is not None else GrowingModel(settings, Rows.of(model, is_current=False))

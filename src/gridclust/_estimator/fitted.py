@@ -9,8 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import NotFittedError
 
-from .._geometry.space import Space
-from .._geometry.sphere import check_two_columns
+from .._geometry.base import Geometry
 from .._inputs.names import match_columns, names_tell
 from .._inputs.tables import Header
 
@@ -28,22 +27,21 @@ class GridEstimator(ClusterMixin, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
         return self._model
 
-    def _remember_columns(self, X: Any, table: Any, space: Space) -> None:
-        names, crs = space.read_header(X)
+    def _remember_columns(self, X: Any, table: Any, geometry: Geometry) -> None:
+        names, crs = geometry.read_header(X)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.pop("_crs", None)
         if names:
             self.feature_names_in_ = np.array(names, dtype=object)
-        if crs is not None and not space.on_sphere:
+        if geometry.crs_to_match(crs) is not None:
             self._crs = crs.to_wkt()  # as text, so that a pickle opens without pyproj
         self.n_features_in_ = table.shape[1]
 
-    def _read_like_fitted(self, X: Any, space: Space, accept_sparse: bool = False) -> Any:
+    def _read_like_fitted(self, X: Any, geometry: Geometry, accept_sparse: bool = False) -> Any:
         """The table of X, whose columns must be those of the fit. Coordinates need only say what they are."""
-        self._check_header(space.read_header(X), space)
-        table = space.read(X, accept_sparse)
-        if space.on_sphere:
-            check_two_columns(table.shape[1], str(space.metric))
+        self._check_header(geometry.read_header(X), geometry)
+        table = geometry.read(X, accept_sparse)
+        geometry.check_columns(table.shape[1])
         if table.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} "
@@ -51,13 +49,13 @@ class GridEstimator(ClusterMixin, BaseEstimator):
             )
         return table
 
-    def _check_header(self, header: Header, space: Space) -> None:
+    def _check_header(self, header: Header, geometry: Geometry) -> None:
         """Warnings and errors about names are worded as scikit-learn's, since programs and its checks match them."""
         names, crs = header
-        if crs is not None and not space.on_sphere and crs != getattr(self, "_crs", crs):
+        if geometry.crs_to_match(crs) is not None and crs != getattr(self, "_crs", crs):
             raise ValueError(f"X has another CRS ({crs.name}) than the fitted points. Convert it with X.to_crs(...).")
         fitted = getattr(self, "feature_names_in_", None)
-        if space.on_sphere and (names is None or fitted is None or names_tell(names)):
+        if geometry.finds_columns_by_name and (names is None or fitted is None or names_tell(names)):
             return
         estimator = type(self).__name__
         if names is not None and fitted is not None:

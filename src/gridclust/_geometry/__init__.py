@@ -1,1 +1,1 @@
-"""The neighbour rule: what each metric makes of a table."""
+"""What each metric makes of a table. `metrics.geometry_of` gives the object; `base.Geometry` says what it answers."""

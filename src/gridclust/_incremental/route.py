@@ -12,7 +12,7 @@ import numpy as np
 from .._base.threads import ThreadPool
 from .._base.types import Array, Flags, Floats, Marks, Rows
 from .._geometry.ball import Ball
-from .._geometry.sphere import count_bands
+from .._geometry.sphere import count_bands_of
 from .._inputs.tables import find_bounds
 from .._routes.choose import cluster_points, index_cores, mark_by
 from .._routes.grid import planning
@@ -36,8 +36,7 @@ class BatchRoute:
         if by_counts:  # DG2CEP: cells of side eps, dense from 1.21 times min_samples, linked if they touch
             need, side = -(-121 * min_samples // 100), 1.0
             self.stencil = cut_stencil(2, math.inf, planning.WIDE)
-            if ball.on_sphere:
-                self.n_bands = count_bands(2 * math.asin(min(ball.eps / 2, 1)))
+            self.n_bands = count_bands_of(ball)
         else:
             need, side = min_samples, min(planning.WIDE / 2, clique_side(ball.dim, ball.p))
             self.stencil = cut_stencil(ball.dim, ball.p, side)

@@ -14,12 +14,11 @@ from .._base.threads import ThreadPool
 from .._base.types import Array, Floats
 from .._core.grid import hashing
 from .._core.tree import nearest
-from .._geometry.ball import EUCLIDEAN, MINKOWSKI, Ball
-from .._geometry.space import Space
-from .._geometry.sphere import radius_of
+from .._geometry.ball import EUCLIDEAN, Ball
+from .._geometry.base import Geometry
+from .._geometry.metrics import geometry_of
 from .._inputs.parameters import check_count, check_n_jobs
 from .._routes.choose import ALWAYS_TREE
-from .._routes.general import complete_parameters
 from .._routes.tree import build_tree
 
 ENOUGH_FOR_A_CURVE = 20_000
@@ -56,40 +55,30 @@ def find_knee(curve: Floats) -> float:
 def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | None) -> Floats:
     """The k-distances of all rows, or of about `most_rows` of them."""
     check_n_jobs(n_jobs)
-    k, space = check_count(k, "min_samples"), Space.of(metric)
-    table = space.read(X, accept_sparse=True)
+    k, geometry = check_count(k, "min_samples"), geometry_of(metric)
+    table = geometry.read(X, accept_sparse=True)
     n_rows = table.shape[0]
     if k > n_rows:
         raise ValueError(f"min_samples is {k}, but there are only {n_rows} rows.")
     asked = hashing.draw_rows(n_rows, most_rows or n_rows)
-    if sparse.issparse(table) and not space.keeps_sparse(table):
+    if sparse.issparse(table) and not geometry.keeps_sparse(table):
         table = table.toarray()
-    ball = space.ball(1, table.shape[1]) if space.p else None
-    if ball is None or ball.norm == MINKOWSKI or (sparse.issparse(table) and ball.norm != EUCLIDEAN):
-        return _by_search(table, asked, k, metric, n_jobs)
+    if not geometry.has_kernel(table):
+        return _by_search(table, asked, k, geometry, n_jobs)
     with ThreadPool(n_jobs, 10 * n_rows) as pool:
-        points = space.embed(table, 1, pool)[0]
-        if metric == "cosine" and not _squared_lengths(points).all():  # a zero row is at distance 1 from every other
-            return _by_search(table.astype(np.float64), asked, k, metric, n_jobs)
+        points, ball = geometry.embed(table, 1, pool)[0], geometry.ball(1, table.shape[1])
+        if not geometry.keeps_distances(table):
+            return _by_search(table.astype(np.float64), asked, k, geometry, n_jobs)
         if ball.norm == EUCLIDEAN and (ball.dim > ALWAYS_TREE or sparse.issparse(points)):
             reduced = _by_products(points, asked, k, ball, pool, n_jobs)
         else:
             reduced = _by_tree(points, asked, k, ball, pool)
-    if metric == "cosine":
-        return reduced / 2
-    if ball.norm != EUCLIDEAN or metric == "sqeuclidean":
-        return reduced
-    distances = np.sqrt(reduced)
-    short = np.flatnonzero(distances * distances < reduced)  # so that eps at this very distance is enough
-    distances[short] = np.nextafter(distances[short], np.inf)
-    if space.on_sphere:
-        return 2 * np.arcsin((distances / 2).clip(max=1)) * (radius_of(metric) * (1 + 2.0**-50))
-    return distances
+    return geometry.to_distances(reduced)
 
 
-def _by_search(table: Any, asked: Array, k: int, metric: Any, n_jobs: int | None) -> Floats:
-    parameters = complete_parameters(metric, None, table) or None
-    search = NearestNeighbors(n_neighbors=k, metric=metric, metric_params=parameters, n_jobs=n_jobs).fit(table)
+def _by_search(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int | None) -> Floats:
+    options = {"metric": geometry.metric, "metric_params": geometry.search_parameters(table) or None, "p": None}
+    search = NearestNeighbors(n_neighbors=k, n_jobs=n_jobs, **options).fit(table)
     return search.kneighbors(table[asked])[0][:, -1]
 
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from .._base.extras import require
 from .._base.types import Array
-from .._geometry.sphere import SPHERE_METRICS
-from .._inputs.geoframes import WGS_84
+from .._geometry.metrics import SPHERE_METRICS
 from .._inputs.parameters import check_choice
-from .labelled import read_labelled
+from .labelled import Labelled, read_labelled
 from .outlines import CONCAVITY, check_concavity, draw_outlines
 from .summary import measure_groups, tabulate
 
@@ -63,18 +62,18 @@ def to_geodataframe(
     It has the CRS of X if X is a GeoDataFrame or a GeoSeries, and else EPSG:4326 on the sphere and none on the plane.
     """
     geopandas = require("geopandas", "geo")
-    summary, shapes, crs = _describe(X, labels, metric, ids, concavity)
-    geometry = geopandas.GeoSeries(shapes, crs=WGS_84 if metric in SPHERE_METRICS else crs)
-    if crs is not None and geometry.crs != crs:
-        geometry = _reproject(geometry, crs)
+    summary, shapes, rows = _describe(X, labels, metric, ids, concavity)
+    geometry = geopandas.GeoSeries(shapes, crs=rows.geometry.crs_of_table(rows.crs))
+    if rows.crs is not None and geometry.crs != rows.crs:
+        geometry = _reproject(geometry, rows.crs)
     return geopandas.GeoDataFrame(summary, geometry=geometry)
 
 
-def _describe(X: Any, labels: Any, metric: Any, ids: Any, concavity: float) -> tuple[Array, Array, Any]:
+def _describe(X: Any, labels: Any, metric: Any, ids: Any, concavity: float) -> tuple[Array, Array, Labelled]:
     check_concavity(concavity)
     rows = read_labelled(X, labels, metric)
     found = measure_groups(rows)
-    return tabulate(rows, found, ids), draw_outlines(rows, found, concavity), rows.crs
+    return tabulate(rows, found, ids), draw_outlines(rows, found, concavity), rows
 
 
 def _reproject(geometry: Any, crs: Any) -> Any:

@@ -8,14 +8,14 @@ import numpy as np
 
 from .._base.threads import SERIAL
 from .._base.types import Floats, Keys
-from .._geometry.space import Space
-from .._geometry.sphere import unit_vectors
+from .._geometry.base import Geometry
+from .._geometry.metrics import geometry_of
 from .._inputs.columns import read_column
-from .._inputs.tables import as_floats, find_bounds
+from .._inputs.tables import as_floats
 
 
 class Labelled(NamedTuple):
-    space: Space
+    geometry: Geometry
     table: Floats  # finite
     points: Floats  # unit vectors on the sphere, else the table again
     groups: Keys  # for each row, its place in `labels`; negative for noise
@@ -25,19 +25,16 @@ class Labelled(NamedTuple):
 
 
 def read_labelled(X: Any, labels: Any, metric: Any) -> Labelled:
-    space = Space.of(metric)
-    if metric == "precomputed":
+    geometry = geometry_of(metric)
+    if not geometry.has_coordinates:
         raise ValueError("This needs coordinates, not precomputed distances.")
     if isinstance(X, (list, tuple)) and not X:
         X = np.empty((0, 2))
-    given = space.read_table(X, min_rows=0)
-    points = table = as_floats(given.values, SERIAL)
-    if space.on_sphere:
-        points = unit_vectors(table, metric, SERIAL)
-    elif len(table):
-        find_bounds(table, SERIAL)
+    given = geometry.read_table(X, min_rows=0)
+    table = as_floats(given.values, SERIAL)
+    points = geometry.positions(table)
     names = given.names if given.names and len(set(given.names)) == len(given.names) else None
-    return Labelled(space, table, points, *_read_labels(labels, len(table)), names, given.crs)
+    return Labelled(geometry, table, points, *_read_labels(labels, len(table)), names, given.crs)
 
 
 def _read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:

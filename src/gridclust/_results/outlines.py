@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from .._base.extras import require
 from .._base.types import Array, Floats, Keys
 from .._core.outlines import drawing
 from .._dbscan.estimator import DBSCAN
-from .._geometry.space import Space
-from .._geometry.sphere import EARTH_RADIUS, radius_of
+from .._geometry.base import Geometry
+from .._geometry.metrics import PLANE
+from .._geometry.sphere import EARTH_RADIUS, Sphere
 from .._inputs.names import find_candidates, match_columns
 from .._inputs.parameters import is_number
 from .labelled import Labelled, read_labelled
@@ -37,8 +39,8 @@ def outlines(X: Any, labels: Any, metric: Any = "euclidean", *, concavity: float
     """
     check_concavity(concavity)
     rows = read_labelled(X, labels, metric)
-    if not rows.space.on_sphere:  # outlines are Euclidean, and other metrics take long to measure
-        rows = rows._replace(space=Space.of("euclidean"))
+    if not rows.geometry.measures_straight_lines:  # outlines need no other metric, and those take long to measure
+        rows = rows._replace(geometry=PLANE)
     return draw_outlines(rows, measure_groups(rows), concavity)
 
 
@@ -54,15 +56,22 @@ def draw_outlines(rows: Labelled, found: Figures, concavity: float) -> Array:
         raise ValueError(f"Outlines need 2 columns; got {rows.table.shape[1]}. Pass the two to draw, such as x and y.")
     if not found.sizes.any():
         return np.empty(0, object)
-    if not rows.space.on_sphere:
-        return _on_plane(shapely, rows, found, concavity)
+    return _draw(rows.geometry, shapely, rows, found, concavity)
 
-    metric = str(rows.space.metric)
-    is_wide = found.radii > WIDEST * radius_of(metric)
+
+@singledispatch
+def _draw(geometry: Geometry, shapely: Any, rows: Labelled, found: Figures, concavity: float) -> Array:
+    """On the plane, unless the geometry has a way of its own below."""
+    return _on_plane(shapely, rows, found, concavity)
+
+
+@_draw.register
+def _draw_on_sphere(geometry: Sphere, shapely: Any, rows: Labelled, found: Figures, concavity: float) -> Array:
+    is_wide = found.radii > WIDEST * geometry.radius
     groups, sizes = rows.groups, np.where(is_wide, 0, found.sizes)
     if is_wide.any():
         groups = np.where(is_wide[groups.clip(0)] & (groups >= 0), -1, groups)
-    axes = local_axes(np.radians(found.centres) if metric == "geographic" else found.centres)
+    axes = local_axes(geometry.to_radians(found.centres))
     shapes = np.empty(len(sizes), object)
     if sizes.any():
         shapes[sizes > 0] = _on_sphere(shapely, rows.points, groups, sizes, axes, 0, concavity)

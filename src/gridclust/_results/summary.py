@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import pairwise_distances
 
 from .._base.types import Array, Floats, Keys
 from .._core import statistics
-from .._geometry.space import Space
-from .._geometry.sphere import radius_of
 from .._inputs.ids import read_ids
-from .._routes.general import complete_parameters
 from .labelled import Labelled, read_labelled
 
 
@@ -22,12 +17,6 @@ def as_table(fields: dict[str, Array]) -> Array:
     for name, values in fields.items():
         table[name] = values
     return table
-
-
-def coordinate_names(n_columns: int, space: Space) -> list[str]:
-    if space.on_sphere:
-        return ["lat", "lon"]
-    return list("xyz"[:n_columns]) if n_columns <= 3 else [f"x{k}" for k in range(n_columns)]
 
 
 class Figures(NamedTuple):
@@ -56,7 +45,7 @@ def summarize(X: Any, labels: Any, metric: Any = "euclidean", ids: Any = None) -
 
 
 def tabulate(rows: Labelled, found: Figures, ids: Any) -> Array:
-    names = rows.names or coordinate_names(rows.table.shape[1], rows.space)
+    names = rows.names or rows.geometry.coordinate_names(rows.table.shape[1])
     fields: dict[str, Array] = {"label": rows.labels, "size": found.sizes}
     for prefix, values in (("center", found.centres), ("min", found.lows), ("max", found.highs)):
         fields.update(zip([f"{prefix}_{name}" for name in names], values.T, strict=True))
@@ -68,43 +57,30 @@ def tabulate(rows: Labelled, found: Figures, ids: Any) -> Array:
 
 
 def measure_groups(rows: Labelled) -> Figures:
-    space, table, points, groups, n_groups = rows.space, rows.table, rows.points, rows.groups, len(rows.labels)
+    geometry, table, points, groups, n_groups = rows.geometry, rows.table, rows.points, rows.groups, len(rows.labels)
     sizes, sums = np.zeros(n_groups, np.int64), np.zeros((n_groups, 2, points.shape[1]))
     statistics.add_up(points, groups, sizes, sums)
-    middles = centres = sums[:, 0] + sums[:, 1] / sizes.clip(1)[:, None]
-    turn = 360 if space.metric == "geographic" else 2 * math.pi
-    if space.on_sphere:
-        lengths = np.linalg.norm(middles, axis=1, keepdims=True)
-        middles = np.where(lengths > 1e-12, middles / lengths.clip(1e-12), sums[:, 0])  # or it rings the globe
-        x, y, z = middles.T
-        centres = np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]) * (turn / (2 * math.pi))
-    dim = table.shape[1]
+    middles, centres = geometry.centres(sums[:, 0] + sums[:, 1] / sizes.clip(1)[:, None], sums[:, 0])
+    dim, turn = table.shape[1], geometry.turn
     found = np.tile([np.inf] * dim + [-np.inf] * dim + [0, np.inf], (n_groups, 1))
-    medoids, meridians = np.full(n_groups, -1, np.int64), centres[:, 1].copy() if space.on_sphere else None
+    medoids, meridians = np.full(n_groups, -1, np.int64), centres[:, 1].copy() if turn else None
     statistics.spread_out(table, points, groups, middles, meridians, turn, found, medoids)
-    lows, highs, radii = found[:, :dim], found[:, dim:-2], np.sqrt(found[:, -2])
-    if space.on_sphere:
+    lows, highs = found[:, :dim], found[:, dim:-2]
+    if turn:
         lows[:, 1] += turn * (lows[:, 1] < -turn / 2)
         highs[:, 1] -= turn * (highs[:, 1] > turn / 2)
-        radii = 2 * np.arcsin((radii / 2).clip(max=1)) * radius_of(str(space.metric))
-    elif space.p != 2 or space.metric in ("cosine", "sqeuclidean"):
+    if geometry.measures_straight_lines:
+        radii = geometry.from_straight_lines(np.sqrt(found[:, -2]))
+    else:
         radii, medoids = _measure_by_metric(rows, sizes, centres)
     return Figures(sizes, centres, lows, highs, radii, medoids)
 
 
 def _measure_by_metric(rows: Labelled, sizes: Keys, centres: Floats) -> tuple[Floats, Keys]:
     """The radii and the medoids."""
-    members, metric = np.flatnonzero(rows.groups >= 0), rows.space.metric
+    members = np.flatnonzero(rows.groups >= 0)
     groups = rows.groups[members]
-    if rows.space.p not in (None, 2):
-        distances = np.linalg.norm(rows.table[members] - centres[groups], rows.space.p, axis=1)
-    else:
-        parameters, distances = complete_parameters(metric, None, rows.table), np.empty(len(members))
-        for centre, places in zip(centres, np.split(np.argsort(groups, kind="stable"), sizes.cumsum()), strict=False):
-            if len(places):
-                distances[places] = pairwise_distances(rows.table[members[places]], [centre], metric, **parameters)[
-                    :, 0
-                ]
+    distances = rows.geometry.distances_to_centres(rows.table, members, centres, groups)
     radii, least, medoids = np.zeros(len(sizes)), np.full(len(sizes), np.inf), np.full(len(sizes), len(rows.table))
     with np.errstate(invalid="ignore"):  # some metrics are undefined for some rows
         np.maximum.at(radii, groups, distances)

@@ -13,38 +13,22 @@ from sklearn.neighbors import BallTree, NearestNeighbors
 
 from .._base.threads import ThreadPool
 from .._base.types import Array, Rows
+from .._geometry.base import Geometry
 
 MOST_PAIRS = 1 << 23  # in one chunk, unless that would leave it under 128 queries
-NOT_METRICS = ("braycurtis", "dice")  # they break the triangle inequality, so a ball tree misses neighbours
-TAKE_SPARSE = ("cityblock", "cosine", "euclidean", "l1", "l2", "manhattan", "minkowski")
-
-
-def complete_parameters(metric: Any, given: dict[str, Any] | None, table: Any) -> dict[str, Any]:
-    """With the scales that come from all the rows: each chunk would otherwise work out its own."""
-    if sparse.issparse(table) and not callable(metric) and metric not in (*TAKE_SPARSE, "precomputed"):
-        raise ValueError(f"metric={metric!r} does not take sparse rows; pass X.toarray().")
-    parameters = dict(given or {})
-    if metric == "seuclidean" and "V" not in parameters:
-        parameters["V"] = np.var(table, axis=0, ddof=1, dtype=np.float64)
-    if metric == "mahalanobis" and "VI" not in parameters:
-        with np.errstate(all="ignore"):  # Apple's BLAS raises false floating-point flags
-            covariance = parameters.pop("V") if "V" in parameters else np.cov(table.T)
-        parameters["VI"] = np.linalg.inv(np.atleast_2d(covariance))
-    return parameters
 
 
 class GeneralFinder:
     """Searches as scikit-learn's DBSCAN would: by ball tree where it does, else by brute force."""
 
-    def __init__(self, points: Any, eps: float, options: dict[str, Any]) -> None:
+    def __init__(self, points: Any, eps: float, geometry: Geometry, options: dict[str, Any]) -> None:
         """`options` are those of NearestNeighbors."""
-        self.points, self.eps, self.options = points, eps, options
+        self.points, self.eps, self.geometry, self.options = points, eps, geometry, options
         metric, algorithm = options["metric"], options["algorithm"]
         wants_tree = points.shape[1] <= 15 and points.shape[0] > 11 if algorithm == "auto" else algorithm != "brute"
         parameters = options["metric_params"] or {}
-        has_tree = callable(metric) or (metric in BallTree.valid_metrics and parameters.get("p", 1) >= 1)
         self.tree = None
-        if wants_tree and has_tree and metric not in NOT_METRICS and _suits_tree(points):
+        if wants_tree and geometry.suits_ball_tree and _suits_tree(points):
             self.tree = BallTree(points, options["leaf_size"], metric=metric, **parameters)
 
     def own_pairs(self, pool: ThreadPool) -> Iterator[Rows]:
@@ -77,7 +61,7 @@ class GeneralFinder:
     def _own_tree(self) -> Any:
         """A tree for one thread. scikit-learn's Mahalanobis distance has scratch memory that must not be shared."""
         assert self.tree is not None
-        if self.options["metric"] != "mahalanobis":
+        if self.geometry.threads_share_ball_tree:
             return self.tree
         return copy.deepcopy(self.tree, {id(array): array for array in self.tree.get_arrays()})  # all but its arrays
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.types import Floats
-from .._geometry.space import Space
+from .._geometry.metrics import geometry_of
 from .._inputs.ids import INTEGERS, TEXT, UNNAMED, UNSIGNED, read_ids
 from .._inputs.tables import check_row_count
 from .._inputs.times import NAIVE, ZONED, read_times
@@ -30,7 +30,7 @@ class Call(NamedTuple):
 
 class Intake:
     def __init__(self, parameters: Parameters) -> None:
-        self.space = Space.of(parameters.metric)
+        self.geometry = geometry_of(parameters.metric)
         self.needs_time = parameters.window is not None or bool(parameters.min_duration) or bool(parameters.grace)
         self.is_flat = parameters.method == "dg2cep"
 
@@ -55,7 +55,7 @@ class Intake:
         else:
             times, time_kind = np.zeros(n_rows), None
         given = Reports(coordinates, names, times, None if active is None else reading.read_active(active, n_rows))
-        valid = reading.drop_invalid(given, no_id, self.space)
+        valid = reading.drop_invalid(given, no_id, self.geometry)
         n_invalid, n_unnamed = n_rows - len(valid.times), n_rows if ids is None else 0
         if n_invalid == n_rows:
             return Call(call.schema, NO_REPORTS, call.now, n_invalid, n_unnamed)
@@ -65,13 +65,13 @@ class Intake:
 
     def read_positions(self, schema: Schema, positions: Any) -> tuple[Floats, Schema]:
         """The coordinates, and the schema with their column names and CRS."""
-        coordinates, columns, crs = reading.read_positions(positions, self.space, schema.columns)
+        coordinates, columns, crs = reading.read_positions(positions, self.geometry, schema.columns)
         n_columns = coordinates.shape[1]
         if len(coordinates) and schema.n_columns not in (None, n_columns):
             raise ValueError(f"The positions have {n_columns} columns, but the stream has {schema.n_columns}.")
         if self.is_flat and n_columns == 3:
             raise ValueError('method="dg2cep" is for the plane and the sphere; use method="exact" in 3-D.')
-        if crs is not None and not self.space.on_sphere:
+        if crs is not None and self.geometry.crs_to_match(crs) is not None:
             if schema.crs is not None and crs != schema.crs:
                 raise ValueError(f"The positions have another CRS ({crs.name}) than earlier ones. Use to_crs(...).")
             schema = schema._replace(crs=schema.crs or crs.to_wkt())

@@ -6,15 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core.stream import tables
 from .._core.stream.window import Window
-from .._geometry.space import Space
-from .._geometry.sphere import unit_vectors
-from .._inputs.tables import find_bounds
 from .._inputs.times import EPOCHS
-from .._results.summary import as_table, coordinate_names, summarize
+from .._results.summary import as_table, summarize
 from .intake import read_known_ids
 
 
@@ -42,7 +38,7 @@ def list_objects(window: Window) -> Array:
 def list_clusters(window: Window) -> Array:
     objects = tables.read_objects(window, True)
     positions = objects["position"]
-    if not Space.of(window.settings.metric).on_sphere:
+    if not window.settings.geometry.finds_columns_by_name:
         positions = positions.view([(axis, np.float64) for axis in _axes(window)])[:, 0]
     return summarize(positions, objects["label"], metric=window.settings.metric)
 
@@ -65,26 +61,20 @@ def list_alerts(window: Window) -> Array:
 def predict(window: Window, coordinates: Floats) -> Array:
     if len(coordinates) == 0:
         return np.empty(0, np.intp)
-    find_bounds(coordinates, SERIAL)
-    route, points = window.engine.route, _embed(window, coordinates)
+    route, geometry = window.engine.route, window.settings.geometry
+    points = geometry.positions(coordinates)
     if len(window) == 0:
         return np.full(len(points), -1, np.intp)
     if route.by_counts or (route.ball.is_round and len(points) <= 64 + len(window) // 16):
         return window.engine.predict(points)
     objects = tables.read_objects(window, True)  # so many points repay an index of the batch route
-    cores = _embed(window, objects["position"].compress(objects["core"], axis=0))
+    cores = geometry.positions(objects["position"].compress(objects["core"], axis=0))
     return route.predict(cores, objects["label"][objects["core"]], points)
-
-
-def _embed(window: Window, coordinates: Floats) -> Floats:
-    return (
-        unit_vectors(coordinates, window.settings.metric, SERIAL) if window.engine.route.ball.on_sphere else coordinates
-    )
 
 
 def _axes(window: Window) -> list[str]:
     """x, y and z by position, unless the user's columns have those very names in another order."""
-    usual, given = coordinate_names(window.settings.n_columns, Space.of(window.settings.metric)), window.schema.columns
+    usual, given = window.settings.geometry.coordinate_names(window.settings.n_columns), window.schema.columns
     return given if given and sorted(given) == usual else usual
 
 

@@ -9,12 +9,11 @@ import numpy as np
 from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core.stream.batch import all_valid
-from .._geometry.space import Space
-from .._geometry.sphere import bad_coordinates, check_two_columns, pole_of
+from .._geometry.base import Geometry
 from .._inputs.columns import UNKNOWN, read_mask
 from .._inputs.frames import is_record
 from .._inputs.names import match_columns
-from .._inputs.tables import as_floats, not_finite, rows_to_array
+from .._inputs.tables import as_floats, rows_to_array
 
 
 def take_names(names: Any, rows: Array) -> Any:
@@ -32,7 +31,9 @@ class Reports(NamedTuple):
         return Reports(self.coordinates.take(rows, axis=0), take_names(self.names, rows), self.times[rows], active)
 
 
-def read_positions(positions: Any, space: Space, columns: list[str] | None) -> tuple[Floats, list[str] | None, Any]:
+def read_positions(
+    positions: Any, geometry: Geometry, columns: list[str] | None
+) -> tuple[Floats, list[str] | None, Any]:
     """The coordinates, column names and CRS. Planar frames must keep the names of the first, in any order."""
     if isinstance(positions, (list, tuple)) or (isinstance(positions, np.ndarray) and not positions.dtype.names):
         if len(positions) == 0:
@@ -43,13 +44,14 @@ def read_positions(positions: Any, space: Space, columns: list[str] | None) -> t
             positions = rows_to_array(positions)
     elif isinstance(positions, (np.void, np.ma.mvoid)):
         positions = [positions]
-    values, names, crs = space.read_table(positions, min_rows=0)
+    values, names, crs = geometry.read_table(positions, min_rows=0)
     coordinates = as_floats(values, SERIAL)
-    if space.on_sphere:
-        check_two_columns(coordinates.shape[1], str(space.metric))
-    elif coordinates.shape[1] not in (2, 3):
+    geometry.check_columns(coordinates.shape[1])
+    if geometry.finds_columns_by_name:
+        return coordinates, columns, crs
+    if coordinates.shape[1] not in (2, 3):
         raise ValueError(f"Positions must have 2 or 3 columns; got {coordinates.shape[1]}.")
-    elif names and not columns:
+    if names and not columns:
         columns = [name.lower() for name in names]
     elif names and columns:
         order = match_columns(names, columns)
@@ -79,10 +81,10 @@ def one_a_row(values: Array, n_rows: int, name: str) -> Array:
     return values.repeat(n_rows)
 
 
-def drop_invalid(reports: Reports, no_id: Array | None, space: Space) -> Reports:
+def drop_invalid(reports: Reports, no_id: Array | None, geometry: Geometry) -> Reports:
     """Leave out the rows that cannot be used; or refuse, if those are most of several."""
     coordinates, times = reports.coordinates, reports.times
-    pole = pole_of(space.metric == "geographic") if space.on_sphere else np.inf
+    pole = geometry.pole
     undecided = reports.active is not None and reports.active == UNKNOWN
     if no_id is None and (undecided is False or not undecided.any()) and all_valid(coordinates, times, pole):
         return reports
@@ -96,7 +98,7 @@ def drop_invalid(reports: Reports, no_id: Array | None, space: Space) -> Reports
             # Only rows with the same kind of fault are left for the message to look at.
             is_finite = np.asarray(np.isfinite(coordinates).all(axis=1))
             culprits = np.where((~misplaced | (nowhere & (is_finite == is_finite[row])))[:, None], coordinates, 0)
-            cause = str(bad_coordinates(culprits, str(space.metric)) if space.on_sphere else not_finite(culprits))
+            cause = str(geometry.bad_values(culprits))
         else:
             lacking = "time" if no_time[row] else "id" if no_id is not None and no_id[row] else "value in active"
             cause = f"Row {row} has no {lacking}."

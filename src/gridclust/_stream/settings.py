@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from .._geometry.space import Space
-from .._geometry.sphere import pole_of
+from .._geometry.base import Geometry
+from .._geometry.metrics import geometry_of
 from .._incremental.route import BatchRoute
 from .._inputs.ids import TEXT, UNNAMED, UNSIGNED
 from .._inputs.times import EPOCHS, measure_duration, show_time
@@ -67,9 +67,13 @@ class Settings(NamedTuple):
         return cls(parameters.metric, schema.n_columns or 2, has_ids, has_texts, kind, window, min_duration, grace)
 
     @property
+    def geometry(self) -> Geometry:
+        return geometry_of(self.metric)
+
+    @property
     def pole(self) -> float:
         """The highest first coordinate that exists."""
-        return pole_of(self.metric == "geographic") if Space.of(self.metric).on_sphere else math.inf
+        return self.geometry.pole
 
     @property
     def show_time(self) -> Callable[[float], Any] | None:
@@ -77,5 +81,5 @@ class Settings(NamedTuple):
 
 
 def choose_route(parameters: Parameters, n_columns: int) -> BatchRoute:
-    ball = Space.of(parameters.metric).ball(parameters.eps, n_columns)
+    ball = geometry_of(parameters.metric).ball(parameters.eps, n_columns)
     return BatchRoute(ball, parameters.min_samples, by_counts=parameters.method == "dg2cep")

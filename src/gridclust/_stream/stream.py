@@ -13,7 +13,7 @@ from .._base.storage import FORMAT, aligned, check_format
 from .._base.types import Array
 from .._core.stream import tables
 from .._core.stream.window import Window
-from .._geometry.space import SPATIAL_METRICS
+from .._geometry.metrics import SPATIAL_METRICS
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
 from .._inputs.times import NAIVE, check_duration, measure_duration, show_time
 from . import queries

@@ -12,7 +12,7 @@ from .._base.chain import Chain
 from .._base.threads import ThreadPool
 from .._base.types import Floats, Keys, Rows
 from .._core import template as kernels
-from .._geometry.sphere import SPHERE_METRICS, bad_coordinates, count_bands, pole_of, radius_of
+from .._geometry.base import Geometry
 from .._inputs.tables import find_bounds, not_finite
 from .._routes.grid.cells import build_grid, new_keys, with_sentinels
 from .._routes.grid.frame import Frame
@@ -25,18 +25,18 @@ class Tiling(NamedTuple):
     """Cells of side eps/2, anchored at zero; on the sphere, in bands of latitude."""
 
     eps: float
-    metric: str
+    geometry: Geometry
     # The cell in the middle of those that have keys; it affects only the speed. A model of format 1 has none: it does
     # not say where its rows were, only their cells modulo 2**31, so its cells go on repeating and none is far.
     origin: tuple[int, int] | None = (0, 0)
 
     @property
     def n_bands(self) -> int:
-        return count_bands(self.eps / 2 / radius_of(self.metric)) if self.metric in SPHERE_METRICS else 0
+        return self.geometry.count_bands(self.eps / 2)
 
     def centred_on(self, table: Floats) -> Tiling:
         """With its origin at a typical row, if that is far from zero."""
-        if self.metric in SPHERE_METRICS:
+        if self.n_bands:
             return self
         sample = np.sort(table[:: 1 + len(table) // 32], axis=0)
         x, y = (value * (2 / self.eps) for value in sample[len(sample) // 2].tolist())
@@ -47,10 +47,9 @@ class Tiling(NamedTuple):
         """The rows in units of cells, and whether any are far or not finite. Those have a negative place."""
         places = np.empty_like(table)
         if self.n_bands:
-            degrees = self.metric == "geographic"
-            globe = 360 if degrees else 2 * math.pi, pole_of(degrees), self.n_bands
+            globe = self.geometry.turn, self.geometry.pole, self.n_bands
             if not all(pool.over(len(table), kernels.place_on_sphere, table, *globe, places)):
-                raise bad_coordinates(table, self.metric)
+                raise self.geometry.bad_values(table)
             return places, False
         if self.origin is None:
             if not all(pool.over(len(table), kernels.place_repeating, table, 2 / self.eps, places)):

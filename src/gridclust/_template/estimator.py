@@ -7,7 +7,7 @@ from typing import Any
 from .._base.threads import ThreadPool
 from .._base.types import Array, Floats
 from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
-from .._geometry.space import SPATIAL_METRICS, Space
+from .._geometry.metrics import SPATIAL_METRICS, geometry_of
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
 from .._inputs.tables import as_floats
 from .counts import Tiling, describe_chunk
@@ -60,13 +60,13 @@ class TemplateDBSCAN(WholeCallEstimator):
     @takes_turns
     def fit(self, X: Any, y: Any = None) -> TemplateDBSCAN:
         """Forget earlier rows, and cluster these."""
-        tiling, min_samples, space = self._settings()
-        table = space.read(X)
+        tiling, min_samples = self._settings()
+        table = tiling.geometry.read(X)
         with ThreadPool(self.n_jobs, len(table), self.verbose) as pool:
             model = Filter.fit(_as_points(table, pool), tiling, min_samples, pool)
             labels = model.cores(pool).label(model.latest, pool)
         draft = self._draft(model)
-        draft._remember_columns(X, table, space)
+        draft._remember_columns(X, table, tiling.geometry)
         draft.labels_ = labels
         return self._commit(draft)
 
@@ -80,10 +80,10 @@ class TemplateDBSCAN(WholeCallEstimator):
         """Add rows to the counts. Any chunks end in the model that one `fit` of all the rows gives."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        (tiling, min_samples, space), model = self._settings(), self._model
-        if (tiling.eps, tiling.metric) != (model.tiling.eps, model.tiling.metric):
+        (tiling, min_samples), model = self._settings(), self._model
+        if tiling.eps != model.tiling.eps or not tiling.geometry.is_same(model.tiling.geometry):
             raise ValueError("eps or metric has changed, and the counts so far are by the old cells. Call fit instead.")
-        table = self._read_like_fitted(X, space)
+        table = self._read_like_fitted(X, tiling.geometry)
         with ThreadPool(self.n_jobs, len(table), self.verbose) as pool:
             model = model.added(_as_points(table, pool), min_samples, pool)
         return self._commit(self._draft(model))
@@ -91,15 +91,14 @@ class TemplateDBSCAN(WholeCallEstimator):
     def predict(self, X: Any) -> Array:
         """The cluster of each row's cell, or of a core cell next to it; else -1. The model does not change."""
         cores, table = self._start_predict(X)
-        with ThreadPool(
-            self.n_jobs, len(table)
-        ) as pool:  # the core cells are only read, so other threads need not wait
+        # The core cells are only read, so other threads need not wait.
+        with ThreadPool(self.n_jobs, len(table)) as pool:
             return cores.label(describe_chunk(_as_points(table, pool), cores.tiling, pool)[0], pool)
 
     @takes_turns
     def _start_predict(self, X: Any) -> tuple[CoreCells, Array]:
         model = self._fitted()
-        table = self._read_like_fitted(X, Space.of(model.tiling.metric))
+        table = self._read_like_fitted(X, model.tiling.geometry)
         with ThreadPool(self.n_jobs, len(table)) as pool:
             return model.cores(pool), table
 
@@ -114,10 +113,10 @@ class TemplateDBSCAN(WholeCallEstimator):
     def n_cells_(self) -> int:
         return self._fitted().n_cells
 
-    def _settings(self) -> tuple[Tiling, int, Space]:
+    def _settings(self) -> tuple[Tiling, int]:
         check_n_jobs(self.n_jobs)
-        metric = check_choice(self.metric, "metric", SPATIAL_METRICS)
-        return Tiling(check_eps(self.eps), metric), check_count(self.min_samples, "min_samples"), Space.of(metric)
+        geometry = geometry_of(check_choice(self.metric, "metric", SPATIAL_METRICS))
+        return Tiling(check_eps(self.eps), geometry), check_count(self.min_samples, "min_samples")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({**state, "_model": Filter.load(state["_model"])} if "_model" in state else state)

@@ -7,6 +7,7 @@ from typing import Any
 from .._base.storage import FORMAT, aligned, check_format
 from .._base.threads import ThreadPool
 from .._base.types import Floats
+from .._geometry.metrics import geometry_of
 from .counts import Chunk, Counts, Tiling, describe_chunk
 from .far import NO_CELLS, NO_RECORDS, FarCounts
 from .filter import CoreCells
@@ -43,7 +44,14 @@ class Filter:
 
     def save(self) -> dict[str, Any]:
         (keys, records), (far_cells, far_records) = self.near.settled(), self.far.settled()
-        rules = {"format": FORMAT, **self.tiling._asdict(), "min_samples": self.min_samples}
+        eps, geometry, origin = self.tiling
+        rules = {
+            "format": FORMAT,
+            "eps": eps,
+            "metric": geometry.metric,
+            "origin": origin,
+            "min_samples": self.min_samples,
+        }
         counts = {"keys": keys, "records": records.copy(), "far_cells": far_cells, "far_records": far_records}
         return {**rules, **counts, "latest": tuple(self.latest)}
 
@@ -53,5 +61,5 @@ class Filter:
         if saved["format"] == 1:
             saved = {**saved, "origin": None, "far_cells": NO_CELLS, "far_records": NO_RECORDS}
         near, far = Counts(saved["keys"], saved["records"]), FarCounts(saved["far_cells"], saved["far_records"])
-        tiling = Tiling(saved["eps"], saved["metric"], saved["origin"])
+        tiling = Tiling(saved["eps"], geometry_of(saved["metric"]), saved["origin"])
         return cls(tiling, saved["min_samples"], near, far, Chunk(*saved["latest"]))

@@ -13,7 +13,8 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from .._base.extras import require
 from .._base.storage import FORMAT, check_format
 from .._base.types import Array
-from .._geometry.space import SPATIAL_METRICS, Space
+from .._geometry.base import Geometry
+from .._geometry.metrics import SPATIAL_METRICS, geometry_of
 from .._inputs.parameters import check_choice, check_count, check_eps
 from ._graph import Graph
 from ._job import Job, Tuning
@@ -64,15 +65,15 @@ class DBSCAN(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> DBSCAN:
         """Cluster the rows of a Dask array, as they are chunked."""
-        space = self._space()
+        geometry = self._checked_geometry()
         if dask.is_dask_collection(X) and not isinstance(X, da.Array):
             raise ValueError(
                 "fit and fit_predict take Dask arrays. For a frame use label(frame, columns=[...]): Dask may fuse and "
                 "reorder its partitions, so labels assigned by position would land on the wrong rows."
             )
-        reader = Reader(space, None)
+        reader = Reader(geometry, None)
         if not isinstance(X, da.Array):
-            X = da.from_array(space.read(X), chunks=(self._tuning().rows_a_tile, -1), name=False)
+            X = da.from_array(geometry.read(X), chunks=(self._tuning().rows_a_tile, -1), name=False)
         if X.ndim != (1 if X.dtype.names else 2):
             raise ValueError(f"Expected a 2-D array, got {X.ndim}-D. For one column use X[:, None].")
         if X.ndim == 2 and X.numblocks[1] > 1:
@@ -94,7 +95,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         The columns, or else all of them, are read as :class:`gridclust.DBSCAN` reads a table: on the sphere, latitude
         and longitude are found by name.
         """
-        dd, space = require("dask.dataframe", "dask"), self._space()
+        dd, geometry = require("dask.dataframe", "dask"), self._checked_geometry()
         if not isinstance(frame, dd.DataFrame):
             raise ValueError(f"label takes a Dask DataFrame, not {type(frame).__name__}. For arrays use fit_predict.")
         if not isinstance(name, str):
@@ -102,7 +103,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         chosen = list(frame.columns) if columns is None else [columns] if isinstance(columns, str) else list(columns)
         if absent := [column for column in chosen if column not in frame.columns]:
             raise ValueError(f"The frame has no column {absent[0]!r}; it has {list(frame.columns)}.")
-        empty, reader = dd.utils.make_meta(frame), Reader(space, chosen)
+        empty, reader = dd.utils.make_meta(frame), Reader(geometry, chosen)
         reader.read(empty)  # refuse wrong columns before anything is computed
         pinned = frame.optimize()  # from here on, no later selection changes how partitions are fused
         job, keys = self._run(pinned, reader)
@@ -130,10 +131,10 @@ class DBSCAN(ClusterMixin, BaseEstimator):
             labels, chunks = state["labels_"]
             self.labels_ = da.from_array(labels, chunks, name=False)
 
-    def _space(self) -> Space:
+    def _checked_geometry(self) -> Geometry:
         check_eps(self.eps)
         check_count(self.min_samples, "min_samples")
-        return Space.of(check_choice(self.metric, "metric", SPATIAL_METRICS))
+        return geometry_of(check_choice(self.metric, "metric", SPATIAL_METRICS))
 
     def _tuning(self) -> Tuning:
         return Tuning(check_count(self.tile_size, "tile_size"))

@@ -52,7 +52,7 @@ class Job:
         ]
         self.surveys: list[Survey] = graph.compute(tasks, "surveying")
         self.overview = Overview.of(self.surveys)
-        self.ball = reader.space.ball(eps, self.overview.sample.shape[1])
+        self.ball = reader.geometry.ball(eps, self.overview.sample.shape[1])
         self.offsets = np.cumsum([0, *[survey.size for survey in self.surveys]])
         self.shares = [
             Share(reader, number, survey.size, int(self.offsets[number]), survey.fingerprint)

@@ -13,23 +13,21 @@ from .._base.types import Array, Floats
 from .._core import cell_summaries
 from .._core.grid import hashing
 from .._geometry.ball import Ball
-from .._geometry.space import Space
-from .._geometry.sphere import check_two_columns
+from .._geometry.base import Geometry
 from .._inputs.tables import Bounds, as_floats, find_bounds
 from .._routes.grid import planning
 from .._routes.grid.frame import Region
 
 
 class Reader(NamedTuple):
-    space: Space
+    geometry: Geometry
     columns: list[Any] | None  # of a frame
 
     def read(self, partition: Any) -> Floats:
         """The numbers that the same rows would give in memory."""
-        table = self.space.read(partition if self.columns is None else partition[self.columns], min_rows=0)
-        if self.space.on_sphere:
-            check_two_columns(table.shape[1], str(self.space.metric))
-        elif table.shape[1] > 3:
+        table = self.geometry.read(partition if self.columns is None else partition[self.columns], min_rows=0)
+        self.geometry.check_columns(table.shape[1])
+        if table.shape[1] > 3:
             raise ValueError(
                 f"gridclust.distributed takes 1 to 3 columns, not {table.shape[1]}; for more, use gridclust.DBSCAN."
             )
@@ -43,7 +41,7 @@ class Reader(NamedTuple):
 
     def points(self, table: Floats, number: int) -> Floats:
         try:
-            return self.space.embed(table, 1, SERIAL)[0]
+            return self.geometry.embed(table, 1, SERIAL)[0]
         except ValueError as error:
             raise ValueError(f"In partition {number}: {error}") from None
 

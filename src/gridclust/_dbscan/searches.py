@@ -1,0 +1,90 @@
+"""From a table to its marks: the one place where a geometry meets the routes, for `fit` and for `predict`."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from scipy import sparse
+
+from .._base.threads import ThreadPool
+from .._base.types import Marks
+from .._inputs.tables import Bounds
+from .._routes.choose import Index, cluster_points, index_cores, mark_by
+from .._routes.general import GeneralFinder
+from .._stages.density import Density
+from .._stages.pairs import PairIndex, cluster_streamed
+from .settings import Settings
+
+
+class Search(Protocol):
+    """A way to find neighbours among the fitted rows, with which it was made."""
+
+    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
+        """Mark the fitted rows."""
+
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
+        """Indexes of these fitted rows, of which there is at least one, with their cluster numbers."""
+
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
+        """Mark new rows as border or noise."""
+
+
+def choose_search(settings: Settings, fitted: Any, n_jobs: Any) -> Search:
+    if settings.geometry.has_kernel(fitted):
+        return KernelSearch(settings, fitted)
+    return GeneralSearch(settings, fitted, n_jobs)
+
+
+class KernelSearch:
+    """The geometry's points and ball, on the grid, the tree or matrix products."""
+
+    def __init__(self, settings: Settings, fitted: Any) -> None:
+        self.geometry, self.eps, self.fitted = settings.geometry, settings.eps, fitted
+        self.ball = self.geometry.ball(self.eps, fitted.shape[1])
+
+    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
+        points, bounds = self.embed(self.fitted, pool)
+        return cluster_points(points, self.ball, density, pool, bounds)
+
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
+        return index_cores(self.embed(cores, pool)[0], numbers, self.ball, pool)
+
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
+        return mark_by(indexes, self.embed(table, pool, are_new=True)[0], pool)
+
+    def embed(self, table: Any, pool: ThreadPool, are_new: bool = False) -> tuple[Any, Bounds | None]:
+        """The points are sparse only if the fitted rows stay sparse."""
+        if self.geometry.keeps_sparse(self.fitted):
+            table = in_format_of(table, self.fitted)
+        elif sparse.issparse(table):
+            table = table.toarray()
+        return self.geometry.embed(table, self.eps, pool, are_new)
+
+
+class GeneralSearch:
+    """scikit-learn's neighbour search on the rows as they are."""
+
+    def __init__(self, settings: Settings, fitted: Any, n_jobs: Any) -> None:
+        self.settings, self.fitted, self.n_jobs = settings, fitted, n_jobs
+
+    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
+        return cluster_streamed(self._finder(self.fitted), self.fitted.shape[0], density, pool)
+
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
+        return [PairIndex(self._finder(cores), numbers)]
+
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
+        return mark_by(indexes, in_format_of(table, self.fitted), pool)
+
+    def _finder(self, table: Any) -> GeneralFinder:
+        geometry = self.settings.geometry
+        parameters = geometry.search_parameters(self.fitted) or None
+        options = {**self.settings.options, "metric_params": parameters, "p": None, "n_jobs": self.n_jobs}
+        return GeneralFinder(table, self.settings.eps, geometry, options)
+
+
+def in_format_of(table: Any, fitted: Any) -> Any:
+    """The table, sparse if the fitted one is and else dense."""
+    if sparse.issparse(table) == sparse.issparse(fitted):
+        return table
+    return table.toarray() if sparse.issparse(table) else sparse.csr_matrix(table)
