@@ -5,29 +5,44 @@ from libc.stdint cimport int64_t, uint32_t
 from gridclust._core.geometry.metric cimport AnyNormND, add_exact_term, near, view_ball, Ball
 
 
-def sift_block(
-    const float[:, ::1] dots, const float[:, ::1] row_bars, const float[:, ::1] column_bars,
-    Py_ssize_t first_row, Py_ssize_t first_column, bint upper_only, uint32_t[:, ::1] out,
+cdef enum:
+    RUN = 64  # products are first tested this many at a time, in vector steps: most runs hold no neighbour
+
+
+def select_pairs(
+    const float[:, ::1] dots,           # IN
+    const float[:, ::1] row_bounds,     # IN
+    const float[:, ::1] column_bounds,  # IN
+    Py_ssize_t first_row,
+    Py_ssize_t first_column,
+    bint upper_only,                    # only pairs whose row comes before their column
+    uint32_t[:, ::1] out,               # OUT
 ):
     """Write the pairs that are surely near at the front of `out`, and those that may be at its back; count both.
 
-    Each point has two bars. A product below the sum of the first ones is far; one above that of the second is near.
+    In units of eps, a and b are neighbours if a.b >= (|a|^2 - 1/2) / 2 + (|b|^2 - 1/2) / 2. Each point has a low and
+    a high bound on its term, which allow for all rounding:
+
+        ---- far ----|---- unsure ----|---- near ---->  a.b
+               low[a] + low[b]  high[a] + high[b]
     """
-    cdef Py_ssize_t i, j, block, start, stop, place, n_sure = 0, n_unsure = 0
+    cdef Py_ssize_t i, j, start, stop, place, n_sure = 0, n_unsure = 0
     cdef const float* row
-    cdef const float* low = &column_bars[0, 0]
-    cdef const float* high = &column_bars[1, 0]
+    cdef const float* low = &column_bounds[0, 0]
+    cdef const float* high = &column_bounds[1, 0]
     cdef float row_low, row_high
     cdef int any_close, sure
     with nogil:
         for i in range(dots.shape[0]):
-            row, row_low, row_high = &dots[i, 0], row_bars[0, i], row_bars[1, i]
-            start = max(0, first_row + i + 1 - first_column) if upper_only else 0
-            for block in range(start, dots.shape[1], 64):
-                stop, any_close = min(block + 64, dots.shape[1]), 0
-                for j in range(block, stop):
+            row, row_low, row_high = &dots[i, 0], row_bounds[0, i], row_bounds[1, i]
+            stop = max(0, first_row + i + 1 - first_column) if upper_only else 0
+            while stop < dots.shape[1]:
+                start, stop, any_close = stop, min(stop + RUN, dots.shape[1]), 0
+                for j in range(start, stop):
                     any_close |= row[j] >= row_low + low[j]
-                for j in range(block, stop if any_close else block):
+                if not any_close:
+                    continue
+                for j in range(start, stop):
                     if row[j] >= row_low + low[j]:
                         sure = row[j] > row_high + high[j]
                         place = n_sure if sure else out.shape[0] - 1 - n_unsure
@@ -37,7 +52,12 @@ def sift_block(
     return n_sure, n_unsure
 
 
-def keep_near(const double[:, ::1] a, const double[:, ::1] b, ball, uint32_t[:, ::1] pairs):
+def keep_near(
+    const double[:, ::1] a,  # IN
+    const double[:, ::1] b,  # IN
+    ball,
+    uint32_t[:, ::1] pairs,  # IN and OUT
+):
     """Move the pairs (row of a, row of b) that are neighbours to the front, and count them."""
     cdef AnyNormND shape = AnyNormND(view_ball(ball))
     cdef Py_ssize_t k, n_kept = 0
@@ -48,7 +68,12 @@ def keep_near(const double[:, ::1] a, const double[:, ::1] b, ball, uint32_t[:, 
     return n_kept
 
 
-def keep_short(const double[::1] differences, const int64_t[::1] starts, ball, uint32_t[:, ::1] pairs):
+def keep_near_sparse(
+    const double[::1] differences,  # IN
+    const int64_t[::1] starts,      # IN
+    ball,
+    uint32_t[:, ::1] pairs,         # IN and OUT
+):
     """keep_near for sparse rows, given each pair's stored differences in column order. Zeros add nothing."""
     cdef Ball view = view_ball(ball)
     cdef Py_ssize_t k, j, n_kept = 0

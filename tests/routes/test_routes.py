@@ -13,9 +13,9 @@ from gridclust._base import threads as _threads
 from gridclust._geometry.ball import Ball
 from gridclust._inputs.tables import find_bounds, read_weights
 from gridclust._routes import choose as _routes
-from gridclust._routes import general as _general
 from gridclust._routes import products as _products
 from gridclust._routes import tree as _tree
+from gridclust._routes import tuning
 from gridclust._routes.grid import planning
 from gridclust._routes.grid.route import cluster_on_grid
 from gridclust._routes.grid.stencil import clique_side
@@ -65,9 +65,7 @@ def test_all_routes_and_cell_sides_agree(seed):
     min_samples, weights = int(rng.choice([2, 6, 50, 200])), draw_weights(rng, n)
     ball, density = Ball(eps, dim), Density.of(min_samples, *read_weights(weights, n, SERIAL))
     found = [
-        _tree.cluster_in_tree(
-            X, _tree.build_tree(X, np.arange(n, dtype=np.uint32), ball, SERIAL), ball, density, SERIAL
-        ),
+        _tree.cluster_in_tree(X, _tree.build_tree(X, SERIAL), ball, density, SERIAL),
         _pairs.cluster_streamed(_products.ProductFinder(X, ball), n, density, SERIAL),
         _pairs.cluster_streamed(_products.ProductFinder(sparse.csr_matrix(X), ball), n, density, SERIAL),
     ]
@@ -144,9 +142,9 @@ def test_pairs_beyond_the_budget_are_found_again(monkeypatch):
 def test_block_edges(metric, algorithm, monkeypatch):
     X = blobs(700, 14, centers=6) + 1
     whole = DBSCAN(0.06, metric=metric, algorithm=algorithm).fit_predict(X)
-    monkeypatch.setattr(_products, "ROWS", 100)
-    monkeypatch.setattr(_products, "COLUMNS", 200)
-    monkeypatch.setattr(_general, "MOST_PAIRS", 1)
+    monkeypatch.setattr(tuning, "BLOCK_ROWS", 100)
+    monkeypatch.setattr(tuning, "BLOCK_COLUMNS", 200)
+    monkeypatch.setattr(tuning, "MOST_PAIRS", 1)
     model = DBSCAN(0.06, metric=metric, algorithm=algorithm, n_jobs=2).fit(X)
     assert whole.max() > 1
     assert_array_equal(model.labels_, whole)

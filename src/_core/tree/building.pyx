@@ -1,4 +1,4 @@
-"""Building the k-d tree."""
+"""Building the k-d tree: each node is split at the middle of its most varied column, down to the leaves."""
 
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport uint32_t
@@ -7,7 +7,7 @@ from gridclust._core.common.base cimport greater, lesser, resized, scramble
 from gridclust._core.tree.nodes cimport LEAF, Node, is_leaf, lower_half, slot_of, upper_half
 
 
-cdef struct Job:
+cdef struct Builder:
     const double* points
     Py_ssize_t n_points, dim
     uint32_t* rows
@@ -15,16 +15,17 @@ cdef struct Job:
     double* sums    # scratch, two a column
 
 
-cdef Py_ssize_t most_varied_axis(const Job* job, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i, k, best = 0, dim = job.dim, n_sampled = min(n, 24 + n // 64, 256)
-    cdef const double* origin = job.points + job.rows[start] * dim
+cdef Py_ssize_t most_varied_axis(const Builder* builder, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+    """The column with the greatest variance in a sample of the n rows from `start` on."""
+    cdef Py_ssize_t i, k, best = 0, dim = builder.dim, n_sampled = min(n, 24 + n // 64, 256)
+    cdef const double* origin = builder.points + builder.rows[start] * dim
     cdef const double* point
-    cdef double* sums = job.sums
-    cdef double* squares = job.sums + dim
+    cdef double* sums = builder.sums
+    cdef double* squares = builder.sums + dim
     for k in range(dim):
         sums[k] = squares[k] = 0
     for i in range(n_sampled):
-        point = job.points + job.rows[start + i * n // n_sampled] * dim
+        point = builder.points + builder.rows[start + i * n // n_sampled] * dim
         for k in range(dim):
             sums[k] += point[k] - origin[k]
             squares[k] += (point[k] - origin[k]) * (point[k] - origin[k])
@@ -35,9 +36,13 @@ cdef Py_ssize_t most_varied_axis(const Job* job, Py_ssize_t start, Py_ssize_t n)
     return best
 
 
-cdef inline Py_ssize_t move_forward(
+cdef inline Py_ssize_t partition(
     double* values, uint32_t* rows, Py_ssize_t start, Py_ssize_t stop, double pivot, bint or_equal
 ) noexcept nogil:
+    """Move the values below the pivot to the front, with their rows, and return where they end.
+
+    Every value is swapped, and only the end depends on the comparison, so there is no branch to mispredict.
+    """
     cdef Py_ssize_t i
     cdef double value
     for i in range(start, stop):
@@ -48,20 +53,23 @@ cdef inline Py_ssize_t move_forward(
     return start
 
 
-cdef void cut(const Job* job, Node node) noexcept nogil:
-    """Order the node's rows so that its lower half holds the lower values of one column."""
-    cdef Py_ssize_t i, start = node.first * LEAF, stop = min(node.last * LEAF, job.n_points)
-    cdef Py_ssize_t middle = upper_half(node).first * LEAF, axis = most_varied_axis(job, start, stop - start)
-    cdef double* values = job.values
+cdef void split(const Builder* builder, Node node) noexcept nogil:
+    """Order the node's rows so that its lower half holds the lower values of one column.
+
+    This is quickselect: nothing before `start` is greater than anything after it, and likewise at `stop`.
+    """
+    cdef Py_ssize_t i, start = node.first * LEAF, stop = min(node.last * LEAF, builder.n_points)
+    cdef Py_ssize_t middle = upper_half(node).first * LEAF, axis = most_varied_axis(builder, start, stop - start)
+    cdef double* values = builder.values
     cdef double a, b, pivot
     for i in range(start, stop):
-        values[i] = job.points[job.rows[i] * job.dim + axis]
+        values[i] = builder.points[builder.rows[i] * builder.dim + axis]
     while start < middle < stop:
         a, b = values[start + (scramble(start + stop) >> 32) % (stop - start)], values[middle]
         pivot = greater(lesser(a, b), lesser(greater(a, b), values[stop - 1]))
-        i = move_forward(values, job.rows, start, stop, pivot, False)
-        if i == start:
-            i = move_forward(values, job.rows, start, stop, pivot, True)
+        i = partition(values, builder.rows, start, stop, pivot, False)
+        if i == start:  # the pivot is the least value, so its copies go first
+            i = partition(values, builder.rows, start, stop, pivot, True)
             if i >= middle:
                 return
         if i > middle:
@@ -70,36 +78,43 @@ cdef void cut(const Job* job, Node node) noexcept nogil:
             start = i
 
 
-cdef void grow(const Job* job, Node node, double* leaves, double* boxes) noexcept nogil:
-    cdef Py_ssize_t j, k, dim = job.dim
+cdef void build_below(const Builder* builder, Node node, double* leaves, double* boxes) noexcept nogil:
+    cdef Py_ssize_t j, k, dim = builder.dim
     cdef double* box = boxes + slot_of(node) * 2 * dim
     cdef const double* point
     if not is_leaf(node):
-        cut(job, node)
-        grow(job, lower_half(node), leaves, boxes)
-        grow(job, upper_half(node), leaves, boxes)
+        split(builder, node)
+        build_below(builder, lower_half(node), leaves, boxes)
+        build_below(builder, upper_half(node), leaves, boxes)
         return
     for j in range(LEAF):
-        point = job.points + job.rows[min(node.first * LEAF + j, job.n_points - 1)] * dim
+        point = builder.points + builder.rows[min(node.first * LEAF + j, builder.n_points - 1)] * dim
         for k in range(dim):
             leaves[(node.first * dim + k) * LEAF + j] = point[k]
             box[k] = lesser(box[k], point[k]) if j else point[k]
             box[dim + k] = greater(box[dim + k], point[k]) if j else point[k]
 
 
-def grow_node(const double[:, ::1] points, tree, double[::1] scratch, bint whole, Py_ssize_t first, Py_ssize_t last):
-    """Cut the node of leaves first to last - 1 once, or all the way down to its filled leaves."""
+def build_node(
+    const double[:, ::1] points,  # IN
+    tree,                         # OUT: the node's rows and, if `whole`, its leaves and their boxes
+    double[::1] scratch,          # OUT, by place
+    bint whole,
+    Py_ssize_t first,
+    Py_ssize_t last,
+):
+    """Split the node of leaves first to last - 1 once, or all the way down to its filled leaves."""
     cdef uint32_t[::1] rows = tree.rows
     cdef double[:, :, ::1] leaves = tree.leaves
     cdef double[:, ::1] boxes = tree.boxes
-    cdef Job job = Job(&points[0, 0], rows.shape[0], points.shape[1], &rows[0], &scratch[0], NULL)
-    job.sums = <double*>resized(NULL, 2 * job.dim * sizeof(double))
+    cdef Builder builder = Builder(&points[0, 0], rows.shape[0], points.shape[1], &rows[0], &scratch[0], NULL)
+    builder.sums = <double*>resized(NULL, 2 * builder.dim * sizeof(double))
     with nogil:
         if whole:
-            grow(&job, Node(first, last), &leaves[0, 0, 0], &boxes[0, 0])
+            build_below(&builder, Node(first, last), &leaves[0, 0, 0], &boxes[0, 0])
         else:
-            cut(&job, Node(first, last))
-    PyMem_RawFree(job.sums)
+            split(&builder, Node(first, last))
+    PyMem_RawFree(builder.sums)
 
 
 cdef const double* enclose(double* boxes, Py_ssize_t dim, Node node) noexcept nogil:
@@ -114,7 +129,7 @@ cdef const double* enclose(double* boxes, Py_ssize_t dim, Node node) noexcept no
     return box
 
 
-def box_nodes(double[:, ::1] boxes):
+def fill_boxes(double[:, ::1] boxes):  # IN and OUT
     """Given the boxes of the leaves, fill in the others."""
     with nogil:
         enclose(&boxes[0, 0], boxes.shape[1] // 2, Node(0, (boxes.shape[0] + 1) // 2))
@@ -126,7 +141,7 @@ cdef uint32_t lowest_below(uint32_t* lowest, Node node) noexcept nogil:
     return lowest[slot_of(node)]
 
 
-def raise_lowest(uint32_t[::1] lowest):
+def fill_lowest(uint32_t[::1] lowest):  # IN and OUT
     """Given the lowest number in each leaf's slot, fill in the others."""
     with nogil:
         lowest_below(&lowest[0], Node(0, (lowest.shape[0] + 1) // 2))

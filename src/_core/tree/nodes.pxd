@@ -1,6 +1,16 @@
-# The k-d tree. It has no pointers: a node is a range of leaves, cut in the middle.
+# The k-d tree. It has no pointers: a node is a range of leaves, split in the middle.
+#
+# What is kept for each node, such as its box, is in an array by *slot*. Leaves take the even slots, and each other
+# node the odd slot between its halves. With five leaves:
+#
+#     slot    0     1     2     3     4     5     6     7     8
+#                             [0,5)
+#                 [0,2)                   [2,5)
+#           [0,1)       [1,2)       [2,3)             [3,5)
+#                                               [3,4)       [4,5)
 #
 # A leaf holds LEAF points column by column, so that one point is measured against all of them in vector steps.
+# The last leaf is filled up with copies of its last point. A point's position in the leaves is its *place*.
 
 from libc.stdint cimport uint32_t, uint64_t
 
@@ -11,14 +21,20 @@ cdef enum:
     LEAF = 32
 
 
-cdef struct Tree:  # see gridclust._routes.tree.Tree
+cdef struct Tree:  # see gridclust._routes.kdtree.Tree
     const double* leaves
     const double* boxes  # by slot
     Py_ssize_t n_points, n_leaves, dim
 
 
 cdef struct Node:
-    Py_ssize_t first, last
+    Py_ssize_t first, last  # the leaves from first to last - 1
+
+
+cdef struct Work:  # what searches have done; the choice of route goes by it
+    Py_ssize_t boxes   # tested
+    Py_ssize_t leaves  # measured
+    Py_ssize_t points  # handled one by one
 
 
 cdef inline Tree view_tree(tree) except *:
@@ -40,7 +56,6 @@ cdef inline Node upper_half(Node node) noexcept nogil:
 
 
 cdef inline Py_ssize_t slot_of(Node node) noexcept nogil:
-    """Leaves take the even slots, and each other node the odd one at its cut."""
     return 2 * node.first if is_leaf(node) else 2 * upper_half(node).first - 1
 
 
@@ -61,7 +76,7 @@ cdef inline void read_point(const Tree* tree, Py_ssize_t place, double* point) n
 cdef inline void measure_in(
     const Ball* ball, int norm, const double* point, const double* leaf, double* out
 ) noexcept nogil:
-    cdef double totals[16]
+    cdef double totals[16]  # half a leaf's sums stay in registers
     cdef Py_ssize_t half, k, j
     for half in range(2):
         for j in range(16):
@@ -96,10 +111,11 @@ cdef inline uint32_t near_in_leaf(
     cdef Py_ssize_t j
     cdef uint64_t bits = 0
     measure_leaf(tree, ball, point, leaf, totals)
-    for j in range(LEAF if ball.norm == MINKOWSKI else 0):
-        if ball.surely < totals[j] <= ball.limit:
-            if not near_by_pow(ball, point, tree.leaves + leaf * tree.dim * LEAF + j, LEAF):
-                totals[j] = 2 * ball.limit
+    if ball.norm == MINKOWSKI:  # the totals are only lower bounds, so those close to the limit are measured again
+        for j in range(LEAF):
+            if ball.surely < totals[j] <= ball.limit:
+                if not near_by_pow(ball, point, tree.leaves + leaf * tree.dim * LEAF + j, LEAF):
+                    totals[j] = 2 * ball.limit
     for j in range(LEAF):
         bits |= <uint64_t>(totals[j] <= ball.limit) << j
     return <uint32_t>(bits & ((1ULL << min(<Py_ssize_t>LEAF, tree.n_points - leaf * LEAF)) - 1))

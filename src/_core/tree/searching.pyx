@@ -1,4 +1,11 @@
-"""The stages on the k-d tree. Whole boxes are accepted or rejected, and subtrees in one cluster are skipped."""
+"""DBSCAN's stages on the k-d tree. Each searches from one point at a time, and returns the work that it did.
+
+        .---.            A box that the ball does not reach is skipped.
+      /  [c]  \\  [a]     One that it covers is taken whole, with no point measured.
+     |    p    |         Any other is opened: its halves are searched or, if it is a leaf, its points are measured.
+      \\     [ b ]
+        '---'            a: not reached    b: opened    c: covered
+"""
 
 import numpy as np
 
@@ -9,57 +16,73 @@ from gridclust._core.geometry.metric cimport AnyNormND, all_near, some_near, vie
 from gridclust._core.stages.density cimport OPEN, Tally, conclude, deficit_of, is_open, verdict, view_sums, view_tally
 from gridclust._core.stages.unionfind cimport find, join
 from gridclust._core.tree.nodes cimport (
-    LEAF, Node, Tree, box_of, is_leaf, lower_half, near_in_leaf, read_point, slot_of, stop_of, upper_half, view_tree,
+    LEAF, Node, Tree, Work, box_of, is_leaf, lower_half, near_in_leaf, read_point, slot_of, stop_of, upper_half,
+    view_tree,
 )
 
 
-cdef struct Search:
+cdef struct Search:  # see gridclust._routes.tree.RangeSearch
     Tree tree
     AnyNormND shape
     const uint8_t* is_small  # by slot: whether a ball could hold the whole box
     const double* point
+    Work work
 
 
 cdef struct Count:
     Tally tally
-    const int64_t* gains  # as in counting.pyx, by leaf
-    const int64_t* losses
-    Py_ssize_t home
-    int64_t deficit, least, most  # the last two bound the weight of the nodes not yet visited
+    const int64_t* gains   # the positive weight before each leaf; NULL if all points weigh 1
+    const int64_t* losses  # the negative weight; NULL if there is none
+    Py_ssize_t home        # the point's own leaf
+    int64_t deficit        # the weight that the point still lacks
+    int64_t least, most    # bounds on what the nodes not yet visited can add
 
 
 cdef struct Link:
     uint32_t* parent
     uint32_t* is_joined  # by slot: whether all its points are known to be in one cluster
-    Py_ssize_t place
-    uint32_t root
+    Py_ssize_t place     # of the point that is searched from
+    uint32_t root        # of its set, when last seen
 
 
-cdef Search start_search(tree, ball) except *:
-    cdef const uint8_t[::1] is_small = tree.is_small
-    return Search(view_tree(tree), AnyNormND(view_ball(ball)), &is_small[0], NULL)
+cdef Search view_search(range_search) except *:
+    cdef const uint8_t[::1] is_small = range_search.is_small
+    cdef AnyNormND shape = AnyNormND(view_ball(range_search.ball))
+    return Search(view_tree(range_search.tree), shape, &is_small[0], NULL, Work(0, 0, 0))
 
 
-cdef inline bint reaches(const Search* search, Node node) noexcept nogil:
+cdef tuple work_of(const Search* search):
+    return search.work.boxes, search.work.leaves, search.work.points
+
+
+cdef inline bint reaches(Search* search, Node node) noexcept nogil:
+    search.work.boxes += 1
     return some_near(&search.shape, search.point, search.point, box_of(&search.tree, node))
 
 
-cdef inline bint covers(const Search* search, Node node) noexcept nogil:
-    return search.is_small[slot_of(node)] and all_near(
-        &search.shape, search.point, search.point, box_of(&search.tree, node)
-    )
+cdef inline bint covers(Search* search, Node node) noexcept nogil:
+    if not search.is_small[slot_of(node)]:
+        return False
+    search.work.boxes += 1
+    return all_near(&search.shape, search.point, search.point, box_of(&search.tree, node))
 
 
-cdef inline uint32_t near_bits(const Search* search, Node leaf) noexcept nogil:
+cdef inline uint32_t near_bits(Search* search, Node leaf) noexcept nogil:
+    search.work.leaves += 1
     return near_in_leaf(&search.tree, &search.shape.ball, search.point, leaf.first)
 
 
-cdef inline Py_ssize_t first_place(Node leaf, uint32_t bits) noexcept nogil:
+cdef inline Py_ssize_t first_place(Search* search, Node leaf, uint32_t bits) noexcept nogil:
+    """The place of the leaf's point that has the lowest of the bits."""
+    search.work.points += 1
     return leaf.first * LEAF + count_bits(~bits & (bits - 1))
 
 
-cdef bint count_below(const Search* search, Count* count, Node node) noexcept nogil:
-    """Count the neighbours in a node. Returns True as soon as the point is decided."""
+cdef bint count_below(Search* search, Count* count, Node node) noexcept nogil:
+    """Count the neighbours in a node, the point's own side first. Returns True as soon as the point is decided.
+
+    It is core once it has enough whatever the other nodes hold, and not core once they cannot make up what it lacks.
+    """
     cdef int64_t gain = stop_of(&search.tree, node) - node.first * LEAF, loss = 0
     cdef uint32_t bits
     if count.gains:
@@ -75,7 +98,7 @@ cdef bint count_below(const Search* search, Count* count, Node node) noexcept no
         elif count.gains:
             bits = near_bits(search, node)
             while bits:
-                count.deficit -= count.tally.weights[first_place(node, bits)]
+                count.deficit -= count.tally.weights[first_place(search, node, bits)]
                 bits &= bits - 1
         else:
             count.deficit -= count_bits(near_bits(search, node))
@@ -85,17 +108,24 @@ cdef bint count_below(const Search* search, Count* count, Node node) noexcept no
 
 
 def find_cores(
-    tree, ball, tally, const int64_t[::1] gains, const int64_t[::1] losses, Py_ssize_t start, Py_ssize_t stop
+    range_search,                # IN
+    tally,                       # OUT: its states and deficits, by place
+    const int64_t[::1] gains,    # IN
+    const int64_t[::1] losses,   # IN
+    const uint32_t[::1] places,  # IN
+    Py_ssize_t start,
+    Py_ssize_t stop,
 ):
-    """Decide the open points at places start to stop."""
-    cdef Search search = start_search(tree, ball)
+    """Decide the open points among places[start:stop]."""
+    cdef Search search = view_search(range_search)
     cdef double[::1] point = np.empty(search.tree.dim)
-    cdef Py_ssize_t place, n_leaves = search.tree.n_leaves
+    cdef Py_ssize_t i, place, n_leaves = search.tree.n_leaves
     cdef Count count
     count.tally, search.point = view_tally(tally), &point[0]
     count.gains, count.losses = view_sums(gains), view_sums(losses)
     with nogil:
-        for place in range(start, stop):
+        for i in range(start, stop):
+            place = places[i]
             if not is_open(&count.tally, place):
                 continue
             read_point(&search.tree, place, &point[0])
@@ -106,9 +136,11 @@ def find_cores(
                 count.tally.states[place] = verdict(&count.tally, count.deficit, count.least, count.most)
             else:
                 conclude(&count.tally, place, count.deficit)
+    return work_of(&search)
 
 
-cdef inline bint in_one_cluster(const Search* search, const Link* link, Node node) noexcept nogil:
+cdef inline bint in_one_cluster(Search* search, const Link* link, Node node) noexcept nogil:
+    """Whether a leaf's points are in one set, or a node's halves are both known to be joined, and to each other."""
     cdef Py_ssize_t place
     cdef Node lower = lower_half(node), upper = upper_half(node)
     cdef uint32_t root
@@ -119,12 +151,18 @@ cdef inline bint in_one_cluster(const Search* search, const Link* link, Node nod
         )
     root = find(link.parent, <uint32_t>(node.first * LEAF))
     for place in range(stop_of(&search.tree, node) - 1, node.first * LEAF, -1):
+        search.work.points += 1
         if find(link.parent, <uint32_t>place) != root:
             return False
     return True
 
 
-cdef void link_below(const Search* search, Link* link, Node node) noexcept nogil:
+cdef void link_below(Search* search, Link* link, Node node) noexcept nogil:
+    """Join the point to its neighbours in a node. Later places are left to their own searches.
+
+    Sets only ever merge, so a node that is once in one cluster stays so, whatever other threads do. Such a node is
+    skipped if the point is in that cluster already, and otherwise one neighbour in it is enough.
+    """
     cdef Py_ssize_t place, start = node.first * LEAF
     cdef uint32_t bits
     cdef uint32_t* is_joined = link.is_joined + slot_of(node)
@@ -134,15 +172,19 @@ cdef void link_below(const Search* search, Link* link, Node node) noexcept nogil
     if link.place >= node.last * LEAF and not reaches(search, node):
         return
     if covers(search, node):
-        for place in range(start, start + 1 if joined else stop_of(&search.tree, node)):
-            link.root = join(link.parent, link.root, <uint32_t>place)
-        store(is_joined, True)
+        link.root = join(link.parent, link.root, <uint32_t>start)
+        if not joined:
+            for place in range(start + 1, stop_of(&search.tree, node)):
+                link.root = join(link.parent, link.root, <uint32_t>place)
+            store(is_joined, True)
         return
     if is_leaf(node):
         bits = near_bits(search, node)
         while bits:
-            link.root = join(link.parent, link.root, <uint32_t>first_place(node, bits))
-            bits = 0 if joined else bits & (bits - 1)
+            link.root = join(link.parent, link.root, <uint32_t>first_place(search, node, bits))
+            if joined:
+                break
+            bits &= bits - 1
     else:  # the nearer half first: once we are in a cluster, its other subtrees are skipped
         link_below(search, link, upper_half(node))
         link_below(search, link, lower_half(node))
@@ -150,9 +192,15 @@ cdef void link_below(const Search* search, Link* link, Node node) noexcept nogil
         store(is_joined, True)
 
 
-def link_cores(tree, ball, uint32_t[::1] parent, uint32_t[::1] is_joined, Py_ssize_t start, Py_ssize_t stop):
+def link_cores(
+    range_search,             # IN
+    uint32_t[::1] parent,     # IN and OUT, by place
+    uint32_t[::1] is_joined,  # IN and OUT, by slot
+    Py_ssize_t start,
+    Py_ssize_t stop,
+):
     """In a tree of core points, join those at places start to stop to the ones before them."""
-    cdef Search search = start_search(tree, ball)
+    cdef Search search = view_search(range_search)
     cdef double[::1] point = np.empty(search.tree.dim)
     cdef Link link = Link(&parent[0], &is_joined[0], 0, 0)
     cdef Py_ssize_t place
@@ -162,11 +210,13 @@ def link_cores(tree, ball, uint32_t[::1] parent, uint32_t[::1] is_joined, Py_ssi
             read_point(&search.tree, place, &point[0])
             link.place, link.root = place, find(link.parent, <uint32_t>place)
             link_below(&search, &link, Node(0, search.tree.n_leaves))
+    return work_of(&search)
 
 
 cdef uint32_t lowest_below(
-    const Search* search, const uint32_t* numbers, const uint32_t* lowest, Node node, uint32_t best
+    Search* search, const uint32_t* numbers, const uint32_t* lowest, Node node, uint32_t best
 ) noexcept nogil:
+    """The lowest number of a neighbour in the node, or `best` if that is lower. Nodes with none lower are skipped."""
     cdef uint32_t bits
     cdef Node first = lower_half(node), second = upper_half(node)
     if lowest[slot_of(node)] >= best or not reaches(search, node):
@@ -176,7 +226,7 @@ cdef uint32_t lowest_below(
     if is_leaf(node):
         bits = near_bits(search, node)
         while bits:
-            best = min(best, numbers[first_place(node, bits)])
+            best = min(best, numbers[first_place(search, node, bits)])
             bits &= bits - 1
         return best
     if lowest[slot_of(second)] < lowest[slot_of(first)]:
@@ -185,11 +235,17 @@ cdef uint32_t lowest_below(
 
 
 def attach_borders(
-    tree, ball, const uint32_t[::1] numbers, const uint32_t[::1] lowest, const double[:, ::1] points,
-    const uint32_t[::1] rows, uint32_t[::1] marks, Py_ssize_t start, Py_ssize_t stop,
+    range_search,                 # IN
+    const uint32_t[::1] numbers,  # IN, by place
+    const uint32_t[::1] lowest,   # IN, by slot
+    const double[:, ::1] points,  # IN
+    uint32_t[::1] marks,          # OUT, by row of the points
+    const uint32_t[::1] rows,     # IN
+    Py_ssize_t start,
+    Py_ssize_t stop,
 ):
     """Mark rows[start:stop] of the points as border or noise, by a tree of core points."""
-    cdef Search search = start_search(tree, ball)
+    cdef Search search = view_search(range_search)
     cdef Py_ssize_t i
     with nogil:
         for i in range(start, stop):
@@ -197,17 +253,18 @@ def attach_borders(
             marks[rows[i]] = BORDER | lowest_below(
                 &search, &numbers[0], &lowest[0], Node(0, search.tree.n_leaves), NOISE
             )
+    return work_of(&search)
 
 
-cdef Py_ssize_t leaves_cut(const Search* search, Node node) noexcept nogil:
+cdef Py_ssize_t leaves_cut(Search* search, Node node) noexcept nogil:
     if not reaches(search, node) or covers(search, node):
         return 0
     return 1 if is_leaf(node) else leaves_cut(search, lower_half(node)) + leaves_cut(search, upper_half(node))
 
 
-def share_measured(tree, ball, const double[:, ::1] points):
+def share_measured(range_search, const double[:, ::1] points):
     """The share of the leaves that a search from these points has to measure."""
-    cdef Search search = start_search(tree, ball)
+    cdef Search search = view_search(range_search)
     cdef Py_ssize_t i, total = 0
     with nogil:
         for i in range(points.shape[0]):

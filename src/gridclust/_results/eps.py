@@ -18,8 +18,8 @@ from .._geometry.ball import EUCLIDEAN, Ball
 from .._geometry.base import Geometry
 from .._geometry.metrics import geometry_of
 from .._inputs.parameters import check_count, check_n_jobs
-from .._routes.choose import ALWAYS_TREE
-from .._routes.tree import build_tree
+from .._routes.kdtree import build_tree
+from .._routes.tuning import ALWAYS_TREE
 
 ENOUGH_FOR_A_CURVE = 20_000
 OFF_THE_TIE = 1 + math.pi * 1e-5  # far more than rounding, and not a round number, which a lattice would hit again
@@ -83,13 +83,15 @@ def _by_search(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int
 
 
 def _by_tree(points: Floats, asked: Array, k: int, ball: Ball, pool: ThreadPool) -> Floats:
-    tree = build_tree(points, np.arange(len(points), dtype=np.uint32), ball, pool)
+    tree = build_tree(points, pool)
     is_asked = np.zeros(len(points), bool)
     is_asked[asked] = True
-    places, reduced = np.flatnonzero(is_asked[tree.rows]).astype(np.uint32), np.empty(len(asked))
-    pool.map(partial(nearest.find_kth, tree, ball, k, places, reduced), pool.ranges(len(asked), max(1, 2**18 // k)))
+    places, reduced = np.flatnonzero(is_asked[tree.rows]).astype(np.uint32), np.empty(len(points))
+    pool.map(
+        partial(nearest.find_kth, tree, ball.norm, k, reduced, places), pool.ranges(len(asked), max(1, 2**18 // k))
+    )
     by_row = np.empty(len(points))
-    by_row[tree.rows[places]] = reduced
+    by_row[tree.rows] = reduced
     return by_row[asked]
 
 

@@ -15,13 +15,12 @@ from .._inputs.tables import Bounds, find_bounds
 from .._stages.density import Density
 from .._stages.numbering import merge_apart
 from .._stages.pairs import PairIndex, cluster_streamed
+from . import tuning
 from .grid.index import index_on_grid
 from .grid.route import cluster_on_grid
+from .kdtree import Tree, build_tree
 from .products import ProductFinder
-from .tree import Tree, TreeIndex, build_tree, cluster_in_tree
-
-MOST_GRIDS = 4  # strays get a grid of their own, and so do theirs; the last go to a tree
-ALWAYS_TREE = 12  # columns
+from .tree import RangeSearch, TreeIndex, cluster_in_tree
 
 
 class Index(Protocol):
@@ -30,7 +29,12 @@ class Index(Protocol):
 
 
 def cluster_points(
-    points: Any, ball: Ball, density: Density, pool: ThreadPool, bounds: Bounds | None = None, grids: int = MOST_GRIDS
+    points: Any,
+    ball: Ball,
+    density: Density,
+    pool: ThreadPool,
+    bounds: Bounds | None = None,
+    grids: int = tuning.MOST_GRIDS,
 ) -> Marks:
     """Mark finite float64 points: a C-ordered array of two or more columns, or a CSR matrix with a Euclidean ball."""
     on_grid = grids and _suits_grid(points, ball)
@@ -40,12 +44,14 @@ def cluster_points(
             return marks
         stray_marks = cluster_points(points.take(strays, axis=0), ball, density.take(strays), pool, None, grids - 1)
         return merge_apart(marks, strays, stray_marks, pool)
-    if tree := _plant_if_it_prunes(points, ball, pool):
+    if tree := _tree_if_it_prunes(points, ball, pool):
         return cluster_in_tree(points, tree, ball, density, pool)
     return cluster_streamed(ProductFinder(points, ball), points.shape[0], density, pool)
 
 
-def index_cores(cores: Any, numbers: Marks, ball: Ball, pool: ThreadPool, grids: int = MOST_GRIDS) -> list[Index]:
+def index_cores(
+    cores: Any, numbers: Marks, ball: Ball, pool: ThreadPool, grids: int = tuning.MOST_GRIDS
+) -> list[Index]:
     """Indexes that hold the core points between them."""
     if cores.shape[0] == 0:
         return []
@@ -53,8 +59,8 @@ def index_cores(cores: Any, numbers: Marks, ball: Ball, pool: ThreadPool, grids:
     if on_grid and (found := index_on_grid(cores, numbers, find_bounds(cores, pool), ball, pool)):
         index, strays = found
         return [index, *index_cores(cores.take(strays, axis=0), numbers.take(strays), ball, pool, grids - 1)]
-    if tree := _plant_if_it_prunes(cores, ball, pool):
-        return [TreeIndex(tree, numbers.take(tree.rows), ball)]
+    if tree := _tree_if_it_prunes(cores, ball, pool):
+        return [TreeIndex(RangeSearch.of(tree, ball), numbers.take(tree.rows))]
     return [PairIndex(ProductFinder(cores, ball), numbers)]
 
 
@@ -70,14 +76,14 @@ def _suits_grid(points: Any, ball: Ball) -> bool:
     return ball.dim <= 3 and ball.is_round and isinstance(points, np.ndarray)
 
 
-def _plant_if_it_prunes(points: Floats, ball: Ball, pool: ThreadPool) -> Tree | None:
+def _tree_if_it_prunes(points: Floats, ball: Ball, pool: ThreadPool) -> Tree | None:
     """A tree of the points, unless matrix products would be faster."""
-    has_choice = ball.norm == EUCLIDEAN and ball.dim > ALWAYS_TREE
+    has_choice = ball.norm == EUCLIDEAN and ball.dim > tuning.ALWAYS_TREE
     if sparse.issparse(points) or (has_choice and len(points) < 2000):
         return None
-    tree = build_tree(points, np.arange(len(points), dtype=np.uint32), ball, pool)
+    tree = build_tree(points, pool)
     if has_choice:
-        share = share_measured(tree, ball, np.ascontiguousarray(points[:: len(points) // 24]))
+        share = share_measured(RangeSearch.of(tree, ball), np.ascontiguousarray(points[:: len(points) // 24]))
         if share * 0.2 * (ball.dim + 4) > 0.012 * ball.dim + 0.2:  # nanoseconds a pair, either way
             return None
     return tree

@@ -14,8 +14,7 @@ from sklearn.neighbors import BallTree, NearestNeighbors
 from .._base.threads import ThreadPool
 from .._base.types import Array, Rows
 from .._geometry.base import Geometry
-
-MOST_PAIRS = 1 << 23  # in one chunk, unless that would leave it under 128 queries
+from . import tuning
 
 
 class GeneralFinder:
@@ -40,7 +39,7 @@ class GeneralFinder:
 
     def _pairs(self, queries: Any, pool: ThreadPool, upper_only: bool) -> Iterator[Rows]:
         n_queries = queries.shape[0]
-        step = max(128, min(MOST_PAIRS // self.points.shape[0], max(2048, n_queries // 8)))
+        step = max(tuning.LEAST_QUERIES, min(tuning.MOST_PAIRS // self.points.shape[0], max(2048, n_queries // 8)))
         if self.tree is None or not _suits_tree(queries):
             for start in pool.each(range(0, n_queries, step), "measuring"):
                 first = start if upper_only else 0

@@ -13,14 +13,13 @@ from .._base.threads import ThreadPool
 from .._base.types import Array, Rows
 from .._core import products
 from .._geometry.ball import Ball
-
-ROWS, COLUMNS = 1024, 2048  # of a block
+from . import tuning
 
 
 class Scaled(NamedTuple):
     points: Any  # as given, for the exact test
     rough: Any  # float32, centred, in units of eps
-    bars: Array  # see products.sift_block
+    bounds: Array  # see products.select_pairs
 
 
 class ProductFinder:
@@ -50,18 +49,19 @@ class ProductFinder:
                 squares = np.bincount(owners, np.square(rough.data, dtype=np.float64), len(n_terms))
             else:
                 rough, n_terms = np.empty(points.shape, np.float32), points.shape[1]
-                for start in range(0, len(points), ROWS):
-                    rough[start : start + ROWS] = (points[start : start + ROWS] - self.centre) / self.ball.eps
+                for start in range(0, len(points), tuning.BLOCK_ROWS):
+                    block = slice(start, start + tuning.BLOCK_ROWS)
+                    rough[block] = (points[block] - self.centre) / self.ball.eps
                 squares = np.einsum("ij,ij->i", rough, rough).astype(np.float64)
             error = (n_terms + 8) * 2.0**-22 * (squares + 1)
-            bars = ((squares - 0.5 + np.array([[-1], [1]]) * error) / 2).astype(np.float32)
+            bounds = ((squares - 0.5 + np.array([[-1], [1]]) * error) / 2).astype(np.float32)
         if (too_large := ~(squares < 1e30) | (not self.ball.is_round)).any():  # all their pairs get the exact test
-            bars[:, too_large] = [[-np.inf], [np.inf]]
+            bounds[:, too_large] = [[-np.inf], [np.inf]]
             if self.is_sparse:
                 rough.data[too_large[owners]] = 0
             else:
                 rough[too_large] = 0
-        return Scaled(points, rough, bars)
+        return Scaled(points, rough, bounds)
 
     def _sparse_centre(self, shape: tuple[int, int]) -> Any:
         values, columns = np.tile(self.centre, shape[0]), np.tile(self.filled, shape[0])
@@ -70,14 +70,16 @@ class ProductFinder:
     def _pairs(self, queries: Scaled, pool: ThreadPool) -> Iterator[Rows]:
         upper_only = queries is self.own
         n_rows, n_columns = queries.rough.shape[0], self.own.rough.shape[0]
-        step = ROWS if n_rows > 8 * ROWS else ROWS // 4  # less of a small triangle is wasted
-        found = np.empty((min(step, n_rows) * min(COLUMNS, n_columns), 2), np.uint32)
+        step = tuning.BLOCK_ROWS
+        if n_rows <= 8 * step:  # less of a small triangle is wasted
+            step //= 4
+        found = np.empty((min(step, n_rows) * min(tuning.BLOCK_COLUMNS, n_columns), 2), np.uint32)
         space, n_threads = np.empty(len(found), np.float32), count_openmp_threads(pool.n_jobs)
-        for column in pool.each(range(0, n_columns, COLUMNS), "measuring"):
-            right = self.own.rough[column : column + COLUMNS].T
+        for column in pool.each(range(0, n_columns, tuning.BLOCK_COLUMNS), "measuring"):
+            right = self.own.rough[column : column + tuning.BLOCK_COLUMNS].T
             right = right.tocsr() if self.is_sparse else right
-            column_bars = self.own.bars[:, column : column + COLUMNS].copy()
-            for row in range(0, min(n_rows, column + COLUMNS) if upper_only else n_rows, step):
+            column_bounds = self.own.bounds[:, column : column + tuning.BLOCK_COLUMNS].copy()
+            for row in range(0, min(n_rows, column + tuning.BLOCK_COLUMNS) if upper_only else n_rows, step):
                 left = queries.rough[row : row + step]
                 skipped = max(0, row - column) if upper_only and not self.is_sparse else 0
                 dots = space[: left.shape[0] * (right.shape[1] - skipped)].reshape(left.shape[0], -1)
@@ -85,8 +87,8 @@ class ProductFinder:
                     (left @ right).toarray(out=dots)
                 else:
                     multiply(left, right[:, skipped:], dots, n_threads)
-                bars = queries.bars[:, row : row + step].copy(), column_bars[:, skipped:].copy()
-                n_sure, n_unsure = products.sift_block(dots, *bars, row, column + skipped, upper_only, found)
+                bounds = queries.bounds[:, row : row + step].copy(), column_bounds[:, skipped:].copy()
+                n_sure, n_unsure = products.select_pairs(dots, *bounds, row, column + skipped, upper_only, found)
                 yield found[:n_sure]
                 for start in range(len(found) - n_unsure, len(found), 1 << 16):
                     yield self._recheck(queries.points, found[start : start + (1 << 16)])
@@ -96,4 +98,6 @@ class ProductFinder:
             return pairs[: products.keep_near(queries, self.own.points, self.ball, pairs)]
         differences = queries[pairs[:, 0]] - self.own.points[pairs[:, 1]]
         differences.sort_indices()
-        return pairs[: products.keep_short(differences.data, differences.indptr.astype(np.int64), self.ball, pairs)]
+        return pairs[
+            : products.keep_near_sparse(differences.data, differences.indptr.astype(np.int64), self.ball, pairs)
+        ]

@@ -1,5 +1,4 @@
 from ..._base.types import Floats, Rows
-from ..._geometry.ball import Ball
-from ..._routes.tree import Tree
+from ..._routes.kdtree import Tree, Work
 
-def find_kth(tree: Tree, ball: Ball, k: int, places: Rows, out: Floats, start: int, stop: int) -> None: ...
+def find_kth(tree: Tree, norm: int, k: int, distances: Floats, places: Rows, start: int, stop: int) -> Work: ...

@@ -1,13 +1,26 @@
 from ..._base.types import Floats, Keys, Rows
-from ..._geometry.ball import Ball
-from ..._routes.tree import Tree
+from ..._routes.kdtree import Work
+from ..._routes.tree import RangeSearch
 from ..._stages.density import Tally
 
 def find_cores(
-    tree: Tree, ball: Ball, tally: Tally, gains: Keys | None, losses: Keys | None, start: int, stop: int
-) -> None: ...
-def link_cores(tree: Tree, ball: Ball, parent: Rows, is_joined: Rows, start: int, stop: int) -> None: ...
+    range_search: RangeSearch,
+    tally: Tally,
+    gains: Keys | None,
+    losses: Keys | None,
+    places: Rows,
+    start: int,
+    stop: int,
+) -> Work: ...
+def link_cores(range_search: RangeSearch, parent: Rows, is_joined: Rows, start: int, stop: int) -> Work: ...
 def attach_borders(
-    tree: Tree, ball: Ball, numbers: Rows, lowest: Rows, points: Floats, rows: Rows, marks: Rows, start: int, stop: int
-) -> None: ...
-def share_measured(tree: Tree, ball: Ball, points: Floats) -> float: ...
+    range_search: RangeSearch,
+    numbers: Rows,
+    lowest: Rows,
+    points: Floats,
+    marks: Rows,
+    rows: Rows,
+    start: int,
+    stop: int,
+) -> Work: ...
+def share_measured(range_search: RangeSearch, points: Floats) -> float: ...
