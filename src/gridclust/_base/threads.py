@@ -15,9 +15,15 @@ from .thread_limits import count_threads
 
 T = TypeVar("T")
 
+# None of these changes a result. The table `every_call` sets them: it times each call from 100 rows to 10 million.
 ROWS_A_THREAD = 15_000  # with less work, waking a thread costs more than it saves
-QUICK = 60_000  # a plain pass over fewer items is over before a helper has woken
+MOST_THREADS = 1024
+CHUNKS_A_THREAD = 4  # of a stage whose chunks differ in cost, so that the threads end together
 LARGEST_CHUNK = 1 << 17  # Ctrl-C is seen between chunks
+# A plain pass does the same small work for each item.
+QUICK = 60_000  # over fewer items, it is over before a helper has woken
+LONG_PASS = 500_000  # over more, each thread gets two chunks, in case one of the threads is held up
+LARGEST_PASS_CHUNK = 1 << 20
 
 
 class HelperThreads:
@@ -75,7 +81,7 @@ class ThreadPool:
 
     def __init__(self, n_jobs: int | None = 1, work: float = 0, verbose: bool = False) -> None:
         """`work` is the size of the job, in rows of the grid route."""
-        most = int(min(work // ROWS_A_THREAD, 1024))
+        most = int(min(work // ROWS_A_THREAD, MOST_THREADS))
         self.n_jobs = n_jobs
         self.n_threads = min(count_threads(n_jobs), most) if most > 1 else 1
         self._helpers = HelperThreads() if self.n_threads > 1 else None
@@ -104,7 +110,7 @@ class ThreadPool:
         if self._stopped:
             raise CancelledError
 
-    def ranges(self, n: int, largest: int = LARGEST_CHUNK, per_thread: int = 4) -> list[tuple[int, int]]:
+    def ranges(self, n: int, largest: int = LARGEST_CHUNK, per_thread: int = CHUNKS_A_THREAD) -> list[tuple[int, int]]:
         """Non-empty ranges that cover 0 to n."""
         count = max(-(-n // largest), per_thread * self.n_threads if self._helpers else 1)
         if count == 1 or n <= 1:
@@ -114,7 +120,8 @@ class ThreadPool:
 
     def over(self, n: int, kernel: Callable[..., T], *arguments: Any) -> list[T]:
         """Call kernel(*arguments, start, stop) on ranges of equal cost that cover 0 to n."""
-        chunks = [(0, n)] if 0 < n < QUICK else self.ranges(n, 8 * LARGEST_CHUNK, per_thread=1 + (n > 500_000))
+        per_thread = 2 if n > LONG_PASS else 1
+        chunks = [(0, n)] if 0 < n < QUICK else self.ranges(n, LARGEST_PASS_CHUNK, per_thread)
         return self.map(partial(kernel, *arguments), chunks)
 
     def map(self, task: Callable[..., T], chunks: Iterable[tuple[Any, ...]], stage: str = "") -> list[T]:
