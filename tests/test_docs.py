@@ -1,10 +1,12 @@
 """The examples and the code in the docs run, on small inputs."""
 
 import doctest
+import io
 import json
 import re
 import runpy
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -39,14 +41,33 @@ def trips(tmp_path, monkeypatch):
     return table
 
 
+def run_block(block, names):
+    """A comment after a print is the whole of what that line prints; in a loop, on one of its turns."""
+    printed = defaultdict(list)
+
+    def record(*values, **options):
+        print(*values, **options, file=(text := io.StringIO()))
+        printed[sys._getframe(1).f_lineno].append(text.getvalue().removesuffix("\n"))
+
+    names["print"] = record
+    exec(block, names)
+    for number, line in enumerate(block.splitlines(), 1):
+        if comment := re.search(r"print\(.*\)  # (.*)", line):
+            assert comment[1] in printed[number], line
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, trips, capsys):
-    """A page's blocks run in order. A comment after a print is what it must print."""
+def test_page(page, trips):
+    """A page's blocks run in order."""
     names = {"__name__": "__main__"}
     for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        exec(block, names)
-        printed = capsys.readouterr().out
-        assert all(expected in printed for expected in re.findall(r"print\(.*\)  # (.*)", block)), printed
+        run_block(block, names)
+
+
+@pytest.mark.parametrize("block", ["print(10)  # 0", "print(0)\nprint(1)  # 0", "print(0)\nif 0: print(0)  # 0"])
+def test_a_wrong_comment_fails(block):
+    with pytest.raises(AssertionError):
+        run_block(block, {})
 
 
 def test_docstrings():
@@ -89,7 +110,7 @@ def test_lidar_objects(run, trips):
     rng = np.random.default_rng(0)
     trees = [rng.normal([x, 20, 10], 1, (200, 3)) for x in (10, 30)]
     pd.DataFrame(np.vstack([rng.random((5000, 3)) * [40, 40, 0.3], *trees]), columns=list("XYZ")).to_csv("cloud.csv")
-    assert "400 of 5,400 points are raised: 2 objects" in run("lidar_objects.py", "cloud.csv")
+    assert re.search(r"(?<![\d,])400 of 5,400 points are raised: 2 objects", run("lidar_objects.py", "cloud.csv"))
 
 
 @pytest.fixture
@@ -143,7 +164,7 @@ def test_examples_skip_and_count_rows_without_a_position(run, buses):
     nowhere = [buses.assign(id=buses["id"] + f"-{k}", lat=lat, lon=lon) for k, (lat, lon) in enumerate(places)]
     pd.concat([buses, *nowhere]).to_csv("buses.csv", index=False)
     alerts, spots = run("live_alerts.py", "buses.csv"), run("hot_spots.py", "buses.csv", "--eps", "50")
-    assert all("40 rows have a position; 200 have none" in printed for printed in (alerts, spots))
+    assert all(re.search(r"\b40 rows have a position; 200 have none", printed) for printed in (alerts, spots))
     assert FORMED in alerts and alerts.count("formed") == 1 and "are 1 hot spots" in spots
 
 
