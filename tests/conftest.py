@@ -1,13 +1,34 @@
 import os
 import signal
+import sys
 
 import matplotlib
 import pytest
 
 from asv_benchmarks.benchmarks import workloads
+from chunk_log import ChunkLog
+from gridclust._base import threads
 
 matplotlib.use("agg")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with Ctrl-C ignored
+
+# The sizes below which work stays on one thread or in one chunk, and what the fixture `threaded` makes of them.
+LOW_THRESHOLDS = {
+    threads: {"ROWS_A_THREAD": 1, "QUICK": 0, "LONG_PASS": 500},
+}
+
+
+@pytest.fixture
+def threaded(monkeypatch):
+    """Small inputs are cut into chunks and shared between threads, as large ones are. Gives the log of the chunks."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("gridclust.")]
+    for home, thresholds in LOW_THRESHOLDS.items():
+        for name, low in thresholds.items():
+            usual = getattr(home, name)
+            for module in modules:  # its home, and those that import it by name
+                if vars(module).get(name) is usual:
+                    monkeypatch.setattr(module, name, low)
+    return ChunkLog(monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -24,24 +24,35 @@ def fit(n_jobs=2):
     return DBSCAN(0.003, n_jobs=n_jobs).fit_predict(X)
 
 
-@pytest.mark.parametrize(("eps", "dim"), [(0.004, 2), (0.02, 2), (0.03, 4)])
-def test_a_thousand_threaded_fits_equal_one_thread(eps, dim, monkeypatch):
-    points = blobs(600, dim)
-    expected = DBSCAN(eps, min_samples=3).fit_predict(points)
-    monkeypatch.setattr(_threads, "ROWS_A_THREAD", 1)
-    for _ in range(334):
-        assert_array_equal(DBSCAN(eps, min_samples=3, n_jobs=3).fit_predict(points), expected)
+@pytest.mark.parametrize(
+    ("n", "dim", "eps", "min_samples"),
+    [(26_000, 2, 0.0006, 3), (26_000, 2, 0.005, 20), (26_000, 3, 0.01, 10), (1000, 4, 0.03, 3)],
+    ids=["sparse grid", "crowded grid", "3-D grid", "tree"],
+)
+def test_a_thousand_threaded_fits_equal_one_thread(n, dim, eps, min_samples, threaded):
+    points = blobs(n, dim)
+    one = DBSCAN(eps, min_samples=min_samples, n_jobs=1).fit(points)
+    assert one.labels_.max() > 10 and len(one.core_sample_indices_) < np.sum(one.labels_ >= 0) < n
+    assert threaded.built_a_tree() == (dim > 3)
+    threaded.runs.clear()
+    for _ in range(250):
+        model = DBSCAN(eps, min_samples=min_samples, n_jobs=3).fit(points)
+        threaded.assert_all_shared("counting", "linking", "borders")
+        assert_array_equal(model.labels_, one.labels_)
+        assert_array_equal(model.core_sample_indices_, one.core_sample_indices_)
 
 
-def test_fits_from_several_threads():
+def test_fits_from_several_threads(threaded):
     with ThreadPoolExecutor(4) as pool:
         assert (np.array(list(pool.map(fit, [2] * 12))) == fit(1)).all()
+    threaded.assert_all_shared("counting", "linking", "borders")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
-def test_a_fit_in_a_forked_child():
+def test_a_fit_in_a_forked_child(threaded):
     expected = fit()
+    threaded.assert_all_shared("counting", "linking", "borders")
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(fit).get(60), expected)
 

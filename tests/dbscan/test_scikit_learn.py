@@ -43,6 +43,7 @@ def our_names(monkeypatch):
 
 
 @parametrize_with_checks([DBSCAN(), DBSCAN(metric="manhattan", n_jobs=2)])
+@pytest.mark.usefixtures("threaded")
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -288,7 +289,9 @@ def test_buses_and_lidar(real, name):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_earthquakes(real, n_jobs):
+def test_earthquakes(real, n_jobs, threaded):
     degrees = real.real("earthquakes", ["lat", "lon"])
     model = assert_as_theirs(np.radians(degrees), None, n_jobs, eps=1e5 / 6_371_008.8, metric="haversine")
     assert_array_equal(DBSCAN(1e5, metric="geographic", n_jobs=n_jobs).fit_predict(degrees), model.labels_)
+    if n_jobs > 1:
+        threaded.assert_shared()

@@ -58,10 +58,11 @@ def draw_eps(rng):
 @pytest.mark.parametrize("crowding", CROWDING)
 @pytest.mark.parametrize("p", NORMS)
 @pytest.mark.parametrize("dim", [2, 3])
-def test_each_norm_at_each_offset(dim, p, crowding, offset, seed):
+def test_each_norm_at_each_offset(dim, p, crowding, offset, seed, threaded):
     rng = np.random.default_rng([seed, dim, NORMS.index(p), len(crowding), int(abs(offset))])
     weighing = rng.choice(WEIGHINGS[3:]) if seed % 2 else None
     check(Plane(draw_eps(rng), dim, p, offset), 2500, rng.choice(CROWDING[crowding]), rng, weighing)
+    assert not threaded.built_a_tree()
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(40))
@@ -85,25 +86,27 @@ def test_float32_rows(seed):
 @pytest.mark.parametrize("seed", oracle.seeds(4))
 @pytest.mark.parametrize("crowding", CROWDING)
 @pytest.mark.parametrize("place", PLACES)
-def test_the_sphere(place, crowding, seed):
+def test_the_sphere(place, crowding, seed, threaded):
     rng = np.random.default_rng([seed, list(PLACES).index(place), len(crowding)])
     metres = [20, 0.05, 300, 5000][seed % 4] * rng.uniform(1, 2)
     space = Sphere(metres, PLACES[place], rng.choice(["geographic", "geographic", "haversine"]))
     far = [space.move(oracle.unit_vectors([[-55, -120]]), np.zeros((1, 2)))] if rng.random() < 0.5 else []
     check(space, 2500, rng.choice(CROWDING[crowding]), rng, rng.choice(WEIGHINGS), far)
+    if metres > 20:
+        assert not threaded.built_a_tree()
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(1))
-@pytest.mark.parametrize(("min_samples", "pile"), [(3, 0), (3, 1500), (30, 0), (600, 0)])
+@pytest.mark.parametrize(("min_samples", "pile"), [(4, 0), (4, 800), (30, 0), (300, 0)])
 @pytest.mark.parametrize(
     "space",
     [Plane(0.3, 2, offset=1e7), Plane(30, 3), Sphere(20, PLACES["a city"]), Sphere(20, CITIES)],
     ids=["2-D", "3-D", "a city", "twenty cities"],
 )
-def test_enough_rows_for_threads_and_samples(space, min_samples, pile, seed):
+def test_enough_rows_for_the_usual_thresholds(space, min_samples, pile, seed):
     rng = np.random.default_rng(seed)
     aside = space.move(space.draw_anchors(1, rng), rng.normal(-400, 0.5, (pile, space.dim)))
-    check(space, 30_000 if min_samples > 100 else 70_000, min_samples, rng, None, [aside] if pile else [])
+    check(space, 60_000 if min_samples < 10 else 32_000, min_samples, rng, None, [aside] if pile else [])
 
 
 @pytest.mark.parametrize("weighing", WEIGHINGS[2:])

@@ -21,7 +21,7 @@ from gridclust._routes.grid.route import cluster_on_grid
 from gridclust._routes.grid.stencil import clique_side
 from gridclust._stages import pairs as _pairs
 from gridclust._stages.density import Density
-from gridclust._stages.numbering import read_marks
+from gridclust._stages.numbering import merge_apart, read_marks
 
 SERIAL = _threads.SERIAL
 
@@ -39,8 +39,7 @@ def draw_weights(rng, n):
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(300))
-def test_fit_and_predict(seed, monkeypatch):
-    monkeypatch.setattr(_threads, "ROWS_A_THREAD", 20)
+def test_fit_and_predict(seed, threaded):
     rng = np.random.default_rng(seed)
     n, dim = int(rng.choice([1, 2, 30, 200, 700])), int(rng.choice([1, 2, 2, 2, 3, 3, 4, 7, 20]))
     X, eps = oracle.awkward_points(rng, n + 40, dim)
@@ -55,6 +54,8 @@ def test_fit_and_predict(seed, monkeypatch):
     oracle.assert_same(model.fit(X, sample_weight=weights), expected)
     assert_array_equal(model.predict(X), expected[0])
     assert_array_equal(model.predict(new), oracle.lowest_label(oracle.neighbours(new, X, eps, p), *expected))
+    if dim <= 3 and np.ptp(X, axis=0).max() < 1e6 * eps:
+        assert not threaded.built_a_tree()
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(60))
@@ -69,10 +70,14 @@ def test_all_routes_and_cell_sides_agree(seed):
         _pairs.cluster_streamed(_products.ProductFinder(X, ball), n, density, SERIAL),
         _pairs.cluster_streamed(_products.ProductFinder(sparse.csr_matrix(X), ball), n, density, SERIAL),
     ]
+    has_far_rows = np.ptp(X, axis=0).max() > 1e6 * eps
     for side in (planning.WIDE, 1.7, 0.5, *clique_side(dim, 2) / np.array([1, 2, 3.3])):
-        on_grid = cluster_on_grid(X, find_bounds(X, SERIAL), ball, density, SERIAL, side)
-        if on_grid and len(on_grid[1]) == 0:
-            found.append(on_grid[0])
+        marks, strays = cluster_on_grid(X, find_bounds(X, SERIAL), ball, density, SERIAL, side)
+        if len(strays):
+            assert has_far_rows and len(strays) <= 1 + n // 20
+            far_marks = _routes.cluster_points(X[strays], ball, density.take(strays), SERIAL, grids=0)
+            marks = merge_apart(marks, strays, far_marks, SERIAL)
+        found.append(marks)
     labels, core_rows = oracle.dbscan(X, eps, min_samples, weights)
     for marks in found:
         assert_array_equal(read_marks(marks, SERIAL)[0], labels)
@@ -80,7 +85,7 @@ def test_all_routes_and_cell_sides_agree(seed):
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(60))
-def test_the_sphere(seed):
+def test_the_sphere(seed, threaded):
     rng = np.random.default_rng(seed)
     centre = [rng.choice([0, 48, -33, 89.99, -90]), rng.choice([0, 11, 180, -179.99, 731])]
     spread = rng.choice([0.0001, 0.03, 3, 100])
@@ -96,6 +101,8 @@ def test_the_sphere(seed):
         oracle.assert_same(model.fit(unit(X)), expected)
         near = oracle.geographic_neighbours(new, X, eps)
         assert_array_equal(model.predict(unit(new)), oracle.lowest_label(near, *expected))
+    if eps > 20:
+        assert not threaded.built_a_tree()
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -107,9 +114,10 @@ def test_hard_inputs_against_the_oracle(name):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_hard_inputs_at_400_000_rows(name):
+def test_hard_inputs_at_400_000_rows(name, threaded):
     X, eps, min_samples = CASES[name](400_000)
     model = DBSCAN(eps, min_samples=min_samples, n_jobs=2).fit(X)
+    threaded.assert_shared("counting")
     rows = np.random.default_rng(0).integers(0, len(X), 25)
     near = oracle.neighbours(X[rows], X, eps)
     assert_array_equal(np.isin(rows, model.core_sample_indices_), near.sum(axis=1) >= min_samples)
@@ -139,13 +147,14 @@ def test_pairs_beyond_the_budget_are_found_again(monkeypatch):
 
 @pytest.mark.parametrize("metric", ["euclidean", "canberra"])
 @pytest.mark.parametrize("algorithm", ["brute", "ball_tree"])
-def test_block_edges(metric, algorithm, monkeypatch):
+def test_block_edges(metric, algorithm, monkeypatch, threaded):
     X = blobs(700, 14, centers=6) + 1
     whole = DBSCAN(0.06, metric=metric, algorithm=algorithm).fit_predict(X)
     monkeypatch.setattr(tuning, "BLOCK_ROWS", 100)
     monkeypatch.setattr(tuning, "BLOCK_COLUMNS", 200)
     monkeypatch.setattr(tuning, "MOST_PAIRS", 1)
     model = DBSCAN(0.06, metric=metric, algorithm=algorithm, n_jobs=2).fit(X)
+    threaded.assert_shared()
     assert whole.max() > 1
     assert_array_equal(model.labels_, whole)
     assert_array_equal(model.predict(X), whole)

@@ -185,7 +185,7 @@ def _weigh_companions(groups, weighing, rng):
 
 def _batches(scenes):
     """Ranges of scene numbers that hold a few hundred rows each."""
-    step = max(1, 300 * (scenes.max() + 1) // len(scenes))
+    step = max(1, 200 * (scenes.max() + 1) // len(scenes))
     return [(first, first + step) for first in range(0, scenes.max() + 1, step)]
 
 

@@ -13,6 +13,7 @@ from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN, TemplateDBSCAN
 from gridclust._base.threads import SERIAL
 from gridclust._geometry.metrics import PLANE
+from gridclust._template import estimator as template_estimator
 from gridclust._template import far, filter
 from gridclust._template.counts import Tiling, describe_chunk
 
@@ -64,11 +65,12 @@ def test_figure_1_a_core_point_with_no_dense_cell_near():
 
 @pytest.mark.parametrize("metric", ["euclidean", "geographic"])
 @pytest.mark.parametrize("seed", oracle.seeds(6))
-def test_any_chunks_end_in_the_model_of_one_fit(seed, metric):
+def test_any_chunks_end_in_the_model_of_one_fit(seed, metric, threaded):
     rng = np.random.default_rng(seed)
     X = blobs(40_000, 2, seed) + [50, 179.5]
     parameters = {"eps": 0.004 if metric == "euclidean" else 400, "min_samples": 12, "metric": metric}
     whole, model = TemplateDBSCAN(**parameters, n_jobs=2).fit(X), TemplateDBSCAN(**parameters)
+    threaded.assert_shared("filtering", "linking", "borders")
     for chunk in np.split(rng.permutation(X), np.unique(rng.integers(1, len(X), 12))):
         model.partial_fit(chunk)
         if rng.random() < 0.3:
@@ -218,10 +220,16 @@ def test_agreement_on_real_data(real):
 
 
 @parametrize_with_checks([TemplateDBSCAN()])
-def test_estimator_checks(estimator, check):
-    try:
-        check(estimator)
-    except Exception as error:
-        if "needs 2 columns" in f"{error} {error.__cause__}":
-            pytest.skip("this check has other than two columns")
-        raise
+def test_estimator_checks(estimator, check, monkeypatch):
+    """A third of the checks bring other than two columns. Their tables are read and checked whole, as any is; then
+    the cells are made from the first and the last column."""
+    as_points = template_estimator._as_points
+    monkeypatch.setattr(template_estimator, "_as_points", lambda table, *rest: as_points(table[:, [0, -1]], *rest))
+    check(estimator)
+
+
+@pytest.mark.parametrize("call", ["fit", "partial_fit"])
+@pytest.mark.parametrize("n_columns", [1, 3])
+def test_other_than_two_columns_are_refused(call, n_columns):
+    with pytest.raises(ValueError, match=f"needs 2 columns, but X has {n_columns}"):
+        getattr(TemplateDBSCAN(), call)(np.ones((9, n_columns)))
