@@ -17,6 +17,7 @@ TABLES = {
     "template": ["agreement", "against_clique", "feed"],
     "scale": ["in_memory", "held", "parquet", "two_billion"],
     "results": ["outlines", "timeline"],
+    "metrics": ["scaled", "scaled_calls"],
     "calls": ["every_call"],
     "inputs": ["small_tables"],
 }

@@ -60,9 +60,9 @@ class Model:
         return fitted_rows.mark(table, lambda: search.mark(indexes, table, pool))
 
     def _build_lookup(self, n_jobs: Any, pool: ThreadPool) -> Lookup:
-        search, cores = choose_search(self.settings, self.table, n_jobs), is_core(self.marks)
+        search, cores = choose_search(self.settings, self.table, n_jobs, pool), is_core(self.marks)
         indexes = search.index(_take(self.table, cores), _take(self.marks, cores), pool) if cores.any() else []
-        if self.settings.geometry.finds_own_cores(self.table, cores):
+        if search.finds_own_cores(cores):
             return Lookup(search, indexes, None)
         return Lookup(search, indexes, FittedRows(digest_rows(self.table), self.marks))
 
@@ -116,7 +116,7 @@ def fit_model(
     is_lossless = isinstance(table, np.ndarray) and (dtype.itemsize < 8 or dtype == np.float64)
     if is_lossless and settings.geometry.has_kernel(table):
         table = as_floats(table, pool)
-    marks = choose_search(settings, table, n_jobs).cluster(Density.of(settings.min_samples, *weights), pool)
+    marks = choose_search(settings, table, n_jobs, pool).cluster(Density.of(settings.min_samples, *weights), pool)
     if table is given:  # copied last, when the grid's memory is free again
         table = as_floats(table, pool, copy=True) if is_lossless and dtype == np.float64 else table.copy()
     return Model(settings, table, dtype, weights[0], marks)

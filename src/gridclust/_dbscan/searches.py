@@ -7,10 +7,12 @@ from typing import Any, Protocol
 from scipy import sparse
 
 from .._base.threads import ThreadPool
-from .._base.types import Marks
+from .._base.types import Array, Marks
+from .._geometry.scaling import Scaling, Shell
 from .._inputs.tables import Bounds
 from .._routes.choose import Index, cluster_points, index_cores, mark_by
-from .._routes.general import GeneralFinder
+from .._routes.general import GeneralFinder, wants_ball_tree
+from .._routes.scaled import ScaledIndex, cluster_scaled
 from .._stages.density import Density
 from .._stages.pairs import PairIndex, cluster_streamed
 from .settings import Settings
@@ -28,11 +30,19 @@ class Search(Protocol):
     def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
         """Mark new rows as border or noise."""
 
+    def finds_own_cores(self, is_core: Array) -> bool:
+        """Whether `mark` is sure to give each fitted row its own label again."""
 
-def choose_search(settings: Settings, fitted: Any, n_jobs: Any) -> Search:
-    if settings.geometry.has_kernel(fitted):
+
+def choose_search(settings: Settings, fitted: Any, n_jobs: Any, pool: ThreadPool) -> Search:
+    geometry = settings.geometry
+    if geometry.has_kernel(fitted):
         return KernelSearch(settings, fitted)
-    return GeneralSearch(settings, fitted, n_jobs)
+    parameters = geometry.search_parameters(fitted)
+    by_tree = wants_ball_tree(fitted.shape, settings.options["algorithm"])
+    if (scaling := geometry.scaling(fitted, parameters, pool)) and (shell := scaling.shell(settings.eps, by_tree)):
+        return ScaledSearch(fitted, scaling, shell)
+    return GeneralSearch(settings, fitted, parameters, n_jobs)
 
 
 class KernelSearch:
@@ -52,6 +62,9 @@ class KernelSearch:
     def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
         return mark_by(indexes, self.embed(table, pool, are_new=True)[0], pool)
 
+    def finds_own_cores(self, is_core: Array) -> bool:
+        return self.geometry.finds_own_cores(self.fitted, is_core)
+
     def embed(self, table: Any, pool: ThreadPool, are_new: bool = False) -> tuple[Any, Bounds | None]:
         """The points are sparse only if the fitted rows stay sparse."""
         if self.geometry.keeps_sparse(self.fitted):
@@ -61,11 +74,31 @@ class KernelSearch:
         return self.geometry.embed(table, self.eps, pool, are_new)
 
 
+class ScaledSearch:
+    """The same routes on scaled columns, with the metric's own formula for what their rounding leaves in doubt."""
+
+    def __init__(self, fitted: Array, scaling: Scaling, shell: Shell) -> None:
+        self.fitted, self.scaling, self.shell = fitted, scaling, shell
+
+    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
+        return cluster_scaled(self.fitted, self.scaling, self.shell, density, pool)
+
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
+        return [ScaledIndex(cores, numbers, self.scaling, self.shell, pool)]
+
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
+        return mark_by(indexes, in_format_of(table, self.fitted), pool)
+
+    def finds_own_cores(self, is_core: Array) -> bool:
+        return True
+
+
 class GeneralSearch:
     """scikit-learn's neighbour search on the rows as they are."""
 
-    def __init__(self, settings: Settings, fitted: Any, n_jobs: Any) -> None:
-        self.settings, self.fitted, self.n_jobs = settings, fitted, n_jobs
+    def __init__(self, settings: Settings, fitted: Any, parameters: dict[str, Any], n_jobs: Any) -> None:
+        self.settings, self.fitted = settings, fitted
+        self.options = {**settings.options, "metric_params": parameters or None, "p": None, "n_jobs": n_jobs}
 
     def cluster(self, density: Density, pool: ThreadPool) -> Marks:
         return cluster_streamed(self._finder(self.fitted), self.fitted.shape[0], density, pool)
@@ -76,11 +109,11 @@ class GeneralSearch:
     def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
         return mark_by(indexes, in_format_of(table, self.fitted), pool)
 
+    def finds_own_cores(self, is_core: Array) -> bool:
+        return self.settings.geometry.finds_own_cores(self.fitted, is_core)
+
     def _finder(self, table: Any) -> GeneralFinder:
-        geometry = self.settings.geometry
-        parameters = geometry.search_parameters(self.fitted) or None
-        options = {**self.settings.options, "metric_params": parameters, "p": None, "n_jobs": self.n_jobs}
-        return GeneralFinder(table, self.settings.eps, geometry, options)
+        return GeneralFinder(table, self.settings.eps, self.settings.geometry, self.options)
 
 
 def in_format_of(table: Any, fitted: Any) -> Any:

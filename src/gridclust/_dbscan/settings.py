@@ -30,5 +30,5 @@ class Settings(NamedTuple):
         n_rows, n_columns = table.shape
         if n_columns > BRUTE_COLUMNS and n_rows > BRUTE_ROWS:
             n_jobs = count_openmp_threads(n_jobs)
-        is_on_grid = n_columns <= 3 and self.geometry.p is not None
+        is_on_grid = n_columns <= 3 and (self.geometry.p is not None or self.geometry.is_usually_scaled)
         return ThreadPool(n_jobs, n_rows if is_on_grid else n_rows * max(LEAST_WORK_OFF_GRID, n_columns), verbose)

@@ -24,6 +24,7 @@ from .._base.threads import SERIAL, ThreadPool
 from .._base.types import Array, Floats, Keys
 from .._inputs.tables import Bounds, Header, Table, find_bounds, not_finite, read_header, read_table
 from .ball import Ball
+from .scaling import Scaling
 
 Metric = str | Callable[..., float]
 
@@ -45,6 +46,7 @@ class Geometry:
     finds_columns_by_name = False  # if so, two tables need not name their columns alike
     embeds_rows_alone = False  # a row's point does not depend on the other rows, so points can be appended
     measures_straight_lines = False  # the distance grows with the straight line between two of `positions`
+    is_usually_scaled = False  # see `scaling`
     threads_share_ball_tree = True  # scikit-learn's distance has no scratch memory
 
     def __init__(self, metric: Metric, parameters: dict[str, Any] | None = None) -> None:
@@ -141,6 +143,10 @@ class Geometry:
         if sparse.issparse(table) and self.metric not in SEARCHED_SPARSE:
             raise ValueError(f"metric={self.metric!r} does not take sparse rows; pass X.toarray().")
         return dict(self.parameters)
+
+    def scaling(self, table: Any, parameters: dict[str, Any], pool: ThreadPool) -> Scaling | None:
+        """A map of the rows to points that the kernels can measure instead, up to rounding. None if there is none."""
+        return None
 
     @property
     def suits_ball_tree(self) -> bool:

@@ -12,7 +12,7 @@ from .._inputs.parameters import check_choice, is_number
 from .base import Geometry
 from .cosine import Cosine
 from .minkowski import Minkowski, SquaredEuclidean
-from .scaled import Mahalanobis, StandardizedEuclidean
+from .scaled import Mahalanobis, StandardizedEuclidean, WeightedMinkowski
 from .searched import Precomputed, Searched, UserFunction
 from .sphere import SPHERES
 
@@ -52,6 +52,8 @@ def geometry_of(metric: Any, p: Any = None, metric_params: Any = None) -> Geomet
         return SPHERES[metric]
     if metric == "minkowski":
         parameters["p"] = p = 2 if p is None else p
+        if "w" in others:
+            return WeightedMinkowski(metric, parameters)
         if p >= 1 and not others:
             return Minkowski(metric, float(p), parameters)
     if metric in NORMS and not others:

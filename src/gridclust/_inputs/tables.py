@@ -142,9 +142,16 @@ def as_floats(table: Array, pool: ThreadPool, copy: bool = False) -> Floats:
 
 def find_bounds(points: Floats, pool: ThreadPool, name: str = "X") -> Bounds:
     """The lowest and the highest value of each column, all of which must be finite."""
+    if (bounds := try_bounds(points, pool)) is None:
+        raise not_finite(points, name)
+    return bounds
+
+
+def try_bounds(points: Floats, pool: ThreadPool) -> Bounds | None:
+    """The same, or None if a value is not finite."""
     parts: list[Any] = pool.over(len(points), hashing.find_bounds, points)
     if None in parts:
-        raise not_finite(points, name)
+        return None
     if len(parts) == 1:
         return parts[0]
     lows, highs = zip(*parts, strict=True)

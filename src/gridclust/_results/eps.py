@@ -16,12 +16,13 @@ from .._core.grid import hashing
 from .._core.tree import nearest
 from .._geometry.ball import EUCLIDEAN, Ball
 from .._geometry.base import Geometry
-from .._geometry.metrics import geometry_of
+from .._geometry.metrics import PLANE, geometry_of
 from .._inputs.parameters import check_count, check_n_jobs
 from .._routes.kdtree import build_tree
 from .._routes.tuning import ALWAYS_TREE
 
 ENOUGH_FOR_A_CURVE = 20_000
+ROUGHEST = 1e-6  # the share of a distance that scaling the columns may add to it
 OFF_THE_TIE = 1 + math.pi * 1e-5  # far more than rounding, and not a round number, which a lattice would hit again
 
 
@@ -64,8 +65,27 @@ def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | No
     if sparse.issparse(table) and not geometry.keeps_sparse(table):
         table = table.toarray()
     if not geometry.has_kernel(table):
-        return _by_search(table, asked, k, geometry, n_jobs)
-    with ThreadPool(n_jobs, 10 * n_rows) as pool:
+        return _by_scaling(table, asked, k, geometry, n_jobs)
+    return _by_kernels(table, asked, k, geometry, n_jobs)
+
+
+def _by_scaling(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int | None) -> Floats:
+    """From scaled columns, rounded up by their error. Where the metric has none, or they are too rough, by search."""
+    with ThreadPool(n_jobs, table.shape[0]) as pool:
+        scaling = geometry.scaling(table, geometry.search_parameters(table), pool)
+        if scaling is None or scaling.map.p != 2:
+            return _by_search(table, asked, k, geometry, n_jobs)
+        points = scaling.embed(scaling.read(table, pool), pool)
+    distances = _by_kernels(points, asked, k, PLANE, n_jobs)
+    errors = np.where(distances > 0, scaling.error_at(distances), 0)
+    distances += errors
+    if (are_rough := errors > ROUGHEST * distances).any():
+        distances[are_rough] = _by_search(table, asked[are_rough], k, geometry, n_jobs)
+    return distances
+
+
+def _by_kernels(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int | None) -> Floats:
+    with ThreadPool(n_jobs, 10 * table.shape[0]) as pool:
         points, ball = geometry.embed(table, 1, pool)[0], geometry.ball(1, table.shape[1])
         if not geometry.keeps_distances(table):
             return _by_search(table.astype(np.float64), asked, k, geometry, n_jobs)

@@ -23,8 +23,7 @@ class GeneralFinder:
     def __init__(self, points: Any, eps: float, geometry: Geometry, options: dict[str, Any]) -> None:
         """`options` are those of NearestNeighbors."""
         self.points, self.eps, self.geometry, self.options = points, eps, geometry, options
-        metric, algorithm = options["metric"], options["algorithm"]
-        wants_tree = points.shape[1] <= 15 and points.shape[0] > 11 if algorithm == "auto" else algorithm != "brute"
+        metric, wants_tree = options["metric"], wants_ball_tree(points.shape, options["algorithm"])
         parameters = options["metric_params"] or {}
         self.tree = None
         if wants_tree and geometry.suits_ball_tree and _suits_tree(points):
@@ -63,6 +62,11 @@ class GeneralFinder:
         if self.geometry.threads_share_ball_tree:
             return self.tree
         return copy.deepcopy(self.tree, {id(array): array for array in self.tree.get_arrays()})  # all but its arrays
+
+
+def wants_ball_tree(shape: tuple[int, int], algorithm: str) -> bool:
+    """Whether scikit-learn's DBSCAN would search a table of this shape by a tree, if the metric has one."""
+    return shape[1] <= 15 and shape[0] > 11 if algorithm == "auto" else algorithm != "brute"
 
 
 def _suits_tree(table: Any) -> bool:

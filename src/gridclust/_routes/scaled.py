@@ -1,0 +1,262 @@
+"""Exact labels for a metric that scaled columns give only up to rounding (_geometry/scaling.py).
+
+The true neighbours of a point include all within the shell's inner ball, and none beyond its outer one. With weights
+that are not negative, more neighbours only ever add core points, links and offers of a cluster. So if the fast routes
+give the same marks for both balls, those are the true marks, whatever lies in the shell. That is the usual case.
+
+If they differ, as on a lattice with pairs at exactly eps, only the rows in doubt have their neighbours listed, and the
+metric's own formula decides the pairs in the shell.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from .._base.threads import ThreadPool
+from .._base.types import BORDER, NOISE, Array, Floats, Marks, Rows
+from .._core.stages import numbering
+from .._core.stages import pairs as kernels
+from .._geometry.scaling import Scaling, Shell
+from .._inputs.tables import find_bounds
+from .._stages.density import Density, Tally
+from .._stages.numbering import Forest, is_core
+from .._stages.pairs import attach_all
+from .choose import cluster_points, index_cores, mark_by
+
+WORTH_LEAVING_OUT = 0.05  # the share of noise from which a second pass gains by it (the table `scaled`)
+MOST_QUERIES = 1 << 14  # in one search for pairs
+MOST_VALUES = 1 << 23  # in the differences of the pairs of one search
+MOST_KEPT = 1 << 24  # pairs held between the stages; more are found again
+
+
+class ScaledRows(NamedTuple):
+    """Rows, for the formula, and their points, for the search."""
+
+    rows: Floats
+    points: Floats
+
+    @classmethod
+    def of(cls, table: Array, scaling: Scaling, pool: ThreadPool) -> ScaledRows:
+        rows = scaling.read(table, pool)
+        return cls(rows, scaling.embed(rows, pool))
+
+    def take(self, places: Array) -> ScaledRows:
+        return ScaledRows(self.rows.take(places, axis=0), self.points.take(places, axis=0))
+
+    def merge_equal(self) -> tuple[ScaledRows, Array]:
+        """The different rows, and the place of each row among them. Without this, piles would be quadratic."""
+        direction = np.pi ** -np.linspace(0, 1, self.points.shape[1])  # along which lattice points seldom coincide
+        order = np.argsort(np.einsum("ij,j->i", self.points, direction))
+        rows = self.rows.take(order, axis=0)
+        is_first = np.append(True, (rows[1:] != rows[:-1]).any(axis=1))
+        places = np.empty(len(order), np.intp)
+        places[order] = is_first.cumsum() - 1
+        return self.take(order[is_first]), places
+
+
+def cluster_scaled(table: Array, scaling: Scaling, shell: Shell, density: Density, pool: ThreadPool) -> Marks:
+    scaled = ScaledRows.of(table, scaling, pool)
+    points = scaled.points
+    if density.lightest < 0:  # a neighbour more may unmake a core point, so every row is in doubt
+        inner, outer = np.full(len(points), NOISE), np.zeros(len(points), np.uint32)
+        return settle(scaled, shell, density, inner, outer, pool)
+    bounds = find_bounds(points, pool)
+    outer = cluster_points(points, shell.outer, density, pool, bounds)
+    is_member = outer != NOISE
+    n_members = np.count_nonzero(is_member)
+    if n_members == 0:
+        return outer
+    if n_members > (1 - WORTH_LEAVING_OUT) * len(points):
+        inner = cluster_points(points, shell.inner, density, pool, bounds)
+    else:  # noise stays noise, and is no core point's neighbour
+        members, inner = np.flatnonzero(is_member), outer.copy()
+        inner[members] = cluster_points(points.take(members, axis=0), shell.inner, density.take(members), pool)
+    if np.array_equal(inner, outer):
+        return outer
+    return settle(scaled, shell, density, inner, outer, pool)
+
+
+def settle(scaled: ScaledRows, shell: Shell, density: Density, inner: Marks, outer: Marks, pool: ThreadPool) -> Marks:
+    """The true marks, from those by the inner and by the outer ball. `inner` is overwritten."""
+    first_rows = numbering.find_first_rows(inner)
+    in_doubt = _find_rows_in_doubt(scaled.points, shell, inner, outer, first_rows, pool)
+    rows = _with_their_neighbours(in_doubt, scaled.points, shell, pool)
+    distinct, place_of = scaled.take(rows).merge_equal()
+    row_of = np.full(len(distinct.rows), NOISE)  # the lowest
+    np.minimum.at(row_of, place_of, rows)
+    neighbours = _OwnPairs(ShellSearch(distinct, shell), in_doubt[row_of], pool)
+
+    def count(tally: Tally) -> None:
+        weights, sums = np.zeros((2, len(row_of)), np.int64)
+        np.add.at(weights, place_of, 1 if tally.weights is None else tally.weights)
+        for pairs in neighbours:
+            np.add.at(sums, pairs[:, 0], weights[pairs[:, 1]])
+        kernels.judge_sums(tally, sums[place_of], False, 0, len(rows))
+
+    was_core, has_enough = is_core(inner[row_of]), np.zeros(len(row_of), bool)
+    has_enough[place_of] = density.find_cores(rows, count, pool)
+    is_new_core = has_enough & in_doubt[row_of] & ~was_core
+
+    # The forest has a node for each inner cluster, and then one for each distinct row, which only a new core uses.
+    node_of = np.where(was_core, inner[row_of], len(first_rows) + np.arange(len(row_of))).astype(np.uint32)
+    forest = Forest(np.concatenate([first_rows, np.where(is_new_core, row_of, NOISE)]))
+    has_core = (forest.first_rows != NOISE).view(np.uint8)
+    for pairs in neighbours:
+        kernels.link_pairs(node_of[pairs], has_core, forest.parent)
+    numbers = forest.number(len(inner), pool)
+
+    marks = attach_all(neighbours, numbers[node_of], numbers[node_of])
+    pool.over(len(inner), numbering.renumber, inner, numbers)
+    inner[rows[in_doubt[rows]]] = marks[place_of[in_doubt[rows]]]
+    return inner
+
+
+def _find_rows_in_doubt(
+    points: Floats, shell: Shell, inner: Marks, outer: Marks, first_rows: Rows, pool: ThreadPool
+) -> Array:
+    """The rows whose neighbours must be listed. Each outer cluster holds whole inner ones, its parts.
+
+    - A core point by the inner ball is in doubt only if the outer ball reaches a part with a lower number. Any link
+      that is missing has such a point, or a new core point, at one end.
+    - A border point is not in doubt if its part has the first row of its outer cluster: all other offers come later.
+    - Noise by the outer ball is not in doubt. Every other row is.
+    """
+    in_doubt = outer != NOISE
+    if len(first_rows) == 0:
+        return in_doubt
+    wholes = outer[first_rows]  # of each part
+    is_first_part = first_rows == numbering.find_first_rows(outer)[wholes]
+    borders = np.flatnonzero((inner != NOISE) & ~is_core(inner))
+    parts = inner[borders] & ~BORDER
+    in_doubt[borders] = ~is_first_part[parts] | (outer[borders] != (wholes[parts] | BORDER))
+
+    cores = np.flatnonzero(is_core(inner))
+    in_doubt[cores] = False
+    cores = cores[(np.bincount(wholes) > 1)[outer[cores]]]
+    if len(cores):
+        core_points, parts = points.take(cores, axis=0), inner[cores]
+        lowest = mark_by(index_cores(core_points, parts, shell.outer, pool), core_points, pool)
+        in_doubt[cores] = lowest != (parts | BORDER)
+    return in_doubt
+
+
+def _with_their_neighbours(chosen: Array, points: Floats, shell: Shell, pool: ThreadPool) -> Rows:
+    """The chosen rows, and at least all that are within the outer ball of one."""
+    centres = points.compress(chosen, axis=0)
+    if 2 * len(centres) > len(points):
+        return np.arange(len(points), dtype=np.uint32)
+    indexes = index_cores(centres, np.zeros(len(centres), np.uint32), shell.outer, pool)
+    return np.flatnonzero(mark_by(indexes, points, pool) != NOISE).astype(np.uint32)
+
+
+class ShellSearch:
+    """Lists the true neighbours among some rows."""
+
+    def __init__(self, targets: ScaledRows, shell: Shell) -> None:
+        self.targets, self.shell = targets, shell
+        self.tree = _build_tree(targets.points)
+
+    def pairs_with(self, queries: ScaledRows, pool: ThreadPool) -> Iterator[Rows]:
+        """The pairs (query, target), in parts of bounded size."""
+        waiting = pool.ranges(len(queries.rows), MOST_QUERIES)[::-1]
+        while waiting:
+            chunks = [waiting.pop() for _ in range(min(pool.n_threads, len(waiting)))]
+            found = pool.map(partial(self._search, queries), chunks)
+            for (start, stop), pairs in zip(chunks, found, strict=True):
+                if pairs is None:
+                    waiting += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
+                else:
+                    yield pairs
+
+    def _search(self, queries: ScaledRows, start: int, stop: int) -> Rows | None:
+        """None if these queries have too many pairs to hold."""
+        inner, outer = self.shell.inner, self.shell.outer
+        tree, most_pairs = _build_tree(queries.points[start:stop]), MOST_VALUES // outer.dim
+        may_be_many = stop - start > 1 and (stop - start) * self.tree.n > most_pairs
+        if may_be_many and tree.count_neighbors(self.tree, outer.eps, outer.p) > most_pairs:
+            return None
+        found = tree.sparse_distance_matrix(self.tree, outer.eps, outer.p, output_type="ndarray")
+        pairs = np.column_stack([found["i"] + start, found["j"]]).astype(np.uint32)
+        are_near = found["v"] <= inner.eps
+        if len(in_shell := np.flatnonzero(~are_near)):
+            ours, theirs = pairs.take(in_shell, axis=0).T
+            differences = queries.rows.take(ours, axis=0) - self.targets.rows.take(theirs, axis=0)
+            are_near[in_shell] = self.shell.are_near(differences)
+        return pairs.compress(are_near, axis=0)
+
+
+def _build_tree(points: Floats) -> KDTree:
+    return KDTree(points, balanced_tree=False)  # quicker to build, and as quick to search
+
+
+class _OwnPairs:
+    """The pairs (asked target, target), a target with itself too. They are found once if few, and else each time."""
+
+    def __init__(self, search: ShellSearch, is_asked: Array, pool: ThreadPool) -> None:
+        self.search, self.pool = search, pool
+        order = search.tree.indices  # in which the queries of one search are close together
+        self.asked = order[is_asked[order]].astype(np.uint32)
+        self.kept: list[Rows] | None = None
+
+    def __iter__(self) -> Iterator[Rows]:
+        if self.kept is not None:
+            yield from self.kept
+            return
+        kept, n_pairs = [], 0
+        for pairs in self.search.pairs_with(self.search.targets.take(self.asked), self.pool):
+            pairs[:, 0] = self.asked[pairs[:, 0]]
+            n_pairs += len(pairs)
+            if n_pairs <= MOST_KEPT:
+                kept.append(pairs)
+            yield pairs
+        if n_pairs <= MOST_KEPT:
+            self.kept = kept
+
+
+class ScaledIndex:
+    """Core rows with their cluster numbers. It marks a table, not points."""
+
+    def __init__(self, cores: Array, numbers: Marks, scaling: Scaling, shell: Shell, pool: ThreadPool) -> None:
+        self.cores, self.numbers, self.scaling, self.shell = (
+            ScaledRows.of(cores, scaling, pool),
+            numbers,
+            scaling,
+            shell,
+        )
+        self.inner = index_cores(self.cores.points, numbers, shell.inner, pool)
+        self.outer = index_cores(self.cores.points, numbers, shell.outer, pool)
+        self._search: tuple[ShellSearch, Marks] | None = None  # made for the first row in doubt
+
+    def mark(self, points: Array, pool: ThreadPool) -> Marks:
+        queries = ScaledRows.of(points, self.scaling, pool)
+        if np.isfinite(queries.points).all() and np.isfinite(points).all():
+            return self._mark_finite(queries, pool)
+        # Overflow, or NaN and infinity that `assume_finite` has let in. Such a row is near none.
+        marks, finite = np.full(len(points), NOISE), np.flatnonzero(_are_finite(queries.points) & _are_finite(points))
+        if len(finite):
+            marks[finite] = self._mark_finite(queries.take(finite), pool)
+        return marks
+
+    def _mark_finite(self, queries: ScaledRows, pool: ThreadPool) -> Marks:
+        marks = mark_by(self.outer, queries.points, pool)
+        if len(in_doubt := np.flatnonzero(marks != mark_by(self.inner, queries.points, pool))):
+            marks[in_doubt] = self._mark_by_pairs(queries.take(in_doubt), pool)
+        return marks
+
+    def _mark_by_pairs(self, queries: ScaledRows, pool: ThreadPool) -> Marks:
+        if self._search is None:
+            cores, place_of = self.cores.merge_equal()
+            numbers = np.full(len(cores.rows), NOISE)
+            np.minimum.at(numbers, place_of, self.numbers)
+            self._search = ShellSearch(cores, self.shell), numbers
+        (search, numbers), (distinct, place_of) = self._search, queries.merge_equal()
+        return attach_all(search.pairs_with(distinct, pool), numbers, np.full(len(distinct.rows), NOISE))[place_of]
+
+
+def _are_finite(table: Array) -> Array:
+    return np.asarray(np.isfinite(table).all(axis=1))
