@@ -12,7 +12,7 @@ from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
 import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN
-from gridclust._dbscan.fitted_rows import digest_rows
+from gridclust._base.digests import digest_rows
 
 X = blobs(200, 2, centers=4, noise=0.3)
 

@@ -6,32 +6,13 @@ and wherever distances are not symmetric.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from .._base.digests import digest_rows
 from .._base.types import BORDER, Array, Marks
-from .._core import digests as kernels
-
-BLOCK = 1 << 16  # values converted to float64 at a time
-
-
-def digest_rows(table: Any, eps: float = 0) -> Array:
-    """A hash of each row. With `eps` they hold distances: all that are stored count, or if dense those within it."""
-    digests = np.empty(table.shape[0], np.uint64)
-    if sparse.issparse(table):
-        eps = math.inf if eps else 0
-        columns, starts = (np.require(part, np.int64, ["C", "A"]) for part in (table.indices, table.indptr))
-        kernels.digest_sparse(np.require(table.data, np.float64, ["C", "A"]), columns, starts, eps, digests)
-        return digests
-    step = 1 + BLOCK // table.shape[1]
-    for start in range(0, len(table), step):
-        block = np.require(table[start : start + step], np.float64, ["C", "A"])
-        kernels.digest_dense(block, eps, digests[start : start + step])
-    return digests
 
 
 class FittedRows:

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 
+from .._base.digests import digest_rows
 from .._base.storage import FORMAT
 from .._base.threads import ThreadPool
 from .._base.types import BORDER, NOISE, Array, Floats, Marks
@@ -16,7 +17,7 @@ from .._inputs.tables import as_floats
 from .._routes.choose import Index
 from .._stages.density import Density
 from .._stages.numbering import is_core, read_marks
-from .fitted_rows import FittedRows, digest_rows
+from .fitted_rows import FittedRows
 from .searches import Search, choose_search
 from .settings import Settings
 

@@ -1,0 +1,29 @@
+"""A 64-bit hash of each row of a table, to find equal rows."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._core import digests as kernels
+from .types import Array
+
+BLOCK = 1 << 16  # values converted to float64 at a time
+
+
+def digest_rows(table: Any, eps: float = 0) -> Array:
+    """A hash of each row. With `eps` they hold distances: all that are stored count, or if dense those within it."""
+    digests = np.empty(table.shape[0], np.uint64)
+    if sparse.issparse(table):
+        eps = math.inf if eps else 0
+        columns, starts = (np.require(part, np.int64, ["C", "A"]) for part in (table.indices, table.indptr))
+        kernels.digest_sparse(np.require(table.data, np.float64, ["C", "A"]), columns, starts, eps, digests)
+        return digests
+    step = 1 + BLOCK // table.shape[1]
+    for start in range(0, len(table), step):
+        block = np.require(table[start : start + step], np.float64, ["C", "A"])
+        kernels.digest_dense(block, eps, digests[start : start + step])
+    return digests
