@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from .types import Array
+
+T = TypeVar("T")
 
 _limiting: dict[str, object] = {}  # holds the token of the one product that has lowered the threads of BLAS
 
@@ -54,7 +57,12 @@ def count_openmp_threads(n_jobs: int | None) -> int:
 
 
 def multiply(left: Array, right: Array, out: Array, n_threads: int) -> None:
-    """A matrix product on at most this many threads, and no more than BLAS is allowed already.
+    """A matrix product on at most this many threads."""
+    call_with_blas_threads(lambda: np.matmul(left, right, out=out), n_threads)
+
+
+def call_with_blas_threads(call: Callable[[], T], n_threads: int) -> T:
+    """Linear algebra on at most this many threads, and no more than BLAS is allowed already.
 
     The setting of BLAS belongs to the whole process. So only one product at a time lowers it, lest another take the
     lowered value for the one to restore, and the others go ahead under that limit.
@@ -76,8 +84,9 @@ def multiply(left: Array, right: Array, out: Array, n_threads: int) -> None:
                     lowered.append((library, before))
                     library.set_num_threads(n_threads)
         with np.errstate(all="ignore"):  # Apple's BLAS raises false floating-point flags
-            np.matmul(left, right, out=out)
+            result = call()
         restore()
+        return result
     except BaseException:  # unlike `finally`, this also covers Ctrl-C during the restoring
         restore()
         raise
