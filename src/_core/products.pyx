@@ -1,12 +1,36 @@
 """Pairs from blocks of dot products, and the exact test for those that the products cannot decide."""
 
-from libc.stdint cimport int64_t, uint32_t
+from cython cimport floating
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from gridclust._core.geometry.metric cimport AnyNormND, add_exact_term, near, view_ball, Ball
 
 
 cdef enum:
-    RUN = 64  # products are first tested this many at a time, in vector steps: most runs hold no neighbour
+    RUN = 32  # products are first tested this many at a time, in vector steps: most runs hold no neighbour
+
+
+def scale_rows(
+    const double[:, ::1] points,  # IN
+    const double[::1] centre,     # IN
+    double eps,
+    floating[:, ::1] scaled,      # OUT
+):
+    """(points - centre) / eps, in one pass."""
+    cdef Py_ssize_t i, k
+    cdef double factor = 1 / eps
+    with nogil:
+        for i in range(points.shape[0]):
+            for k in range(points.shape[1]):
+                scaled[i, k] = <floating>((points[i, k] - centre[k]) * factor)
+
+
+cdef inline bint any_close(const float* dots, const float* low, float row_low) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef int32_t count = 0
+    for j in range(RUN):
+        count += dots[j] >= row_low + low[j]
+    return count != 0
 
 
 def select_pairs(
@@ -31,16 +55,14 @@ def select_pairs(
     cdef const float* low = &column_bounds[0, 0]
     cdef const float* high = &column_bounds[1, 0]
     cdef float row_low, row_high
-    cdef int any_close, sure
+    cdef int sure
     with nogil:
         for i in range(dots.shape[0]):
             row, row_low, row_high = &dots[i, 0], row_bounds[0, i], row_bounds[1, i]
             stop = max(0, first_row + i + 1 - first_column) if upper_only else 0
             while stop < dots.shape[1]:
-                start, stop, any_close = stop, min(stop + RUN, dots.shape[1]), 0
-                for j in range(start, stop):
-                    any_close |= row[j] >= row_low + low[j]
-                if not any_close:
+                start, stop = stop, min(stop + RUN, dots.shape[1])
+                if stop - start == RUN and not any_close(row + start, low + start, row_low):
                     continue
                 for j in range(start, stop):
                     if row[j] >= row_low + low[j]:

@@ -1,7 +1,6 @@
 """summarize, k_distances, suggest_eps and the plots."""
 
 import sys
-from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -27,7 +26,6 @@ from gridclust import (
     to_geodataframe,
     to_geojson,
 )
-from gridclust._results import eps as eps_module
 
 
 @pytest.mark.parametrize(("dim", "metric"), [(1, "euclidean"), (2, "cityblock"), (3, "euclidean"), (5, "cosine")])
@@ -121,13 +119,11 @@ def test_k_distances_in_many_columns_with_an_offset():
     assert all(row in DBSCAN(distances[row]).fit(X).core_sample_indices_ for row in range(40))
 
 
-def test_k_distances_beside_one_wide_column(monkeypatch):
-    monkeypatch.setattr(eps_module, "_by_tree", by_tree := Mock(wraps=eps_module._by_tree))
+def test_k_distances_beside_one_wide_column():
     rng = np.random.default_rng(0)
     X = rng.random((2000, 13))
     X[:, 0] = rng.choice(rng.uniform(0, 1e9, 40), 2000)
     np.testing.assert_allclose(k_distances(X), np.sort(cdist(X, X))[:, 4], rtol=1e-14)
-    by_tree.assert_called_once()
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(6))

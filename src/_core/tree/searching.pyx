@@ -12,7 +12,7 @@ import numpy as np
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from gridclust._core.common.base cimport BORDER, NOISE, count_bits, load, store
-from gridclust._core.geometry.metric cimport AnyNormND, all_near, some_near, view_ball
+from gridclust._core.geometry.metric cimport AnyNormND, Ball, add_term, all_near, some_near, view_ball
 from gridclust._core.stages.density cimport OPEN, Tally, conclude, deficit_of, is_open, verdict, view_sums, view_tally
 from gridclust._core.stages.unionfind cimport find, join
 from gridclust._core.tree.nodes cimport (
@@ -43,6 +43,25 @@ cdef struct Link:
     uint32_t* is_joined  # by slot: whether all its points are known to be in one cluster
     Py_ssize_t place     # of the point that is searched from
     uint32_t root        # of its set, when last seen
+
+
+def flag_small_boxes(
+    const double[:, ::1] boxes,  # IN
+    ball,
+    uint8_t[::1] is_small,       # OUT
+):
+    """Flag the boxes that a ball at their centre would cover. No ball covers any other."""
+    cdef Ball view = view_ball(ball)
+    cdef Py_ssize_t slot, k, dim = view.dim
+    cdef double total
+    with nogil:
+        for slot in range(boxes.shape[0]):
+            total = 0
+            for k in range(dim):
+                total = add_term(&view, view.norm, total, boxes[slot, dim + k] / 2 - boxes[slot, k] / 2)
+                if total > view.limit:
+                    break
+            is_small[slot] = total <= view.limit
 
 
 cdef Search view_search(range_search) except *:
@@ -193,20 +212,22 @@ cdef void link_below(Search* search, Link* link, Node node) noexcept nogil:
 
 
 def link_cores(
-    range_search,             # IN
-    uint32_t[::1] parent,     # IN and OUT, by place
-    uint32_t[::1] is_joined,  # IN and OUT, by slot
+    range_search,                # IN
+    uint32_t[::1] parent,        # IN and OUT, by place
+    uint32_t[::1] is_joined,     # IN and OUT, by slot
+    const uint32_t[::1] places,  # IN
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
-    """In a tree of core points, join those at places start to stop to the ones before them."""
+    """In a tree of core points, join those at places[start:stop] to the ones before them."""
     cdef Search search = view_search(range_search)
     cdef double[::1] point = np.empty(search.tree.dim)
     cdef Link link = Link(&parent[0], &is_joined[0], 0, 0)
-    cdef Py_ssize_t place
+    cdef Py_ssize_t i, place
     search.point = &point[0]
     with nogil:
-        for place in range(start, stop):
+        for i in range(start, stop):
+            place = places[i]
             read_point(&search.tree, place, &point[0])
             link.place, link.root = place, find(link.parent, <uint32_t>place)
             link_below(&search, &link, Node(0, search.tree.n_leaves))
@@ -254,20 +275,3 @@ def attach_borders(
                 &search, &numbers[0], &lowest[0], Node(0, search.tree.n_leaves), NOISE
             )
     return work_of(&search)
-
-
-cdef Py_ssize_t leaves_cut(Search* search, Node node) noexcept nogil:
-    if not reaches(search, node) or covers(search, node):
-        return 0
-    return 1 if is_leaf(node) else leaves_cut(search, lower_half(node)) + leaves_cut(search, upper_half(node))
-
-
-def share_measured(range_search, const double[:, ::1] points):
-    """The share of the leaves that a search from these points has to measure."""
-    cdef Search search = view_search(range_search)
-    cdef Py_ssize_t i, total = 0
-    with nogil:
-        for i in range(points.shape[0]):
-            search.point = &points[i, 0]
-            total += leaves_cut(&search, Node(0, search.tree.n_leaves))
-    return total / <double>(points.shape[0] * search.tree.n_leaves)

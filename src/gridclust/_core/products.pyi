@@ -1,6 +1,7 @@
 from .._base.types import Array, Floats, Keys, Rows
 from .._geometry.ball import Ball
 
+def scale_rows(points: Floats, centre: Floats, eps: float, scaled: Array) -> None: ...
 def select_pairs(
     dots: Array, row_bounds: Array, column_bounds: Array, first_row: int, first_column: int, upper_only: bool, out: Rows
 ) -> tuple[int, int]: ...

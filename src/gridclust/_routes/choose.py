@@ -1,26 +1,36 @@
-"""The choice of route for points and a ball: grid, tree or matrix products."""
+"""The choice of route: for a fit, for the index of `predict`, and for the distances to the k-th nearest point.
+
+up to 3 columns ---------> the grid; what it cannot hold goes on below
+any others: merge equal rows, then
+    sparse --------------> matrix products
+    not Euclidean -------> the k-d tree
+    dense and Euclidean -> whichever of the two a trial shows to be faster (costs.py)
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
 from .._base.threads import ThreadPool
-from .._base.types import NOISE, Floats, Marks
-from .._core.tree.searching import share_measured
+from .._base.types import NOISE, Array, Floats, Marks
 from .._geometry.ball import EUCLIDEAN, Ball
 from .._inputs.tables import Bounds, find_bounds
 from .._stages.density import Density
 from .._stages.numbering import merge_apart
 from .._stages.pairs import PairIndex, cluster_streamed
-from . import tuning
+from . import costs, nearest, tuning
+from .costs import ProductPlan
+from .duplicates import cluster_merged, find_equal_rows, find_kth_merged
 from .grid.index import index_on_grid
 from .grid.route import cluster_on_grid
 from .kdtree import Tree, build_tree
 from .products import ProductFinder
-from .tree import RangeSearch, TreeIndex, cluster_in_tree
+from .tree import RangeSearch, TreeIndex, cluster_in_tree, time_to_cluster
 
 
 class Index(Protocol):
@@ -44,9 +54,7 @@ def cluster_points(
             return marks
         stray_marks = cluster_points(points.take(strays, axis=0), ball, density.take(strays), pool, None, grids - 1)
         return merge_apart(marks, strays, stray_marks, pool)
-    if tree := _tree_if_it_prunes(points, ball, pool):
-        return cluster_in_tree(points, tree, ball, density, pool)
-    return cluster_streamed(ProductFinder(points, ball), points.shape[0], density, pool)
+    return cluster_merged(points, density, partial(_cluster_off_grid, ball=ball, pool=pool))
 
 
 def index_cores(
@@ -59,9 +67,9 @@ def index_cores(
     if on_grid and (found := index_on_grid(cores, numbers, find_bounds(cores, pool), ball, pool)):
         index, strays = found
         return [index, *index_cores(cores.take(strays, axis=0), numbers.take(strays), ball, pool, grids - 1)]
-    if tree := _tree_if_it_prunes(cores, ball, pool):
-        return [TreeIndex(RangeSearch.of(tree, ball), numbers.take(tree.rows))]
-    return [PairIndex(ProductFinder(cores, ball), numbers)]
+    if equal := find_equal_rows(cores):
+        cores, numbers = equal.distinct, numbers.take(equal.firsts)
+    return [_index_off_grid(cores, numbers, ball, pool)]
 
 
 def mark_by(indexes: list[Index], points: Any, pool: ThreadPool) -> Marks:
@@ -72,18 +80,72 @@ def mark_by(indexes: list[Index], points: Any, pool: ThreadPool) -> Marks:
     return marks
 
 
+def find_kth_distances(points: Any, asked: Array, k: int, norm: int, pool: ThreadPool) -> Floats:
+    """The reduced distance from each of points[asked] to its k-th nearest point, itself included."""
+    return find_kth_merged(points, asked, k, partial(_find_kth, k=k, norm=norm, pool=pool))
+
+
 def _suits_grid(points: Any, ball: Ball) -> bool:
     return ball.dim <= 3 and ball.is_round and isinstance(points, np.ndarray)
 
 
-def _tree_if_it_prunes(points: Floats, ball: Ball, pool: ThreadPool) -> Tree | None:
-    """A tree of the points, unless matrix products would be faster."""
-    has_choice = ball.norm == EUCLIDEAN and ball.dim > tuning.ALWAYS_TREE
-    if sparse.issparse(points) or (has_choice and len(points) < 2000):
+def _cluster_off_grid(points: Any, density: Density, ball: Ball, pool: ThreadPool) -> Marks:
+    n_rows = points.shape[0]
+    if not _needs_trial(points, ball.norm):
+        if _suits_tree(points, ball.norm):
+            return cluster_in_tree(points, build_tree(points, pool), ball, density, pool)
+        return cluster_streamed(ProductFinder(points, ball), n_rows, density, pool)
+    plan = ProductPlan(points, np.arange(n_rows, dtype=np.uint32), ball, pool)
+
+    def time_in(tree: Tree) -> float:
+        return time_to_cluster(RangeSearch.of(tree, ball), density, plan.least_time(plan.n_pairs), pool)
+
+    if tree := _tree_if_faster(points, time_in, partial(plan.beats, n_pairs=plan.n_pairs), pool):
+        return cluster_in_tree(points, tree, ball, density, pool, may_hand_over=True)
+    return cluster_streamed(plan.finder(are_all_rows=True), n_rows, density, pool)
+
+
+def _index_off_grid(cores: Any, numbers: Marks, ball: Ball, pool: ThreadPool) -> Index:
+    if _needs_trial(cores, ball.norm):  # which has to wait for the queries
+        tree = build_tree(cores, pool)
+        return TreeIndex(RangeSearch.of(tree, ball), numbers.take(tree.rows), ProductPlan(cores, tree.rows, ball, pool))
+    if _suits_tree(cores, ball.norm):
+        return TreeIndex.of(cores, numbers, ball, pool)
+    return PairIndex(ProductFinder(cores, ball), numbers)
+
+
+def _find_kth(points: Any, asked: Array, k: int, norm: int, pool: ThreadPool) -> Floats:
+    if _needs_trial(points, norm):
+        rival = nearest.time_by_products(points, len(asked), k)
+        time_in = partial(nearest.time_in_tree, n_asked=len(asked), k=k, rival=rival, pool=pool)
+        tree = _tree_if_faster(points, time_in, lambda time: rival < time, pool)
+    else:
+        tree = None if sparse.issparse(points) else build_tree(points, pool)
+    if tree:
+        return nearest.find_in_tree(tree, asked, k, norm, pool)
+    return nearest.find_by_products(points, asked, k, pool)
+
+
+def _needs_trial(points: Any, norm: int) -> bool:
+    """Whether both routes can serve, and the choice matters enough to pay for a trial."""
+    if sparse.issparse(points) or norm != EUCLIDEAN:
+        return False
+    if points.shape[1] <= tuning.TREE_WITHOUT_TRIAL:
+        return points.shape[1] > tuning.ALWAYS_TREE and len(points) > tuning.TREE_ROWS_WITHOUT_TRIAL
+    return len(points) >= tuning.LEAST_ROWS_TO_TRY
+
+
+def _suits_tree(points: Any, norm: int) -> bool:
+    """The choice where there is no trial."""
+    return not sparse.issparse(points) and (norm != EUCLIDEAN or points.shape[1] <= tuning.TREE_WITHOUT_TRIAL)
+
+
+def _tree_if_faster(
+    points: Floats, time_in: Callable[[Tree], float], products_beat: Callable[[float], bool], pool: ThreadPool
+) -> Tree | None:
+    """A tree of the points, unless matrix products would beat the time of its searches, or even that of building it."""
+    n_rows, dim = points.shape
+    if dim > tuning.TREE_WITHOUT_TRIAL and products_beat(tuning.LEAST_BUILDS * costs.time_to_build(n_rows, dim, pool)):
         return None
     tree = build_tree(points, pool)
-    if has_choice:
-        share = share_measured(RangeSearch.of(tree, ball), np.ascontiguousarray(points[:: len(points) // 24]))
-        if share * 0.2 * (ball.dim + 4) > 0.012 * ball.dim + 0.2:  # nanoseconds a pair, either way
-            return None
-    return tree
+    return None if products_beat(time_in(tree)) else tree

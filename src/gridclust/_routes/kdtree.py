@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.threads import ThreadPool
-from .._base.types import Floats, Rows
+from .._base.types import MAX_ROWS, Floats, Rows
 from .._core.tree import building
 from . import tuning
 
@@ -27,10 +27,10 @@ class Tree(NamedTuple):
     def dim(self) -> int:
         return self.leaves.shape[1]
 
-    def chunks(self, n_searches: int, pool: ThreadPool) -> list[tuple[int, int]]:
+    def chunks(self, n_searches: int, pool: ThreadPool, most: int = MAX_ROWS) -> list[tuple[int, int]]:
         """Ranges of searches that end soon even if each measures every leaf, as it may in many columns."""
         least = tuning.LEAST_SEARCHES if self.dim <= tuning.FEW_COLUMNS else LEAF
-        return pool.ranges(n_searches, max(least, tuning.CHUNK_VALUES // self.leaves.size), per_thread=8)
+        return pool.ranges(n_searches, min(most, max(least, tuning.CHUNK_VALUES // self.leaves.size)), per_thread=8)
 
 
 def build_tree(points: Floats, pool: ThreadPool, rows: Rows | None = None) -> Tree:

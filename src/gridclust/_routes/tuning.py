@@ -3,18 +3,63 @@
 Each names the table that sets it: `python -m asv_benchmarks.tables NAME`.
 """
 
-# The choice of route (`many_columns`, `routes`)
+# Where the route is fixed
 MOST_GRIDS = 4  # strays get a grid of their own, and so do theirs; the last go to a tree (`hard`)
-ALWAYS_TREE = 12  # columns
+ALWAYS_TREE = 3  # columns (`route_choice`)
+LEAST_ROWS_TO_TRY = 256  # with fewer, a trial costs more than a wrong choice (`routes`),
+TREE_WITHOUT_TRIAL = 12  # and the tree serves up to this many columns,
+TREE_ROWS_WITHOUT_TRIAL = 512  # in which it needs no trial up to this many rows
+LEAST_BUILDS = 10  # in more columns than that, a job in a tree takes about this many times the building, at best
+
+# The trial (`route_choice`)
+ROWS_A_TRIED = 32  # one row in so many is tried,
+LEAST_TRIED, MOST_TRIED = 8, 256  # within these limits for searches of the tree,
+LEAST_PAIRED, MOST_PAIRED = 24, 256  # and within these for each side of a block of products
+TRIAL_STOPS = (2, 5, 12, 32)  # after so many searches, a trial ends
+TRIAL_SHARE = 1 / 64  # if it has cost this share of the products' time
+LATER_STAGES = 0.5  # linking and borders are taken to cost this share of the counting, if all points are core
+CLOSE_ENOUGH = 1.25  # a tree within this factor of the least that products could take is kept without sampling them
+LINK_CHUNKS, LEAST_LINKED = 32, 128  # linking looks at its pace this often, in chunks of at least so many points
+
+# The time of a unit of work, in nanoseconds on one core. Only their ratios matter. (`unit_times`)
+TREE_CALL = 20_000
+BUILD_LEVEL, BUILD_COLUMN = 4.5, 3  # for one point: each level of the tree, and each column
+BOX, BOX_COLUMN = 7, 0.65  # to test a box, and more for each column
+LEAF, LEAF_COLUMN = 12, 8.3  # to measure a leaf
+POINT = 4  # to handle one of its points
+PRODUCTS_CALL = 70_000
+SCALE_VALUE = 2  # to centre and scale a coordinate
+PRODUCT, PRODUCT_COLUMN = 0.6, 0.05  # for one pair. Only the second part is shared among threads.
+NEAR_PAIR = 12  # to count and link a pair of neighbours
+RECHECK_COLUMN = 1.5  # to test a pair exactly
+NEAREST_CALL = 1_000_000  # scikit-learn's search for the nearest rows,
+NEAREST_PAIR, NEAREST_COLUMN = 1.7, 0.06  # for one pair
+NEAREST_VALUE = 36  # to prepare a coordinate for it,
+HEAP_LEVEL = 8  # to move a neighbour through one level of its heap,
+CANDIDATE_COLUMN = 2  # and to measure one of its proposals exactly
+
+# Products of projections on leading components (`near_duplicates`)
+AXES = (8, 16, 24, 32, 48, 64, 96, 128)  # the numbers of axes that are tried, up to half the columns
+AXES_ROWS = 512  # the sample in which they are found,
+AXES_CALL, AXES_VALUE = 500_000, 270  # and the nanoseconds that takes, with more for each entry of the axes
+AXES_SHARE = 1 / 25  # they are sought only if that is at most this share of the plain products' time
+
+# Merging equal rows (`route_cliffs`)
+LEAST_ROWS_TO_MERGE = 2000
+LEAST_REPEATED = 8  # all rows are compared if a sample holds this many different rows twice, or few different rows
+MOST_DISTINCT = 0.8  # of the rows: with more, merging saves less than it costs
 
 # Chunks of tree searches: long enough to hide the cost of a call, short enough for Ctrl-C (`many_columns`)
 CHUNK_VALUES = 1 << 30  # the coordinates that a chunk reads if it measures every leaf
 FEW_COLUMNS = 8  # up to here a search never comes near that,
 LEAST_SEARCHES = 512  # so a chunk has at least this many
+CHUNK_NEIGHBOURS = 1 << 18  # the nearest points that a chunk finds
 
-# Blocks of matrix products (`many_columns`, `routes`)
+# Blocks of matrix products, which bound their memory (`many_columns`, `routes`)
 BLOCK_ROWS = 1024
 BLOCK_COLUMNS = 2048
+RECHECKED_PAIRS = 1 << 16  # get the exact test at a time
+MEASURED_VALUES = 1 << 20  # of proposed nearest rows are measured at a time
 
 # scikit-learn's neighbour search (`routes`)
 MOST_PAIRS = 1 << 23  # in one chunk,

@@ -1,8 +1,10 @@
-from ..._base.types import Floats, Keys, Rows
+from ..._base.types import Flags, Floats, Keys, Rows
+from ..._geometry.ball import Ball
 from ..._routes.kdtree import Work
 from ..._routes.tree import RangeSearch
 from ..._stages.density import Tally
 
+def flag_small_boxes(boxes: Floats, ball: Ball, is_small: Flags) -> None: ...
 def find_cores(
     range_search: RangeSearch,
     tally: Tally,
@@ -12,7 +14,9 @@ def find_cores(
     start: int,
     stop: int,
 ) -> Work: ...
-def link_cores(range_search: RangeSearch, parent: Rows, is_joined: Rows, start: int, stop: int) -> Work: ...
+def link_cores(
+    range_search: RangeSearch, parent: Rows, is_joined: Rows, places: Rows, start: int, stop: int
+) -> Work: ...
 def attach_borders(
     range_search: RangeSearch,
     numbers: Rows,
@@ -23,4 +27,3 @@ def attach_borders(
     start: int,
     stop: int,
 ) -> Work: ...
-def share_measured(range_search: RangeSearch, points: Floats) -> float: ...

@@ -1,0 +1,3 @@
+from .._base.types import Array, Rows
+
+def group_digests(digests: Array, groups: Rows, firsts: Rows) -> int: ...

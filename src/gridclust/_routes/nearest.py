@@ -1,0 +1,103 @@
+"""The reduced distance from some of the points to their k-th nearest, themselves included: by tree or by products."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+
+from .._base.thread_limits import count_openmp_threads
+from .._base.threads import ThreadPool
+from .._base.types import Array, Floats, Rows
+from .._core.tree.nearest import find_kth
+from .._geometry.ball import EUCLIDEAN
+from . import costs, tuning
+from .kdtree import Tree, Work, build_tree
+
+
+def find_in_tree(tree: Tree, asked: Array, k: int, norm: int, pool: ThreadPool) -> Floats:
+    """`asked` are rows of the tree's points. `norm` is EUCLIDEAN, MANHATTAN or CHEBYSHEV."""
+    n_points = len(tree.rows)
+    is_asked = np.zeros(n_points, bool)
+    is_asked[asked] = True
+    places = np.flatnonzero(is_asked.take(tree.rows)).astype(np.uint32)
+    by_place, by_row = np.empty(n_points), np.empty(n_points)
+    chunks = tree.chunks(len(places), pool, max(1, tuning.CHUNK_NEIGHBOURS // k))
+    pool.map(partial(find_kth, tree, norm, k, by_place, places), chunks)
+    by_row[tree.rows] = by_place
+    return by_row.take(asked)
+
+
+def time_in_tree(tree: Tree, n_asked: int, k: int, rival: float, pool: ThreadPool) -> float:
+    n_points = len(tree.rows)
+    distances = np.empty(n_points)
+
+    def search(places: Rows, start: int, stop: int) -> Work:
+        boxes, leaves, points = find_kth(tree, EUCLIDEAN, k, distances, places, start, stop)
+        return boxes, leaves, points * k.bit_length()  # each point passes through the levels of a heap
+
+    time, _ = costs.try_searches(search, np.arange(n_points, dtype=np.uint32), tree.dim, rival, pool)
+    return time * n_asked / n_points
+
+
+def time_by_products(points: Floats, n_asked: int, k: int) -> float:
+    """scikit-learn's search runs on OpenMP's threads whatever `n_jobs` is, and ours of its candidates on one."""
+    n_points, dim = points.shape
+    pairs = n_points * (tuning.NEAREST_PAIR + tuning.NEAREST_COLUMN * dim)
+    heap = k * (1 + math.log(n_points / k)) * k.bit_length() * tuning.HEAP_LEVEL
+    candidates = (k + 1) * tuning.CANDIDATE_COLUMN * dim
+    start = tuning.NEAREST_CALL + tuning.NEAREST_VALUE * points.size
+    return start + n_asked * ((pairs + heap) / count_openmp_threads(None) + candidates)
+
+
+def find_by_products(points: Any, asked: Array, k: int, pool: ThreadPool) -> Floats:
+    """scikit-learn proposes neighbours from matrix products, and they are measured again by the sum that DBSCAN uses.
+
+    Products lose the digits of short distances between long rows. A row for which that could hide a nearer neighbour
+    goes to the tree or, if sparse, gets more candidates.
+    """
+    n_rows, is_sparse = points.shape[0], sparse.issparse(points)
+    centred = points if is_sparse else points - np.median(points[:: 1 + n_rows // 100], axis=0)
+    search = NearestNeighbors(algorithm="brute", n_jobs=pool.n_jobs).fit(centred)
+    lengths = np.sqrt(_squared_lengths(centred))
+    rounding = ((np.diff(points.indptr).max() if is_sparse else points.shape[1]) + 8) * 2.0**-52
+    reduced, is_sure = np.empty(len(asked)), np.zeros(len(asked), bool)
+    n_candidates = min(k + 1, n_rows)
+    while len(unsure := np.flatnonzero(~is_sure)):
+        n_values = len(unsure) * n_candidates * (1 + points.nnz // n_rows if is_sparse else 1)
+        for places in np.array_split(unsure, min(1 + n_values // tuning.MEASURED_VALUES, len(unsure))):
+            rows = asked[places]
+            rough, candidates = search.kneighbors(centred[rows], n_candidates)
+            reduced[places] = kth = np.partition(_squared_distances(points, rows, candidates), k - 1, axis=1)[:, k - 1]
+            # A nearer row is at most that much longer than this one, which bounds the error of their product.
+            error = rounding * (2 * lengths[rows] + np.sqrt(kth)) ** 2
+            is_tie = error < 1e-10 * kth  # any that was missed is as near, but for rounding
+            is_sure[places] = (rough[:, -1] ** 2 > kth + error) | is_tie | (kth == 0) | (n_candidates == n_rows)
+        if not is_sparse and not is_sure.all():
+            reduced[~is_sure] = find_in_tree(build_tree(points, pool), asked[~is_sure], k, EUCLIDEAN, pool)
+            break
+        n_candidates = min(4 * n_candidates, n_rows)
+    return reduced
+
+
+def _squared_lengths(points: Any) -> Floats:
+    """Of each row, summed in column order if sparse."""
+    if not sparse.issparse(points):
+        return np.einsum("ij,ij->i", points, points)
+    points.sort_indices()
+    owners = np.arange(points.shape[0]).repeat(np.diff(points.indptr))
+    return np.bincount(owners, points.data**2, points.shape[0]).astype(np.float64)
+
+
+def _squared_distances(points: Any, rows: Array, candidates: Array) -> Floats:
+    if sparse.issparse(points):
+        differences = points[rows.repeat(candidates.shape[1])] - points[candidates.ravel()]
+        return _squared_lengths(differences).reshape(candidates.shape)
+    totals = np.zeros(candidates.shape)
+    for column in points.T:
+        totals += np.square(column[rows, None] - column[candidates])
+    return totals
