@@ -14,7 +14,7 @@ TABLES = {
         *["gain_stream", "gain_partial_fit", "gain_dask", "gain_template"],
     ],
     "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory", "cliffs"],
-    "template": ["agreement", "against_clique", "feed"],
+    "template": ["agreement", "template_counting", "against_clique", "feed"],
     "scale": ["in_memory", "held", "parquet", "two_billion"],
     "results": ["outlines", "timeline"],
     "metrics": ["scaled", "scaled_calls"],

@@ -1,12 +1,15 @@
 """TemplateDBSCAN."""
 
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 from scipy import ndimage
 from sklearn.metrics import adjusted_rand_score
 
 from gridclust import DBSCAN, TemplateDBSCAN
+from gridclust._core.template.subtotals import count_tiles
+from gridclust._template import chunks
 
 from ..benchmarks import workloads
 from ..benchmarks.workloads import GRID
@@ -38,6 +41,28 @@ def agreement():
     row("**mean**", "", "", "**{:.1%}** | **{:.3f}**".format(*np.mean(found, axis=0)), "")
     for name in ("walks 2-D 1M", "uniform 2-D 1M"):
         report(name, *GRID[name]())
+
+
+def template_counting():
+    """The two ways to count rows by cell, on one thread. This sets the thresholds in gridclust._template.tuning."""
+    ways = {
+        "as chosen": {"SAMPLE_STEP": chunks.SAMPLE_STEP},
+        "by tile": {"FEWEST_FOR_TILES": 0, "MOST_TILES_IN_SAMPLE": 1, "ROWS_A_TILE": 1},
+        "by sorting the rows": {"FEWEST_FOR_TILES": np.inf},
+    }
+    names = "walks 2-D 1M", "blobs 2-D 1M dense", "buses", "ships", "blobs 2-D 1M sparse"
+    sets = {name: GRID[name]() for name in names}
+    for n, crowding in [(2_000, 4), (8_000, 4), *[(10**6, crowding) for crowding in (4, 2, 1, 0.5, 0.25)]]:
+        sets[f"{n:,} uniform, {crowding} a cell"] = workloads.uniform(n, 2), 2 * (crowding / n) ** 0.5, 10
+    header("fit (ns a row)", "rows a cell", "tiles a sampled row", *ways)
+    for name, (X, eps, min_samples) in sets.items():
+        model, times = TemplateDBSCAN(eps, min_samples=min_samples), []
+        for thresholds in ways.values():
+            with mock.patch.multiple(chunks, **thresholds):
+                times.append(f"{best(lambda: model.fit(X))[0] / len(X) * 1e9:.1f}")
+        sample = X[:: chunks.SAMPLE_STEP]
+        n_tiles = count_tiles(model._model.tiling.placer(), sample)
+        row(name, f"{len(X) / model.n_cells_:.1f}", f"{n_tiles / len(sample):.2f}", *times)
 
 
 def per_cell_threshold(X, eps, min_samples):

@@ -15,7 +15,8 @@ from gridclust._base.threads import SERIAL
 from gridclust._geometry.metrics import PLANE
 from gridclust._template import estimator as template_estimator
 from gridclust._template import far, filter
-from gridclust._template.counts import Tiling, describe_chunk
+from gridclust._template.chunks import describe_chunk
+from gridclust._template.tiling import Tiling
 
 
 def plain_filter(X, eps, min_samples):

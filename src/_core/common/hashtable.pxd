@@ -20,7 +20,7 @@ cdef class HashTable:
 
     cdef int reserve(self, Py_ssize_t size) except -1
 
-    cdef inline Bucket* find(self, uint64_t key) noexcept:
+    cdef inline Bucket* find(self, uint64_t key) noexcept nogil:
         """The key's bucket, or the empty one where it would go."""
         cdef uint64_t place = scramble(key) >> self.shift
         while self.buckets[place].value != NONE and self.buckets[place].key != key:
@@ -45,6 +45,6 @@ cdef class HashTable:
         self.setdefault(key, value)[0] = value
         return 0
 
-    cdef inline void expect(self, uint64_t key) noexcept:
+    cdef inline void expect(self, uint64_t key) noexcept nogil:
         """Start to fetch the key's bucket into the cache."""
         prefetch(self.buckets + (scramble(key) >> self.shift))

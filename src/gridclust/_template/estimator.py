@@ -10,9 +10,10 @@ from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_t
 from .._geometry.metrics import SPATIAL_METRICS, geometry_of
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
 from .._inputs.tables import as_floats
-from .counts import Tiling, describe_chunk
+from .chunks import describe_chunk
 from .filter import CoreCells
 from .model import Filter
+from .tiling import Tiling
 
 
 class TemplateDBSCAN(WholeCallEstimator):

@@ -12,8 +12,9 @@ import numpy as np
 
 from .._base.chain import Chain
 from .._base.types import Array, Floats, Keys
+from .tuning import COST_OF_A_PART
 
-COLUMN_BITS, MIDDLE, NEAR, FINE = 31, 1 << 30, 1 << 29, 1 << 16  # as in src/_core/template.pyx
+COLUMN_BITS, MIDDLE, NEAR, FINE = 31, 1 << 30, 1 << 29, 1 << 16  # as in src/_core/template/cells.pxd
 HUGE = 1 << 52  # from this many cells on, two different floats are at least a cell apart
 GAP = 3  # cells this far apart have no bearing on each other
 MOST_FAR = 1 << 27  # so that GAP * MOST_FAR < MIDDLE - NEAR
@@ -53,7 +54,7 @@ class FarCounts:
         if len(new_cells) == 0:
             return self
         cells, records, waiting, n_waiting = self._state
-        n_waiting += len(new_cells) + 16
+        n_waiting += len(new_cells) + COST_OF_A_PART
         added = FarCounts(cells, records, Chain((new_cells, new_records), waiting), n_waiting)
         if 2 * n_waiting > len(cells) or len(cells) + n_waiting > MOST_FAR:
             n_cells = len(added.settled()[0])

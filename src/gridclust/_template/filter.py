@@ -8,14 +8,14 @@ from functools import cache, partial
 import numpy as np
 
 from .._base.threads import ThreadPool
-from .._base.types import NOISE, Array, Floats, Keys, Marks, Rows
-from .._core import template as kernels
+from .._base.types import Array, Floats, Keys
+from .._core.template import density, linking
+from .._core.template.labels import label_cells
 from .._routes.grid.cells import with_sentinels
-from .._routes.grid.planning import WIDE
-from .._routes.grid.stencil import build_pattern
-from .._stages.numbering import Forest, read_marks
-from .counts import Chunk, Tiling
+from .._stages.numbering import Forest
+from .chunks import Chunk
 from .far import NO_CELLS, FarKeys
+from .tiling import Tiling
 
 
 @cache
@@ -29,15 +29,10 @@ def derive_templates() -> Floats:
     return np.array([[shares[::-1, ::-1], shares[::-1]], [shares[:, ::-1], shares]])
 
 
-@cache
-def _edges(reach: int, part: str) -> Keys:
-    return getattr(build_pattern(2, math.inf, WIDE / reach).on(np.array([1, 2**31])), part)
-
-
 def aggregate(keys: Keys, records: Keys, n_bands: int, pool: ThreadPool) -> Floats:
     """M ⊗ G for each cell."""
     sums = np.empty(len(records))
-    kernel = partial(kernels.aggregate, keys, records, _edges(1, "outer"), n_bands, derive_templates(), sums)
+    kernel = partial(density.aggregate, keys, records, n_bands, derive_templates(), sums)
     pool.map(kernel, pool.ranges(len(records)), "filtering")
     return sums
 
@@ -54,7 +49,7 @@ def find_cores(keys: Keys, records: Keys, n_bands: int, min_samples: int, pool: 
     # No weight is above 1, so only the cells that owe it to the scaling need a count of their 5×5 cells.
     unsure = np.flatnonzero(is_core & (sums < need))
     counts = np.empty(len(unsure), np.int64)
-    kernel = partial(kernels.count_in_reach, keys, records, _edges(2, "outer"), n_bands, unsure, counts)
+    kernel = partial(density.count_in_reach, keys, records, n_bands, unsure, counts)
     pool.map(kernel, pool.ranges(len(unsure), per_thread=1))
     is_core[unsure] = counts >= need
     return np.flatnonzero(is_core)
@@ -76,23 +71,22 @@ class CoreCells:
         cells = find_cores(keys, records, self.n_bands, min_samples, pool)
         self.keys = with_sentinels(keys[cells])
         forest = Forest(np.arange(len(cells), dtype=np.uint32))
-        link = partial(kernels.link_cells, self.keys, cells, records, _edges(2, "behind"), self.n_bands, forest.parent)
+        link = partial(linking.link_cells, self.keys, cells, records, self.n_bands, forest.parent)
         pool.map(link, pool.ranges(len(cells)), "linking")
         self.numbers = forest.number(len(cells), pool)
 
     def label(self, chunk: Chunk, pool: ThreadPool) -> Array:
         if len(self.numbers) == 0:
             return np.full(chunk.n_rows, -1, np.intp)
-        marks = np.empty(chunk.n_rows, np.uint32)
-        self._mark(chunk.keys, chunk.starts, chunk.rows, marks, pool)
+        labels = chunk.spread(self._label_cells(chunk.keys[: chunk.n_cells], pool), pool)
         if len(chunk.far_rows):
-            marks.put(chunk.far_rows, NOISE)
             keys = (self.far_keys or FarKeys(NO_CELLS, self.origin)).of(chunk.far_cells)
             order = np.argsort(keys)[np.count_nonzero(keys < 0) :]
-            self._mark(keys[order], np.arange(len(order) + 1, dtype=np.uint32), chunk.far_rows[order], marks, pool)
-        return read_marks(marks, pool, want_cores=False)[0]
+            labels.put(chunk.far_rows[order], self._label_cells(keys[order], pool))
+        return labels
 
-    def _mark(self, keys: Keys, starts: Rows, rows: Rows, marks: Marks, pool: ThreadPool) -> None:
-        cores = self.keys, self.numbers, _edges(1, "outer"), self.n_bands
-        kernel = partial(kernels.mark_points, keys, starts, rows, *cores, marks)
-        pool.map(kernel, pool.ranges(len(starts) - 1), "borders")
+    def _label_cells(self, keys: Keys, pool: ThreadPool) -> Array:
+        labels = np.empty(len(keys), np.int32)
+        kernel = partial(label_cells, keys, self.keys, self.numbers, self.n_bands, labels)
+        pool.map(kernel, pool.ranges(len(keys)), "borders")
+        return labels

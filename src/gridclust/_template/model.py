@@ -8,9 +8,11 @@ from .._base.storage import FORMAT, aligned, check_format
 from .._base.threads import ThreadPool
 from .._base.types import Floats
 from .._geometry.metrics import geometry_of
-from .counts import Chunk, Counts, Tiling, describe_chunk
+from .chunks import Chunk, describe_chunk
+from .counts import Counts
 from .far import NO_CELLS, NO_RECORDS, FarCounts
 from .filter import CoreCells
+from .tiling import Tiling
 
 
 class Filter:
@@ -53,7 +55,7 @@ class Filter:
             "min_samples": self.min_samples,
         }
         counts = {"keys": keys, "records": records.copy(), "far_cells": far_cells, "far_records": far_records}
-        return {**rules, **counts, "latest": tuple(self.latest)}
+        return {**rules, **counts, "latest": self.latest.save()}
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> Filter:

@@ -1,0 +1,1 @@
+"""The template filter: from points to cells, and from cells to clusters."""

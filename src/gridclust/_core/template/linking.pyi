@@ -1,0 +1,3 @@
+from ..._base.types import Keys, Rows
+
+def link_cells(keys: Keys, indices: Keys, records: Keys, n_bands: int, parent: Rows, first: int, last: int) -> None: ...
