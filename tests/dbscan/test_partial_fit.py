@@ -102,3 +102,29 @@ def test_precomputed_distances_cannot_grow():
     model = DBSCAN(metric="precomputed", min_samples=2).fit([[0, 9], [9, 0]]).set_params(metric="euclidean")
     with pytest.raises(ValueError, match="precomputed"):
         model.partial_fit([[0, 0]])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "geographic", "cosine", "seuclidean", "canberra"])
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray, lambda X: X.repeat(2, axis=1)[:, ::2]])
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, np.int64, np.float64])
+def test_a_model_keeps_a_copy_of_its_rows_in_their_own_dtype(dtype, layout, metric):
+    wide = np.random.default_rng(0).integers(-40, 40, (700, 2)).astype(float)
+    eps = {"euclidean": 3, "geographic": 3e5, "cosine": 1e-4}.get(metric, 0.12)
+    X, expected = layout(wide.astype(dtype)), DBSCAN(eps, metric=metric).fit(wide)
+    model = DBSCAN(eps, metric=metric).fit(X[:600]).partial_fit(X[600:])
+    whole = DBSCAN(eps, metric=metric).fit(X)
+    X[:] = 0
+    for kept in (model, whole, pickle.loads(pickle.dumps(whole))):
+        assert_array_equal(kept.predict(wide), expected.labels_)
+        assert_array_equal(kept.components_, expected.components_)
+        assert kept._finished().table.dtype == kept.components_.dtype == dtype
+    assert len(pickle.dumps(whole)) < X.nbytes + 20 * len(X) + 2000 + whole.components_.nbytes
+
+
+def test_a_pickle_that_holds_narrow_rows_as_float64_opens_narrow():
+    X = np.random.default_rng(0).random((50, 2), np.float32)
+    state, model = DBSCAN(0.2).fit(X).__getstate__(), DBSCAN()
+    state["_model"]["table"] = X.astype(float)
+    model.__setstate__(state)
+    assert model.components_.dtype == np.float32
+    assert_array_equal(model.partial_fit(X).labels_, DBSCAN(0.2).fit_predict(np.vstack([X, X])))

@@ -37,7 +37,7 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, model: Model, is_current: bool = True) -> Rows:
         batches, has_weights = Chain(Batch(model.table, model.weights)), model.weights is not None
-        return cls(batches, model.table.shape[0], model.dtype, has_weights, model if is_current else None)
+        return cls(batches, model.table.shape[0], model.table.dtype, has_weights, model if is_current else None)
 
     @property
     def last_table(self) -> Any:
@@ -54,8 +54,8 @@ class Rows(NamedTuple):
             parts = [np.ones(table.shape[0]) if given is None else given for table, given in self.batches]
             weights = np.concatenate(parts)
         if sparse.issparse(self.last_table):
-            return Batch(sparse.vstack(tables, format="csr"), weights)
-        return Batch(np.concatenate(tables), weights)
+            return Batch(sparse.vstack(tables, format="csr", dtype=self.dtype), weights)
+        return Batch(np.concatenate(tables, dtype=self.dtype), weights)
 
     def tables_from(self, first_row: int) -> list[Any]:
         """The rows from this one on, found without a look at the earlier batches."""
@@ -71,7 +71,6 @@ class Rows(NamedTuple):
         table, weights = self.joined()
         with settings.thread_pool(table, n_jobs) as pool:
             model = fit_model(settings, table, read_weights(weights, self.size, pool), n_jobs, pool)
-        model.dtype = self.dtype
         return Rows.of(model)
 
 
@@ -126,7 +125,7 @@ class GrowingModel:
         if self._rows.model is not None:
             return self._rows.model.save()
         table, weights = self._rows.joined()
-        return save_rows(self.settings, table, self._rows.dtype, weights, None)
+        return save_rows(self.settings, table, weights, None)
 
 
 def as_growing(model: Model | GrowingModel) -> GrowingModel:
@@ -138,6 +137,8 @@ def load_model(state: dict[str, Any]) -> Model | GrowingModel:
     geometry = geometry_of(options["metric"], options["p"], options["metric_params"])
     settings = Settings(state["eps"], state["min_samples"], geometry, options)
     marks, digests = aligned((state["marks"], state.get("digests")))  # format 1 has no digests
-    kind = Model if geometry.has_coordinates else PrecomputedModel
-    model = kind(settings, state["table"], state["dtype"], state["weights"], marks, digests)
+    if not geometry.has_coordinates:
+        return PrecomputedModel(settings, state["table"], state["weights"], marks, digests)
+    table = state["table"].astype(state["dtype"], copy=False)  # older pickles hold narrow rows as float64
+    model = Model(settings, table, state["weights"], marks)
     return model if marks is not None else GrowingModel(settings, Rows.of(model, is_current=False))

@@ -13,7 +13,7 @@ from .._base.digests import digest_rows
 from .._base.storage import FORMAT
 from .._base.threads import ThreadPool
 from .._base.types import BORDER, NOISE, Array, Floats, Marks
-from .._inputs.tables import as_floats
+from .._inputs.tables import as_floats, copy_table
 from .._routes.choose import Index
 from .._stages.density import Density
 from .._stages.numbering import is_core, read_marks
@@ -32,10 +32,10 @@ class Lookup(NamedTuple):
 
 class Model:
     def __init__(
-        self, settings: Settings, table: Any, dtype: Any, weights: Floats | None, marks: Marks, digests: Any = None
+        self, settings: Settings, table: Any, weights: Floats | None, marks: Marks, digests: Any = None
     ) -> None:
-        """`table` is ours to keep. Only a `PrecomputedModel` has `digests`."""
-        self.settings, self.table, self.dtype, self.weights, self.marks = settings, table, dtype, weights, marks
+        """`table` is ours to keep, in the dtype that it was given in. Only a `PrecomputedModel` has `digests`."""
+        self.settings, self.table, self.weights, self.marks = settings, table, weights, marks
         self.digests = digests
         self._lookup: Lookup | None = None
 
@@ -43,10 +43,10 @@ class Model:
         cores = is_core(self.marks)
         if not cores.any():
             return np.empty((0, self.table.shape[1]))
-        return _take(self.table, cores).astype(self.dtype, copy=False)
+        return _take(self.table, cores)
 
     def save(self) -> dict[str, Any]:
-        return {**save_rows(self.settings, self.table, self.dtype, self.weights, self.marks), "digests": self.digests}
+        return {**save_rows(self.settings, self.table, self.weights, self.marks), "digests": self.digests}
 
     def predict(self, table: Any, n_jobs: Any, pool: ThreadPool) -> Array:
         self.settings.check_values(table, self.table)
@@ -109,18 +109,17 @@ def fit_model(
     settings: Settings, table: Any, weights: tuple[Floats | None, float, float], n_jobs: Any, pool: ThreadPool
 ) -> Model:
     """The table has passed `settings.check_values`, and `weights` are as `read_weights` gives them."""
-    dtype, given = table.dtype, table
     if weights[1] == weights[2] == 0:
         raise ValueError("Every sample_weight is zero; at least one must be non-zero.")
     if not settings.geometry.is_symmetric:
         return _fit_by_scikit_learn(settings, table, weights[0], n_jobs)
-    is_lossless = isinstance(table, np.ndarray) and (dtype.itemsize < 8 or dtype == np.float64)
-    if is_lossless and settings.geometry.has_kernel(table):
-        table = as_floats(table, pool)
+    given = table
+    if isinstance(table, np.ndarray) and table.dtype == np.float64 and settings.geometry.has_kernel(table):
+        table = as_floats(table, pool)  # if the kernels need a copy, it is the one to keep
     marks = choose_search(settings, table, n_jobs, pool).cluster(Density.of(settings.min_samples, *weights), pool)
-    if table is given:  # copied last, when the grid's memory is free again
-        table = as_floats(table, pool, copy=True) if is_lossless and dtype == np.float64 else table.copy()
-    return Model(settings, table, dtype, weights[0], marks)
+    if table is given:
+        table = copy_table(table, pool)  # last, when the memory of the search is free again
+    return Model(settings, table, weights[0], marks)
 
 
 def _fit_by_scikit_learn(settings: Settings, table: Any, weights: Floats | None, n_jobs: Any) -> Model:
@@ -131,18 +130,16 @@ def _fit_by_scikit_learn(settings: Settings, table: Any, weights: Floats | None,
     marks = reference.labels_.astype(np.uint32) | BORDER
     marks[reference.core_sample_indices_] &= ~BORDER
     if settings.geometry.has_coordinates:
-        return Model(settings, table.copy(), table.dtype, weights, marks)
+        return Model(settings, table.copy(), weights, marks)
     digests = digest_rows(table if sparse.issparse(table) else _take(table, ~is_core(marks)), settings.eps)
-    return PrecomputedModel(settings, reference.components_, table.dtype, weights, marks, digests)
+    return PrecomputedModel(settings, reference.components_, weights, marks, digests)
 
 
-def save_rows(
-    settings: Settings, table: Any, dtype: Any, weights: Floats | None, marks: Marks | None
-) -> dict[str, Any]:
+def save_rows(settings: Settings, table: Any, weights: Floats | None, marks: Marks | None) -> dict[str, Any]:
     """Plain values for a pickle. Marks are None if rows have come since the last fit."""
     eps, min_samples, geometry, options = settings
     rules = {"eps": eps, "min_samples": min_samples, "p": geometry.p, "search": options}
-    return {"format": FORMAT, **rules, "table": table, "dtype": dtype, "weights": weights, "marks": marks}
+    return {"format": FORMAT, **rules, "table": table, "dtype": table.dtype, "weights": weights, "marks": marks}
 
 
 def _take(table: Any, mask: Any) -> Any:

@@ -21,6 +21,8 @@ from .names import choose_columns
 
 Bounds = tuple[Sequence[float], Sequence[float]]
 
+SMALL = 1000  # values: fewer are copied in one step
+
 
 class Header(NamedTuple):
     """What a table says about the columns that are read from it."""
@@ -127,9 +129,23 @@ def as_floats(table: Array, pool: ThreadPool, copy: bool = False) -> Floats:
     """The table as aligned, C-ordered float64."""
     if not copy and table.dtype == np.float64 and table.flags.c_contiguous and table.flags.aligned:
         return table
-    if table.size < 1000:
+    if table.size < SMALL:
         return np.array(table, np.float64, order="C")
-    out = np.empty(table.shape)
+    return _fill(np.empty(table.shape), table, pool)
+
+
+def copy_table(table: Any, pool: ThreadPool) -> Any:
+    """A copy in the same dtype, and by rows or by columns as the table is."""
+    if sparse.issparse(table):
+        return table.copy()
+    if table.size < SMALL:
+        return table.copy(order="K")
+    if table.flags.f_contiguous and not table.flags.c_contiguous:
+        return copy_table(table.T.reshape(-1, 1), pool).reshape(table.shape[::-1]).T
+    return _fill(np.empty(table.shape, table.dtype), table, pool)
+
+
+def _fill(out: Array, table: Array, pool: ThreadPool) -> Array:
     by_column = table.shape[1] <= 4 and not table.flags.c_contiguous  # NumPy is slow on short inner loops
 
     def convert(start: int, stop: int) -> None:
