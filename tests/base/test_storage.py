@@ -14,6 +14,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gridclust import DBSCAN, ClusterStream, Event, TemplateDBSCAN, distributed
+from gridclust._base import storage
 from gridclust._base.storage import FORMAT
 
 FOLDER = Path(__file__).parents[1] / "pickles"
@@ -125,6 +126,23 @@ def test_a_later_format_is_refused(name, monkeypatch):
     monkeypatch.setattr("gridclust._base.storage.FORMAT", 0)
     with pytest.raises(ValueError, match="Upgrade"):
         pickle.loads(stored)
+
+
+def test_migrations_run_in_order_from_the_format_that_was_found(monkeypatch):
+    monkeypatch.setattr(storage, "FORMAT", 5)
+    migrations = {number: lambda saved, number=number: {"steps": [*saved["steps"], number]} for number in (4, 1, 2)}
+    stamped = {"format": 2, "steps": []}
+    assert storage.open_saved(stamped, migrations) == {"steps": [2, 4]}
+    assert stamped == {"format": 2, "steps": []}
+    assert storage.open_saved(storage.stamp({"steps": []}), migrations) == {"steps": []}
+
+
+@pytest.mark.parametrize("name", ["dbscan", "growing dbscan", "template", "stream", "distributed dbscan"])
+def test_loading_from_unaligned_memory(name):
+    buffers = []
+    stored = pickle.dumps(make(name), protocol=5, buffer_callback=buffers.append)
+    assert buffers
+    check(name, pickle.loads(stored, buffers=[memoryview(bytearray(b" " + part.raw()))[1:] for part in buffers]))
 
 
 def test_too_many_lazy_labels_are_refused(monkeypatch):

@@ -1,16 +1,36 @@
-"""Taking in what was pickled. A change to what pickles hold raises FORMAT, and adds a migration here."""
+"""The one way into and out of a pickle.
 
+An object saves plain values, and `stamp` adds the number of their format. `open_saved` refuses a later format, aligns
+the arrays, and brings an earlier format up to date, so that the code which loads the values knows only today's.
+
+A change to what pickles hold raises FORMAT. Each object that it concerns then gets a migration from the format before.
+"""
+
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 FORMAT = 2
 
+Saved = dict[str, Any]
+Migrations = Mapping[int, Callable[[Saved], Saved]]  # for a format, the function that turns it into the next
 
-def check_format(state: dict[str, Any]) -> dict[str, Any]:
-    if state["format"] > FORMAT:
-        raise ValueError(f"This pickle has format {state['format']}; this gridclust reads up to {FORMAT}. Upgrade it.")
-    return state
+
+def stamp(values: Saved) -> Saved:
+    return {"format": FORMAT, **values}
+
+
+def open_saved(stamped: Saved, migrations: Migrations | None = None) -> Saved:
+    """The values in today's format, without the stamp."""
+    values = aligned(stamped)  # a new dict
+    found = values.pop("format")
+    if found > FORMAT:
+        raise ValueError(f"This pickle has format {found}; this gridclust reads up to {FORMAT}. Upgrade it.")
+    for number in range(found, FORMAT):
+        if migrations and number in migrations:
+            values = migrations[number](values)
+    return values
 
 
 def aligned(value: Any) -> Any:

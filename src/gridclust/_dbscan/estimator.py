@@ -7,6 +7,7 @@ from typing import Any
 
 from sklearn import cluster
 
+from .._base.storage import Saved
 from .._base.threads import SERIAL
 from .._base.types import Array
 from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
@@ -164,8 +165,8 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         model = self._fitted()
         return model.finished(self.n_jobs) if isinstance(model, GrowingModel) else model
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({**state, "_model": load_model(state["_model"])} if "_model" in state else state)
+    def _load_model(self, saved: Saved) -> Model | GrowingModel:
+        return load_model(saved)
 
     def _settings(self) -> Settings:
         check_n_jobs(self.n_jobs)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._base.chain import Chain
-from .._base.storage import aligned, check_format
+from .._base.storage import Saved
 from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core.incremental.engine import Engine
@@ -132,13 +132,13 @@ def as_growing(model: Model | GrowingModel) -> GrowingModel:
     return model if isinstance(model, GrowingModel) else GrowingModel(model.settings, Rows.of(model))
 
 
-def load_model(state: dict[str, Any]) -> Model | GrowingModel:
-    options = check_format(state)["search"]
+def load_model(saved: Saved) -> Model | GrowingModel:
+    options = saved["search"]
     geometry = geometry_of(options["metric"], options["p"], options["metric_params"])
-    settings = Settings(state["eps"], state["min_samples"], geometry, options)
-    marks, digests = aligned((state["marks"], state.get("digests")))  # format 1 has no digests
+    settings = Settings(saved["eps"], saved["min_samples"], geometry, options)
+    marks = saved["marks"]
     if not geometry.has_coordinates:
-        return PrecomputedModel(settings, state["table"], state["weights"], marks, digests)
-    table = state["table"].astype(state["dtype"], copy=False)  # older pickles hold narrow rows as float64
-    model = Model(settings, table, state["weights"], marks)
+        return PrecomputedModel(settings, saved["table"], saved["weights"], marks, saved.get("digests"))
+    table = saved["table"].astype(saved["dtype"], copy=False)  # older pickles hold narrow rows as float64
+    model = Model(settings, table, saved["weights"], marks)
     return model if marks is not None else GrowingModel(settings, Rows.of(model, is_current=False))

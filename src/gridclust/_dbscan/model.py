@@ -10,7 +10,6 @@ from sklearn import config_context
 from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 
 from .._base.digests import digest_rows
-from .._base.storage import FORMAT
 from .._base.threads import ThreadPool
 from .._base.types import BORDER, NOISE, Array, Floats, Marks
 from .._inputs.tables import as_floats, copy_table
@@ -139,7 +138,7 @@ def save_rows(settings: Settings, table: Any, weights: Floats | None, marks: Mar
     """Plain values for a pickle. Marks are None if rows have come since the last fit."""
     eps, min_samples, geometry, options = settings
     rules = {"eps": eps, "min_samples": min_samples, "p": geometry.p, "search": options}
-    return {"format": FORMAT, **rules, "table": table, "dtype": table.dtype, "weights": weights, "marks": marks}
+    return {**rules, "table": table, "dtype": table.dtype, "weights": weights, "marks": marks}
 
 
 def _take(table: Any, mask: Any) -> Any:

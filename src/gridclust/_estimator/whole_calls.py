@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
+from .._base.storage import Migrations, Saved, open_saved, stamp
 from .._core.common.locking import Turns
 from .fitted import GridEstimator
 
@@ -49,7 +50,13 @@ class lazy_attribute(Generic[T]):
 
 
 class WholeCallEstimator(GridEstimator):
+    """Its fitted state is one `_model`, which pickles as the plain values of its `save`."""
+
     _lazy_attributes: tuple[str, ...] = ()
+    _migrations: ClassVar[Migrations] = {}  # of those values
+
+    def _load_model(self, saved: Saved) -> Any:
+        raise NotImplementedError
 
     def _draft(self: Self, model: Any) -> Self:
         """A shallow copy with another model, and without what was read from the old one."""
@@ -72,5 +79,10 @@ class WholeCallEstimator(GridEstimator):
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in super().__getstate__().items() if name != "_turns"}
         if "_model" in state:
-            state["_model"] = self._model.save()
+            state["_model"] = stamp(self._model.save())
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_model" in state:
+            state = {**state, "_model": self._load_model(open_saved(state["_model"], self._migrations))}
+        super().__setstate__(state)

@@ -7,27 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from .._base.storage import Migrations, Saved
 from .._base.types import Array
 from .._core.stream import tables
-from .._core.stream.outbox import Outbox
 from .._core.stream.window import Window
 from .reports import take_names
-from .saving import empty_state, load_window
-from .settings import Parameters
+from .saving import empty_state
 
 RESTING, LIVE = 2, 3  # an object's state
 CORE = 2  # a point's kind
 
 
-def load_format_1(old: dict[str, Any], parameters: Parameters, outbox: Outbox) -> Window:
-    """If it was pickled after an interrupted call, that is finished, and the events go to the outbox."""
-    state = empty_state()
+def _from_format_1(old: Saved) -> Saved:
+    """Format 1 could be pickled in the middle of a call. What is left of that is under "open_call"."""
+    state = {**empty_state(), "parameters": old["parameters"], "events": []}
     state["schema"].update(old["habits"])
     state["skipped"].update(old["skipped"])
     state["next_id"] = old["n_unnamed"]
     state["clock"].update(clock=old["early_clock"], steady_since=old["early_clock"], last_now=old["early_clock"])
     if old["state"] is None:
-        return load_window(state, parameters, outbox)
+        return state
     table, engine, tracker = (old["state"][part] for part in ("objects", "engine", "tracker"))
     records, n_columns = table["objects"], old["state"]["rules"]["n_columns"]
     names = list(table["texts"] or ()) if old["habits"]["id_kind"] == "text ids" else records["name"]
@@ -56,10 +55,18 @@ def load_format_1(old: dict[str, Any], parameters: Parameters, outbox: Outbox) -
     state["clock"].update(clock=clock, steady_since=min(clock, records["time"][slots].min(initial=math.inf)))
     if leader >= 0:
         state["clock"].update(leader=take_names(names, np.array([leader])), leader_time=records["time"][leader])
-    window = load_window(state, parameters, outbox)
     have_left = take_names(names, slots[records["state"][slots] != LIVE])
-    tables.tidy(window, tables.find_slots(window, have_left), is_interrupted)
-    return window
+    return {**state, "open_call": (have_left, is_interrupted)}
+
+
+MIGRATIONS: Migrations = {1: _from_format_1}
+
+
+def finish_open_call(window: Window, state: Saved) -> None:
+    """Finish what a migrated state left undone. The events go to the window's outbox."""
+    if "open_call" in state:
+        have_left, is_interrupted = state["open_call"]
+        tables.tidy(window, tables.find_slots(window, have_left), is_interrupted)
 
 
 def _before_open_call(engine: dict[str, Any], n_slots: int) -> tuple[Array, Array, Array, Array]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._base.storage import FORMAT, aligned, check_format
+from .._base.storage import open_saved, stamp
 from .._base.types import Array
 from .._core.stream import tables
 from .._core.stream.window import Window
@@ -20,7 +20,7 @@ from . import queries
 from .events import Event
 from .intake import Call, Intake, check_still_fits, read_now
 from .keeper import Keeper
-from .migration import load_format_1
+from .migration import MIGRATIONS, finish_open_call
 from .replay import cut_into_steps
 from .saving import SKIPPED, load_window, save_window
 from .settings import Parameters, Settings
@@ -246,14 +246,12 @@ class ClusterStream:
     def __getstate__(self) -> dict[str, Any]:
         keeper = self._keeper
         state = keeper.turns.call(lambda: {**save_window(keeper.mended()), "events": keeper.outbox.peek()})
-        return {"format": FORMAT, "parameters": self._parameters(), **state}
+        return stamp({"parameters": self._parameters(), **state})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = aligned(check_format(state))
+        state = open_saved(state, MIGRATIONS)
         ClusterStream.__init__(self, **state["parameters"])
         keeper = self._keeper
-        if state["format"] == 1:
-            keeper.window = load_format_1(state, keeper.parameters, keeper.outbox)
-        else:
-            keeper.outbox.add(list(state["events"]))
-            keeper.window = load_window(state, keeper.parameters, keeper.outbox)
+        keeper.outbox.add(list(state["events"]))
+        keeper.window = load_window(state, keeper.parameters, keeper.outbox)
+        finish_open_call(keeper.window, state)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._base.storage import Saved
 from .._base.threads import ThreadPool
 from .._base.types import Array, Floats
 from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
@@ -12,7 +13,7 @@ from .._inputs.parameters import check_choice, check_count, check_eps, check_n_j
 from .._inputs.tables import as_floats
 from .chunks import describe_chunk
 from .filter import CoreCells
-from .model import Filter
+from .model import MIGRATIONS, Filter
 from .tiling import Tiling
 
 
@@ -42,6 +43,7 @@ class TemplateDBSCAN(WholeCallEstimator):
 
     _model: Filter
     _lazy_attributes = ("labels_",)
+    _migrations = MIGRATIONS
 
     def __init__(
         self,
@@ -119,8 +121,8 @@ class TemplateDBSCAN(WholeCallEstimator):
         geometry = geometry_of(check_choice(self.metric, "metric", SPATIAL_METRICS))
         return Tiling(check_eps(self.eps), geometry), check_count(self.min_samples, "min_samples")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({**state, "_model": Filter.load(state["_model"])} if "_model" in state else state)
+    def _load_model(self, saved: Saved) -> Filter:
+        return Filter.load(saved)
 
 
 def _as_points(table: Array, pool: ThreadPool) -> Floats:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from .._base.storage import FORMAT, aligned, check_format
+from .._base.storage import Migrations, Saved
 from .._base.threads import ThreadPool
 from .._base.types import Floats
 from .._geometry.metrics import geometry_of
@@ -44,24 +42,23 @@ class Filter:
     def n_cells(self) -> int:
         return len(self.near.settled()[1]) + len(self.far.settled()[1])
 
-    def save(self) -> dict[str, Any]:
+    def save(self) -> Saved:
         (keys, records), (far_cells, far_records) = self.near.settled(), self.far.settled()
         eps, geometry, origin = self.tiling
-        rules = {
-            "format": FORMAT,
-            "eps": eps,
-            "metric": geometry.metric,
-            "origin": origin,
-            "min_samples": self.min_samples,
-        }
+        rules = {"eps": eps, "metric": geometry.metric, "origin": origin, "min_samples": self.min_samples}
         counts = {"keys": keys, "records": records.copy(), "far_cells": far_cells, "far_records": far_records}
         return {**rules, **counts, "latest": self.latest.save()}
 
     @classmethod
-    def load(cls, saved: dict[str, Any]) -> Filter:
-        saved = aligned(check_format(saved))
-        if saved["format"] == 1:
-            saved = {**saved, "origin": None, "far_cells": NO_CELLS, "far_records": NO_RECORDS}
+    def load(cls, saved: Saved) -> Filter:
         near, far = Counts(saved["keys"], saved["records"]), FarCounts(saved["far_cells"], saved["far_records"])
         tiling = Tiling(saved["eps"], geometry_of(saved["metric"]), saved["origin"])
         return cls(tiling, saved["min_samples"], near, far, Chunk(*saved["latest"]))
+
+
+def _from_format_1(saved: Saved) -> Saved:
+    """Its cells repeat along the plane, so it has no origin and no far cells."""
+    return {**saved, "origin": None, "far_cells": NO_CELLS, "far_records": NO_RECORDS}
+
+
+MIGRATIONS: Migrations = {1: _from_format_1}

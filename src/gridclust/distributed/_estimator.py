@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from .._base.extras import require
-from .._base.storage import FORMAT, check_format
+from .._base.storage import open_saved, stamp
 from .._base.types import Array
 from .._geometry.base import Geometry
 from .._geometry.metrics import SPATIAL_METRICS, geometry_of
@@ -115,7 +115,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """The labels are stored as values, since their tasks would not outlive the scheduler."""
-        state = {**super().__getstate__(), "format": FORMAT}
+        state = stamp(super().__getstate__())
         if (labels := state.get("labels_")) is None:
             return state
         if len(labels) > MOST_PICKLED:
@@ -126,7 +126,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         return {**state, "labels_": (labels.compute(), labels.chunks)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({name: value for name, value in check_format(state).items() if name != "format"})
+        state = open_saved(state)
+        super().__setstate__(state)
         if "labels_" in state:
             labels, chunks = state["labels_"]
             self.labels_ = da.from_array(labels, chunks, name=False)
