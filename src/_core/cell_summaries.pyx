@@ -9,11 +9,15 @@ from gridclust._core.common.base cimport scramble
 from gridclust._core.grid.cells cimport Walk, start_walk, walk_to
 
 
+cdef enum:
+    N_SENTINELS = 4  # keys that follow those of the cells, as a walk needs
+
+
 def sum_around(const int64_t[::1] keys, const int64_t[::1] before, const int64_t[:, ::1] edges):
     """The sum under the stencil at each cell, given the sum before each."""
     cdef Walk walk
     cdef Py_ssize_t cell, row
-    found = np.zeros(keys.shape[0] - 4, np.int64)
+    found = np.zeros(keys.shape[0] - N_SENTINELS, np.int64)
     cdef int64_t[::1] sums = found
     start_walk(&walk, keys, edges)
     with nogil:
@@ -35,6 +39,7 @@ def alike_around(
     cdef uint32_t[::1] run_starts = np.zeros(values.shape[0], np.uint32)
     start_walk(&walk, keys, edges)
     with nogil:
+        # A row of the stencil is a run of cells, so it is uniform if the run of equal values at its end covers it.
         for cell in range(1, values.shape[0]):
             run_starts[cell] = run_starts[cell - 1] if values[cell] == values[cell - 1] else <uint32_t>cell
         for cell in range(values.shape[0]):
@@ -78,7 +83,7 @@ def count_up_to(const int64_t[::1] limits, const int64_t[::1] values):
     cdef int32_t[::1] places = found
     cdef Py_ssize_t block, i, size, half
     with nogil:
-        for block in range(0, values.shape[0] if limits.shape[0] else 0, 256):
+        for block in range(0, values.shape[0], 256):
             size = limits.shape[0]
             while size:  # one step for each of many values, so that their loads overlap
                 half = max(1, size // 2)
@@ -152,7 +157,7 @@ cdef Py_ssize_t list_tiles(
     return size
 
 
-def deal_rows(
+def distribute_rows(
     const double[:, ::1] points, const int32_t[:, ::1] links, const double[:, ::1] cuts, int depth, Py_ssize_t n_tiles
 ):
     """List each row under every tile that sees it. Returns the rows, and where those of each tile start."""
@@ -188,13 +193,17 @@ def deal_rows(
     return found, starts[: n_tiles + 1].tolist()
 
 
-def lower_rows(const int32_t[::1] groups, int64_t offset, int64_t[::1] first_rows):
-    """Lower the first row of each group that is not negative."""
+def lower_rows(
+    const int32_t[::1] components,  # of each row, or negative
+    int64_t offset,
+    int64_t[::1] first_rows,  # IN and OUT
+):
+    """Lower the first row of each component to that of these rows, which are numbered from `offset`."""
     cdef Py_ssize_t i
     with nogil:
-        for i in range(groups.shape[0]):
-            if groups[i] >= 0 and offset + i < first_rows[groups[i]]:
-                first_rows[groups[i]] = offset + i
+        for i in range(components.shape[0]):
+            if components[i] >= 0 and offset + i < first_rows[components[i]]:
+                first_rows[components[i]] = offset + i
 
 
 def fingerprint(const double[:, ::1] table):
@@ -204,5 +213,6 @@ def fingerprint(const double[:, ::1] table):
     with nogil:
         for i in range(size):
             memcpy(&bits, &table[0, 0] + i, 8)
+            bits += <uint64_t>i * 0x9E3779B97F4A7C15ULL  # or the sum would be the same for a, b, b, a and b, a, a, b
             total += (bits ^ (bits >> 29)) * <uint64_t>(2 * i + 1)
     return scramble(total)

@@ -1,5 +1,7 @@
 """How the Dask job divides space: tiles near their size, and cells whose counts decide wherever the data lies."""
 
+import itertools
+
 import dask
 import dask.array as da
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.testing import assert_array_equal
 import gridclust
 import oracle
 from asv_benchmarks.benchmarks.spread import cities, roads
-from gridclust._core import cell_summaries as describing
+from gridclust._core import cell_summaries
 from gridclust._geometry.ball import Ball
 from gridclust.distributed import DBSCAN, _cells, _keys, _splits, _tiles
 
@@ -48,7 +50,7 @@ def test_the_tree_gives_each_point_to_the_boxes_that_hold_it(seed):
     owners, shared = tiles.locate(points)
     assert_array_equal(owns, np.arange(tiles.n_tiles)[:, None] == owners)
     assert_array_equal(shared, sees.sum(axis=0) > 1)
-    dealt = tiles.deal(points)
+    dealt = tiles.distribute(points)
     for tile in range(tiles.n_tiles):
         assert_array_equal(dealt.get(tile, []), np.flatnonzero(sees[tile]))
     assert tiles.that_see(points[0], points[0]) == np.flatnonzero(sees[:, 0]).tolist()
@@ -157,4 +159,10 @@ def test_find_rows(seed):
     rows = rng.integers(-3, 3, (700, 2 + seed % 2)).astype(float)
     table = np.unique(rows[: rng.choice([1, 2, 9, 100])], axis=0)
     places = {tuple(row): place for place, row in enumerate(table)}
-    assert describing.find_rows(table, rows).tolist() == [places.get(tuple(row), -1) for row in rows]
+    assert cell_summaries.find_rows(table, rows).tolist() == [places.get(tuple(row), -1) for row in rows]
+
+
+def test_every_order_of_two_piles_has_its_own_fingerprint():
+    orders = np.array(list(itertools.product([0, 1], repeat=12)))
+    piles = np.array([[0.0, 0], [1, 2]])
+    assert len({cell_summaries.fingerprint(piles[order]) for order in orders}) == len(orders)

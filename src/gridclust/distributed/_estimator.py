@@ -81,7 +81,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         if not np.isnan(X.shape[1:]).any():
             reader.read(np.empty((0, *X.shape[1:]), X.dtype))  # refuse wrong columns before anything is computed
         job, keys = self._run(X, reader)
-        labels = job.graph.to_array(keys, [share.size for share in job.shares])
+        labels = job.graph.to_array(keys, [info.size for info in job.infos])
         self._replace_fit(labels_=labels, n_clusters_=job.n_clusters)
         return self
 

@@ -1,4 +1,11 @@
-"""Cludoop's stages, wired together: survey, map, merge, refine, merge, label."""
+"""Cludoop's stages, wired together.
+
+1. Survey: each partition gives its size, bounds and a sample (_survey.py).
+2. If the data is dense, counts by cell decide the interior of the clusters, whose points stay put (_cells.py).
+3. The other points go to boxes of space, the *tiles* (_splits.py), each of which is clustered in memory (_tiles.py).
+4. Clusters that share a core point or a component of cells are joined, and all are numbered.
+5. Each partition gets its labels, lazily.
+"""
 
 from __future__ import annotations
 
@@ -13,33 +20,39 @@ from . import _tiles as tiles
 from ._graph import Graph, Key
 from ._keys import CellKeys
 from ._splits import Tiles, cut_tiles
-from ._survey import Overview, Reader, Share, Survey, is_dense, survey_partition
+from ._survey import Overview, PartitionInfo, Reader, Survey, is_dense, survey_partition
 
-MOST_PIECES = 20_000  # of cell descriptions; beyond that, tiles grow instead
+# Sizes of tasks (timed by the tables `in_memory` and `parquet`)
+MOST_DESCRIPTIONS = 20_000  # partitions times ranges of keys; beyond that, ranges grow instead,
+RANGES_ALWAYS_ALLOWED = 32  # but this many are never too many
+LEAST_ROWS_A_TASK = 50_000  # where tasks are cut only to fill the threads
+TILES_A_RANGE = 2  # cells take less memory than points
+RANGE_SLACK = 1.5  # a range may hold this many times its share
 
 
 class Tuning(NamedTuple):
     rows_a_tile: int
-    narrowest: float = 4.0  # range of cells, in eps: narrower ones are mostly halo
+    narrowest: float = 4.0  # of a range of keys, in eps: a narrower one mostly counts the cells of others
     most_shared: float = 1.0  # of a tile's points with the next; 1 is reached by an even tile 4 eps wide
-    always_cells: bool = False
+    always_cells: bool = False  # count cells even in sparse data
 
 
-class Deep(NamedTuple):
+class CellResults(NamedTuple):
     """What the cell stages leave for the others."""
 
     grid: CellKeys
-    verdicts: Key
-    outposts: list[Key]
-    first_masses: list[int]
+    cell_labels: Key
+    representatives: list[Key]  # of each range
+    first_components: list[int]  # of each range, and then their number
 
 
-def _judge_sample(sample: Floats, grid: CellKeys, verdicts: cells.Verdicts, parts: list[cells.Verdicts]) -> Any:
-    return verdicts.of_points(sample, grid) < 0, [part.n_masses for part in parts]
+def _find_fetched(sample: Floats, grid: CellKeys, cell_labels: cells.CellLabels, parts: list[cells.CellLabels]) -> Any:
+    """Which of the sampled points will be fetched, and how many components each range has."""
+    return cell_labels.of_points(sample, grid) < 0, [part.n_components for part in parts]
 
 
 def _merge_cells(*arguments: Any) -> dict[str, Any]:
-    return dict(zip(("verdicts", "outposts"), cells.merge_cells(*arguments), strict=True))
+    return dict(zip(("cell_labels", "representatives"), cells.merge_cells(*arguments), strict=True))
 
 
 class Job:
@@ -53,80 +66,86 @@ class Job:
         self.surveys: list[Survey] = graph.compute(tasks, "surveying")
         self.overview = Overview.of(self.surveys)
         self.ball = reader.geometry.ball(eps, self.overview.sample.shape[1])
-        self.offsets = np.cumsum([0, *[survey.size for survey in self.surveys]])
-        self.shares = [
-            Share(reader, number, survey.size, int(self.offsets[number]), survey.fingerprint)
+        self.offsets = np.cumsum([0, *[survey.size for survey in self.surveys]], dtype=np.int64)
+        self.infos = [
+            PartitionInfo(reader, number, survey.size, int(self.offsets[number]), survey.fingerprint)
             for number, survey in enumerate(self.surveys)
         ]
-        self.filled = [(share, graph.partitions[share.number]) for share in self.shares if share.size]
+        self.filled = [(info, graph.partitions[info.number]) for info in self.infos if info.size]
         self.n_clusters = 0
 
     def run(self) -> list[Key]:
         """Cluster, and return for each partition the task that gives its labels, not yet run."""
         graph, overview = self.graph, self.overview
-        deep, fetched = None, np.ones(len(overview.sample), bool)
+        by_cells, fetched = None, np.ones(len(overview.sample), bool)
         if ranges := self._plan_cells():
-            deep, fetched = self._decide_by_counts(ranges)
-        n_tiles = self._count_tiles(overview.weights[fetched].sum(), self.tuning.rows_a_tile)
+            by_cells, fetched = self._decide_by_counts(ranges)
+        n_tiles = self._count_tasks(overview.weights[fetched].sum(), self.tuning.rows_a_tile)
         boxes = cut_tiles(
             overview.sample[fetched], overview.weights[fetched], n_tiles, self.ball, self.tuning.most_shared
         )
-        answers, masses = self._refine(boxes, deep)
-        by_cell = [deep.verdicts, masses] if deep else []
+        tile_labels, components = self._refine(boxes, by_cells)
+        cell_inputs = [by_cells.cell_labels, components] if by_cells else []
+        grid = by_cells.grid if by_cells else None
         return [
-            graph.add(tiles.label_partition, [share, deep and deep.grid], partition, answer, *by_cell)
-            for share, partition, answer in zip(self.shares, graph.partitions, answers, strict=True)
+            graph.add(tiles.label_partition, [info, grid], partition, part, *cell_inputs)
+            for info, partition, part in zip(self.infos, graph.partitions, tile_labels, strict=True)
         ]
 
-    def _count_tiles(self, n_rows: float, rows_a_tile: int) -> int:
-        return int(max(1, -(-n_rows // rows_a_tile), min(2 * self.graph.n_threads, n_rows // 50_000)))
+    def _count_tasks(self, n_rows: float, rows_a_task: int) -> int:
+        return int(max(1, -(-n_rows // rows_a_task), min(2 * self.graph.n_threads, n_rows // LEAST_ROWS_A_TASK)))
 
-    def _plan_cells(self) -> cells.CellTiles | None:
+    def _plan_cells(self) -> cells.KeyRanges | None:
         """The grid and its ranges, unless the data is so sparse that counts would decide little."""
         overview, ball, tuning = self.overview, self.ball, self.tuning
         if not ball.is_round or not (tuning.always_cells or is_dense(overview, ball, self.min_samples)):
             return None
-        rows_a_range = 2 * tuning.rows_a_tile
-        n_tiles = min(self._count_tiles(overview.n_rows, rows_a_range), max(32, MOST_PIECES // len(self.filled)))
-        most_cells = 1.5 * max(rows_a_range, overview.n_rows / n_tiles)
-        return cells.plan_cell_tiles(overview, ball, n_tiles, most_cells, tuning.narrowest)
+        rows_a_range = TILES_A_RANGE * tuning.rows_a_tile
+        most_ranges = max(RANGES_ALWAYS_ALLOWED, MOST_DESCRIPTIONS // len(self.filled))
+        n_ranges = min(self._count_tasks(overview.n_rows, rows_a_range), most_ranges)
+        most_cells = RANGE_SLACK * max(rows_a_range, overview.n_rows / n_ranges)
+        return cells.plan_key_ranges(overview, ball, n_ranges, most_cells, tuning.narrowest)
 
-    def _decide_by_counts(self, ranges: cells.CellTiles) -> tuple[Deep, Array]:
+    def _decide_by_counts(self, ranges: cells.KeyRanges) -> tuple[CellResults, Array]:
         """Also returns which of the sampled points will be fetched."""
         graph, overview, grid = self.graph, self.overview, ranges.grid
         described = [
-            graph.add(cells.describe_partition, [share, ranges, self.min_samples], key) for share, key in self.filled
+            graph.add(cells.describe_partition, [info, ranges, self.min_samples], key) for info, key in self.filled
         ]
         merged = [
             graph.add(
-                _merge_cells, [ranges, tile, self.ball, self.min_samples], [graph.pick(key, tile) for key in described]
+                _merge_cells,
+                [ranges, number, self.ball, self.min_samples],
+                [graph.pick(key, number) for key in described],
             )
-            for tile in range(len(ranges.cuts) + 1)
+            for number in range(len(ranges.cuts) + 1)
         ]
-        parts, outposts = ([graph.pick(key, name) for key in merged] for name in ("verdicts", "outposts"))
-        verdicts = graph.add(cells.join_verdicts, [grid.stray_key], parts)
-        judged = graph.add(_judge_sample, [overview.sample, grid], verdicts, parts)
-        graph.keep([*outposts, verdicts, judged], "counting cells")
-        ((fetched, n_masses),) = graph.compute([judged], "")
-        return Deep(grid, verdicts, outposts, np.cumsum([0, *n_masses]).tolist()), fetched
+        parts, representatives = (
+            [graph.pick(key, name) for key in merged] for name in ("cell_labels", "representatives")
+        )
+        cell_labels = graph.add(cells.join_cell_labels, [grid.stray_key], parts)
+        found = graph.add(_find_fetched, [overview.sample, grid], cell_labels, parts)
+        graph.keep([*representatives, cell_labels, found], "counting cells")
+        ((fetched, n_components),) = graph.compute([found], "")
+        return CellResults(grid, cell_labels, representatives, np.cumsum([0, *n_components]).tolist()), fetched
 
-    def _refine(self, boxes: Tiles, deep: Deep | None) -> tuple[list[Key], Key]:
-        """The labels of each partition's fetched rows, and the numbers of the masses."""
+    def _refine(self, boxes: Tiles, by_cells: CellResults | None) -> tuple[list[Key], Key]:
+        """The labels of each partition's fetched rows, and the numbers of the components."""
         graph, every_tile = self.graph, range(boxes.n_tiles)
         seen_by = {
             number: boxes.that_see(*np.array(survey.bounds))
             for number, survey in enumerate(self.surveys)
             if survey.bounds
         }
-        by_cell = [deep.verdicts] if deep else []
-        sent = [
-            graph.add(tiles.send_points, [share, boxes, deep and deep.grid], key, *by_cell)
-            for share, key in self.filled
-        ]
+        grid, cell_inputs = (by_cells.grid, [by_cells.cell_labels]) if by_cells else (None, [])
+        sent = [graph.add(tiles.send_points, [info, boxes, grid], key, *cell_inputs) for info, key in self.filled]
         senders: list[tuple[Key, Container[int]]] = list(zip(sent, map(set, seen_by.values()), strict=True))
-        if deep:
-            outposts = zip(deep.first_masses, deep.outposts, strict=False)
-            senders += [(graph.add(tiles.send_outposts, [boxes, first], key), every_tile) for first, key in outposts]
+        if by_cells:
+            representatives = zip(by_cells.first_components, by_cells.representatives, strict=False)
+            senders += [
+                (graph.add(tiles.send_representatives, [boxes, first], key), every_tile)
+                for first, key in representatives
+            ]
         refined = [
             graph.add(
                 tiles.refine_tile,
@@ -135,24 +154,28 @@ class Job:
             )
             for tile in every_tile
         ]
-        seams, kept = ([graph.pick(key, name) for key in refined] for name in ("seams", "tile"))
-        sightings = [graph.pick(key, "masses") for key in sent if deep]
-        graph.keep([*seams, *kept, *sightings], "refining")
+        clusters, kept = ([graph.pick(key, name) for key in refined] for name in ("clusters", "tile"))
+        component_rows = [graph.pick(key, "components") for key in sent] if by_cells else []
+        graph.keep([*clusters, *kept, *component_rows], "refining")
 
-        joins = []
+        tile_links = []
         for tile in every_tile:
             others = [other for other in boxes.that_see(*boxes.owned[tile]) if other != tile]
-            joins.append(graph.add(tiles.join_seams, [tile, others], seams[tile], [seams[other] for other in others]))
-        numbered = graph.add(tiles.number_clusters, [deep.first_masses[-1] if deep else 0], joins, sightings)
-        masses, count = graph.pick(numbered, "masses"), graph.pick(numbered, "count")
-        settled = [
-            graph.add(tiles.settle_tile, [self.ball, self.offsets], kept[tile], graph.pick(numbered, tile))
+            tile_links.append(
+                graph.add(tiles.link_tiles, [tile, others], clusters[tile], [clusters[other] for other in others])
+            )
+        numbered = graph.add(
+            tiles.number_clusters, [by_cells.first_components[-1] if by_cells else 0], tile_links, component_rows
+        )
+        components, count = graph.pick(numbered, "components"), graph.pick(numbered, "count")
+        labelled = [
+            graph.add(tiles.label_tile, [self.ball, self.offsets], kept[tile], graph.pick(numbered, tile))
             for tile in every_tile
         ]
-        answers = [
-            graph.add(tiles.gather_answers, [], [graph.pick(settled[tile], number) for tile in seen_by.get(number, ())])
-            for number in range(len(self.shares))
+        tile_labels = [
+            graph.add(tiles.gather_labels, [], [graph.pick(labelled[tile], number) for tile in seen_by.get(number, ())])
+            for number in range(len(self.infos))
         ]
-        graph.keep([*answers, masses, count], "numbering")
+        graph.keep([*tile_labels, components, count], "numbering")
         (self.n_clusters,) = graph.compute([count], "")
-        return answers, masses
+        return tile_labels, components

@@ -40,9 +40,9 @@ class Tiles(NamedTuple):
         """The tile that owns each point, and whether another sees it."""
         return cell_summaries.locate_tiles(points, self.links, self.cuts, self.depth)
 
-    def deal(self, points: Floats) -> dict[int, Rows]:
+    def distribute(self, points: Floats) -> dict[int, Rows]:
         """The rows that each tile sees, in order."""
-        rows, starts = cell_summaries.deal_rows(points, self.links, self.cuts, self.depth, self.n_tiles)
+        rows, starts = cell_summaries.distribute_rows(points, self.links, self.cuts, self.depth, self.n_tiles)
         return {tile: rows[start:stop] for tile, (start, stop) in enumerate(pairwise(starts)) if start < stop}
 
     def that_see(self, low: Array, high: Array) -> list[int]:
@@ -60,7 +60,7 @@ def cut_tiles(sample: Floats, weights: Floats, n_tiles: int, ball: Ball, most_sh
 
     A cut is refused if the weight that both sides see is over `most_shared` times that of the lighter side.
     """
-    reach = 2.000001 * ball.eps if ball.is_round else 1e-139 if ball.eps < 1 else np.inf
+    reach = _find_reach(ball)
     step = 1 + len(sample) // (SAMPLED_A_TILE * n_tiles)
     sample, weights = sample[::step], weights[::step]
     tile_weight = weights.sum() / n_tiles if len(weights) else 1.0
@@ -92,6 +92,13 @@ def cut_tiles(sample: Floats, weights: Floats, n_tiles: int, ball: Ball, most_sh
     links = [(0, tile, tile) for tile in range(len(boxes))]
     links += [(cut.axis, number(lower), number(upper)) for cut, lower, upper in nodes]
     return Tiles(np.array(links, np.int32), np.vstack([np.full((len(boxes), 3), np.inf), cuts]), depth, owned, seen)
+
+
+def _find_reach(ball: Ball) -> float:
+    """How far a tile must see: to the neighbours of its points' neighbours."""
+    if ball.is_round:
+        return 2.000001 * ball.eps
+    return 1e-139 if ball.eps < 1 else np.inf  # squares under- or overflow, so neighbours may be further than eps
 
 
 def _widen(values: Floats, reach: float) -> Floats:

@@ -18,8 +18,18 @@ from .._inputs.tables import Bounds, as_floats, find_bounds
 from .._routes.grid import planning
 from .._routes.grid.frame import Region
 
+MOST_COLUMNS = 3
+# A partition's sample grows with the root of its rows, as the grid's does, so that all hold enough close pairs.
+SAMPLED_A_ROOT, LEAST_SAMPLED = 8, 16
+DENSE_FACTOR, DENSE_MARGIN = (
+    1.5,
+    10,
+)  # neighbours, over min_samples, from which counting pays (see the table `in_memory`)
+
 
 class Reader(NamedTuple):
+    """From a partition to its table and its points. Errors name the partition."""
+
     geometry: Geometry
     columns: list[Any] | None  # of a frame
 
@@ -27,7 +37,7 @@ class Reader(NamedTuple):
         """The numbers that the same rows would give in memory."""
         table = self.geometry.read(partition if self.columns is None else partition[self.columns], min_rows=0)
         self.geometry.check_columns(table.shape[1])
-        if table.shape[1] > 3:
+        if table.shape[1] > MOST_COLUMNS:
             raise ValueError(
                 f"gridclust.distributed takes 1 to 3 columns, not {table.shape[1]}; for more, use gridclust.DBSCAN."
             )
@@ -46,8 +56,8 @@ class Reader(NamedTuple):
             raise ValueError(f"In partition {number}: {error}") from None
 
 
-class Share(NamedTuple):
-    """One partition's place in the whole."""
+class PartitionInfo(NamedTuple):
+    """One partition's place in the whole. It reads the partition again, and checks that it has not changed."""
 
     reader: Reader
     number: int
@@ -69,6 +79,8 @@ class Share(NamedTuple):
 
 
 class Survey(NamedTuple):
+    """What the first read of a partition finds."""
+
     size: int
     fingerprint: int
     bounds: Bounds | None
@@ -80,11 +92,13 @@ def survey_partition(reader: Reader, number: int, n_partitions: int, partition: 
     if len(table) == 0:
         return Survey(0, cell_summaries.fingerprint(table), None, None)
     points = reader.points(table, number)
-    rows = hashing.draw_rows(len(points), 8 * math.isqrt(len(points) // n_partitions) + 16)
+    rows = hashing.draw_rows(len(points), SAMPLED_A_ROOT * math.isqrt(len(points) // n_partitions) + LEAST_SAMPLED)
     return Survey(len(points), cell_summaries.fingerprint(table), find_bounds(points, SERIAL), points[rows])
 
 
 class Overview(NamedTuple):
+    """The surveys of all partitions, as one."""
+
     n_rows: int
     bounds: Bounds
     sample: Floats
@@ -110,7 +124,7 @@ class Overview(NamedTuple):
 def is_dense(overview: Overview, ball: Ball, min_samples: int) -> bool:
     """Whether counts would decide enough points to pay for the stages that count."""
     crowding = planning.estimate_crowding(overview.sample, overview.n_rows, Region([], []), ball)
-    return crowding >= 1.5 * min_samples + 10
+    return crowding >= DENSE_FACTOR * min_samples + DENSE_MARGIN
 
 
 def cut_evenly(values: Array, weights: Floats, n_parts: int, least_gap: float) -> Array:

@@ -15,59 +15,66 @@ from .._geometry.ball import Ball
 from .._routes.choose import cluster_points, index_cores, mark_by
 from .._stages.density import Density
 from .._stages.numbering import Forest, is_core
-from ._cells import KNOWN_CORE, Outposts, Verdicts
+from ._cells import KNOWN_CORE, CellLabels, Representatives
 from ._keys import CellKeys
 from ._splits import Tiles
-from ._survey import Share
+from ._survey import PartitionInfo
 
-NO_ROW = 2**62
+NO_ROW = 2**62  # above every row
 
 
 class Parcel(NamedTuple):
+    """The points that one partition, or one range of cells, sends to one tile."""
+
     points: Floats
-    offset: int  # of the rows
-    rows: Array  # outposts have NO_ROW plus their masses
-    known_cores: Array | None  # which of them
+    offset: int  # to add to the rows
+    rows: Array  # for representatives, their components; their offset starts at NO_ROW
+    known_cores: Array | None  # a mask of the points that counts have shown to be core
 
 
 def send_points(
-    share: Share, tiles: Tiles, grid: CellKeys | None, partition: Any, verdicts: Verdicts | None = None
+    info: PartitionInfo, tiles: Tiles, grid: CellKeys | None, partition: Any, cell_labels: CellLabels | None = None
 ) -> dict[Any, Any]:
-    """A parcel for each tile, and under "masses" those that the partition has rows in, with the first row of each."""
-    points = share.points(partition)
-    if verdicts is None or grid is None:
-        dealt = tiles.deal(points)
+    """A parcel for each tile, and under "components" those that have rows here, with the first row of each."""
+    points = info.points(partition)
+    if cell_labels is None or grid is None:
+        by_tile = tiles.distribute(points)
         return {
-            tile: Parcel(points.take(rows, axis=0), share.offset, rows.copy(), None) for tile, rows in dealt.items()
+            tile: Parcel(points.take(rows, axis=0), info.offset, rows.copy(), None) for tile, rows in by_tile.items()
         }
-    masses, first_rows = verdicts.of_points(points, grid), np.full(verdicts.n_masses, NO_ROW)
-    cell_summaries.lower_rows(masses, share.offset, first_rows)
-    present, fetched = np.flatnonzero(first_rows < NO_ROW), np.flatnonzero(masses < 0).astype(np.uint32)
-    points, known_cores = points.take(fetched, axis=0), masses[fetched] == KNOWN_CORE
-    parcels: dict[Any, Any] = {"masses": (present, first_rows[present])}
-    for tile, rows in tiles.deal(points).items():
-        parcels[tile] = Parcel(points.take(rows, axis=0), share.offset, fetched[rows], known_cores[rows])
+    components, first_rows = cell_labels.of_points(points, grid), np.full(cell_labels.n_components, NO_ROW)
+    cell_summaries.lower_rows(components, info.offset, first_rows)
+    present, fetched = np.flatnonzero(first_rows < NO_ROW), np.flatnonzero(components < 0).astype(np.uint32)
+    points, known_cores = points.take(fetched, axis=0), components[fetched] == KNOWN_CORE
+    parcels: dict[Any, Any] = {"components": (present, first_rows[present])}
+    for tile, rows in tiles.distribute(points).items():
+        parcels[tile] = Parcel(points.take(rows, axis=0), info.offset, fetched[rows], known_cores[rows])
     return parcels
 
 
-def send_outposts(tiles: Tiles, first_mass: int, outposts: Outposts) -> dict[int, Parcel]:
+def send_representatives(tiles: Tiles, first_component: int, representatives: Representatives) -> dict[int, Parcel]:
     return {
-        tile: Parcel(outposts.points[rows], NO_ROW + first_mass, outposts.masses[rows], np.ones(len(rows), bool))
-        for tile, rows in tiles.deal(outposts.points).items()
+        tile: Parcel(
+            representatives.points[rows],
+            NO_ROW + first_component,
+            representatives.components[rows],
+            np.ones(len(rows), bool),
+        )
+        for tile, rows in tiles.distribute(representatives.points).items()
     }
 
 
-class Seams(NamedTuple):
+class TileClusters(NamedTuple):
     """What other tasks need of a tile's clusters."""
 
-    first_rows: Keys
-    masses: Keys  # pairs (cluster, mass)
+    first_rows: Keys  # of each cluster
+    components: Keys  # pairs (cluster, component)
     rows: Keys  # the core points that other tiles see too
-    clusters: Marks
-    owners: Array
+    numbers: Marks  # their clusters
+    owners: Array  # their tiles
 
 
-class Tile(NamedTuple):
+class ClusteredTile(NamedTuple):
     """What a tile keeps until the clusters are numbered."""
 
     rows: Keys  # its own, in order, less noise
@@ -85,62 +92,73 @@ def refine_tile(tiles: Tiles, tile: int, ball: Ball, min_samples: int, parcels: 
     n_real, marks = int(rows.searchsorted(NO_ROW)), np.empty(0, np.uint32)
     if parcels:
         known = None if parcels[0].known_cores is None else np.concatenate([part.known_cores for part in parcels])
-        flat = ball if n_real == len(rows) else Ball(ball.eps, ball.dim)  # outposts are not on the sphere
-        marks = cluster_points(points, flat, Density(min_samples, known_cores=known), SERIAL)
-    masses = np.unique(np.column_stack([marks[n_real:], rows[n_real:] - NO_ROW]), axis=0)
+        own_ball = ball if n_real == len(rows) else Ball(ball.eps, ball.dim)  # representatives are not on the sphere
+        marks = cluster_points(points, own_ball, Density(min_samples, known_cores=known), SERIAL)
+    components = np.unique(np.column_stack([marks[n_real:], rows[n_real:] - NO_ROW]), axis=0)
     first_rows = rows[numbering.find_first_rows(marks)].clip(max=NO_ROW)
     points, rows, marks = points[:n_real], rows[:n_real], marks[:n_real]
 
     cores, (owners, seen_by_others) = is_core(marks), tiles.locate(points)
     shared = np.flatnonzero(cores & seen_by_others)
-    seams = Seams(first_rows, masses, rows[shared], marks[shared], owners[shared])
+    clusters = TileClusters(first_rows, components, rows[shared], marks[shared], owners[shared])
     is_kept = (marks != NOISE) & (owners == tile)
     borders = points.compress(is_kept & ~cores, axis=0)
-    kept, cores = np.flatnonzero(is_kept), np.flatnonzero(cores & (len(borders) > 0))  # a mask would index slowly
+    kept = np.flatnonzero(is_kept)  # a mask would index slowly
+    cores = np.flatnonzero(cores) if len(borders) else kept[:0]
     return {
-        "seams": seams,
-        "tile": Tile(rows.take(kept), marks.take(kept), points.take(cores, axis=0), marks.take(cores), borders),
+        "clusters": clusters,
+        "tile": ClusteredTile(
+            rows.take(kept), marks.take(kept), points.take(cores, axis=0), marks.take(cores), borders
+        ),
     }
 
 
-class Joins(NamedTuple):
+class TileLinks(NamedTuple):
+    """A tile's clusters, as in `TileClusters`, and which clusters of other tiles they are one with."""
+
     first_rows: Keys
-    masses: Keys
+    components: Keys
     others: Keys  # (our cluster, another tile, its cluster)
 
 
-def join_seams(tile: int, others: Sequence[int], ours: Seams, theirs: Sequence[Seams]) -> Joins:
+def link_tiles(tile: int, others: Sequence[int], ours: TileClusters, theirs: Sequence[TileClusters]) -> TileLinks:
     """Clusters that share a core point of this tile are one. Only a point's owner is sure to know it as core."""
     found = [np.empty((0, 3), np.int64)]
-    for other, seams in zip(others, theirs, strict=True):
-        visitors = seams.owners == tile
-        own_clusters = ours.clusters[ours.rows.searchsorted(seams.rows[visitors])].astype(np.int64)
-        links = np.unique(own_clusters << 32 | seams.clusters[visitors])
+    for other, clusters in zip(others, theirs, strict=True):
+        visitors = clusters.owners == tile
+        own_clusters = ours.numbers[ours.rows.searchsorted(clusters.rows[visitors])].astype(np.int64)
+        links = np.unique(own_clusters << 32 | clusters.numbers[visitors])
         found.append(np.column_stack([links >> 32, np.full(len(links), other), links & 0xFFFFFFFF]))
-    return Joins(ours.first_rows, ours.masses, np.concatenate(found))
+    return TileLinks(ours.first_rows, ours.components, np.concatenate(found))
 
 
-def number_clusters(n_masses: int, joins: Sequence[Joins], sightings: Sequence[tuple[Keys, Keys]]) -> dict[Any, Any]:
-    """The final number of each tile's clusters, and under "masses" that of each mass."""
-    first_rows = np.concatenate([np.full(n_masses, NO_ROW), *[tile.first_rows for tile in joins]])
-    for masses, rows in sightings:
-        first_rows[masses] = np.minimum(first_rows[masses], rows)
+def number_clusters(
+    n_components: int, tile_links: Sequence[TileLinks], component_rows: Sequence[tuple[Keys, Keys]]
+) -> dict[Any, Any]:
+    """The final number of each tile's clusters, and under "components" that of each component."""
+    first_rows = np.concatenate([np.full(n_components, NO_ROW), *[tile.first_rows for tile in tile_links]])
+    for components, rows in component_rows:
+        first_rows[components] = np.minimum(first_rows[components], rows)
     if len(first_rows) >= 2**31 - 1:
         raise ValueError(f"The tiles have {len(first_rows):,} clusters between them; the limit is 2**31.")
-    offsets = np.cumsum([n_masses, *[len(tile.first_rows) for tile in joins]])
+    offsets = np.cumsum([n_components, *[len(tile.first_rows) for tile in tile_links]])
     ranks = np.empty(len(first_rows), np.uint32)  # the forest takes rows of 32 bits
     ranks[np.argsort(first_rows, kind="stable")] = np.arange(len(ranks), dtype=np.uint32)
     forest, all_core = Forest(ranks), np.ones(len(ranks), np.uint8)
-    for offset, tile in zip(offsets, joins, strict=False):
+    for offset, tile in zip(offsets, tile_links, strict=False):
         to_others = np.column_stack([tile.others[:, 0] + offset, offsets[tile.others[:, 1]] + tile.others[:, 2]])
-        links = np.vstack([tile.masses + [offset, 0], to_others]).astype(np.uint32)
+        links = np.vstack([tile.components + [offset, 0], to_others]).astype(np.uint32)
         pairs.link_pairs(links, all_core, forest.parent)
     numbers = forest.number(len(ranks), SERIAL)
-    of_masses, *of_tiles = (part.copy() for part in np.split(numbers, offsets[:-1]))
-    return {"masses": of_masses, "count": int(numbers.max()) + 1 if len(numbers) else 0, **dict(enumerate(of_tiles))}
+    of_components, *of_tiles = (part.copy() for part in np.split(numbers, offsets[:-1]))
+    return {
+        "components": of_components,
+        "count": int(numbers.max()) + 1 if len(numbers) else 0,
+        **dict(enumerate(of_tiles)),
+    }
 
 
-def settle_tile(ball: Ball, offsets: Keys, tile: Tile, numbers: Marks) -> dict[int, tuple[Rows, Array]]:
+def label_tile(ball: Ball, offsets: Keys, tile: ClusteredTile, numbers: Marks) -> dict[int, tuple[Rows, Array]]:
     """For each partition, its rows in this tile that are not noise, and their labels."""
     labels = numbers.take(tile.marks & ~BORDER)
     if len(tile.borders) and (numbers[1:] < numbers[:-1]).any():  # the lowest cluster here may not be the lowest now
@@ -154,24 +172,24 @@ def settle_tile(ball: Ball, offsets: Keys, tile: Tile, numbers: Marks) -> dict[i
     }
 
 
-def gather_answers(answers: Sequence[Any]) -> list[tuple[Rows, Array]]:
-    return [answer for answer in answers if answer is not None]
+def gather_labels(tile_labels: Sequence[Any]) -> list[tuple[Rows, Array]]:
+    return [part for part in tile_labels if part is not None]
 
 
 def label_partition(
-    share: Share,
+    info: PartitionInfo,
     grid: CellKeys | None,
     partition: Any,
-    answers: Sequence[tuple[Rows, Array]],
-    verdicts: Verdicts | None = None,
+    tile_labels: Sequence[tuple[Rows, Array]],
+    cell_labels: CellLabels | None = None,
     numbers: Marks | None = None,
 ) -> Array:
-    """Rows in deep cells take the number of their mass, and the others what their tiles have said."""
-    if share.size and grid is not None and verdicts is not None and numbers is not None:
-        by_run = np.append(numbers.astype(np.intp), [-1, -1])[verdicts.masses]
-        labels = verdicts._replace(masses=by_run).of_points(share.points(partition), grid)
+    """Rows in interior cells take the number of their component, and the others what their tiles have said."""
+    if info.size and grid is not None and cell_labels is not None and numbers is not None:
+        by_run = np.append(numbers.astype(np.intp), [-1, -1])[cell_labels.components]  # fetched cells are -1 and -2
+        labels = cell_labels._replace(components=by_run).of_points(info.points(partition), grid)
     else:
-        labels = np.full(len(share.table(partition)), -1, np.intp)
-    for rows, found in answers:
+        labels = np.full(len(info.table(partition)), -1, np.intp)
+    for rows, found in tile_labels:
         labels.put(rows, found)
     return labels
