@@ -36,7 +36,7 @@ def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> 
     """
     pyplot = require("matplotlib.pyplot", "plot")
     rows = read_labelled(X, labels, metric)
-    table, groups, names = rows.table, rows.groups, rows.labels
+    table, cluster_of, names = rows.table, rows.cluster_of, rows.labels
     ax = ax or pyplot.subplots(layout="constrained")[1]
     if len(table) == 0:
         return ax
@@ -53,12 +53,12 @@ def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> 
     aspect = 1 / max(math.cos(math.radians(sum(y_range) / 2)), 0.02) if is_map else 1.0
     shown = (x >= x_range[0]) & (x <= x_range[1]) & (y >= y_range[0]) & (y <= y_range[1])
     if n_hidden := len(x) - np.count_nonzero(shown):
-        x, y, groups = x[shown], y[shown], groups[shown]
+        x, y, cluster_of = x[shown], y[shown], cluster_of[shown]
         ax.text(0.99, 0.01, f"{n_hidden:,} far points not shown", transform=ax.transAxes, ha="right", size="x-small")
 
     tab20 = pyplot.get_cmap("tab20")
     palette = np.array([GREY, *[tab20(k) for k in (*range(0, 20, 2), *range(1, 20, 2)) if k // 2 != 7]])
-    colours = np.append(1 + names % (len(palette) - 1), 0).astype(np.uint8)[groups.clip(-1)]
+    colours = np.append(1 + names % (len(palette) - 1), 0).astype(np.uint8)[cluster_of.clip(-1)]
     if len(x) <= MOST_MARKERS:
         order, size = np.argsort(colours > 0, kind="stable"), float(np.clip(20_000 / len(x), 1.5, 30))
         ax.scatter(x[order], y[order], s=size, c=palette[colours[order]], linewidths=0, rasterized=len(x) > 5000)

@@ -39,7 +39,7 @@ cdef class Lattice:
         return x * x + y * y
 
 
-cdef inline double slack() noexcept nogil:
+cdef inline double snapping_error() noexcept nogil:
     """No vertex is further from a member: (1 + CLEARANCE) times the root of 2."""
     return 1.51
 

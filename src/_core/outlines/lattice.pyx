@@ -15,6 +15,7 @@ cdef enum:
     MEMBERS_A_SITE = 3  # pixels are made finer while they keep this many on average, which bounds the time a member
     BORDER_PIXELS = 5  # empty ones round it, on both sides together
 
+cdef double WORTH_REFINING = 0.7  # the share of their size that pixels must shrink to, to repay a second pass
 cdef double CLEARANCE = 1.0 / 16  # every member is at least this far inside its outline
 
 
@@ -40,7 +41,7 @@ cdef class Lattice:
         self.place(left, bottom, extent, width, pixel)
         self.find_sites(points, n_points)
         finer = greater(pixel * sqrt(MEMBERS_A_SITE * <double>self.sites.size / n_points), least_pixel)
-        if finer < 0.7 * pixel:
+        if finer < WORTH_REFINING * pixel:
             self.clear(<Vertex*>self.sites.data, self.sites.size)
             self.place(left, bottom, extent, width, finer)
             self.find_sites(points, n_points)

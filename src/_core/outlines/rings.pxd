@@ -11,7 +11,7 @@ cdef struct Point:
 
 
 cdef struct Ring:
-    int64_t group, polygon, is_hole, size
+    int64_t cluster, polygon, is_hole, size
 
 
 @cython.final
@@ -19,6 +19,6 @@ cdef class Rings:
     cdef Vector points, records  # of Point and of Ring
     cdef Py_ssize_t n_polygons
 
-    cdef int trace_all(self, Mesh mesh, Lattice lattice, Py_ssize_t group) except -1
-    cdef int trace(self, Mesh mesh, Lattice lattice, Py_ssize_t group, int32_t edge) except -1
+    cdef int trace_all(self, Mesh mesh, Lattice lattice, Py_ssize_t cluster) except -1
+    cdef int trace(self, Mesh mesh, Lattice lattice, Py_ssize_t cluster, int32_t edge) except -1
     cdef tuple as_arrays(self)

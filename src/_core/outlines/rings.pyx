@@ -17,7 +17,7 @@ cdef class Rings:
     def __cinit__(self):
         self.points, self.records = Vector(sizeof(Point)), Vector(sizeof(Ring))
 
-    cdef int trace_all(self, Mesh mesh, Lattice lattice, Py_ssize_t group) except -1:
+    cdef int trace_all(self, Mesh mesh, Lattice lattice, Py_ssize_t cluster) except -1:
         """Each set of kept triangles that their sides connect is a polygon."""
         cdef int32_t* n_visits = mesh.by_vertex
         cdef int32_t* is_boundary = mesh.by_edge
@@ -43,11 +43,11 @@ cdef class Rings:
 
         for edge in range(mesh.n_edges):
             if mesh.states[edge // 3] != DROPPED and is_boundary[edge]:
-                self.trace(mesh, lattice, group, edge)
+                self.trace(mesh, lattice, cluster, edge)
         self.n_polygons += n_polygons
         return 0
 
-    cdef int trace(self, Mesh mesh, Lattice lattice, Py_ssize_t group, int32_t edge) except -1:
+    cdef int trace(self, Mesh mesh, Lattice lattice, Py_ssize_t cluster, int32_t edge) except -1:
         """Follow the boundary. Turning round each vertex on the outside keeps a ring from touching itself."""
         cdef int32_t* n_visits = mesh.by_vertex
         cdef int32_t* is_boundary = mesh.by_edge
@@ -70,7 +70,8 @@ cdef class Rings:
             edge = following
         point = (<Point*>self.points.data)[first]
         (<Point*>self.points.extend(1))[0] = point
-        (<Ring*>self.records.extend(1))[0] = Ring(group, self.n_polygons + polygon, area < 0, self.points.size - first)
+        cdef Ring ring = Ring(cluster, self.n_polygons + polygon, area < 0, self.points.size - first)
+        (<Ring*>self.records.extend(1))[0] = ring
         return 0
 
     cdef tuple as_arrays(self):

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint32_t
 
 from gridclust._core.common.base cimport greater, lesser
 from gridclust._core.outlines.delaunay cimport N_FRAME, Mesh, Vertex, next_edge, squared_distance, start_of
-from gridclust._core.outlines.lattice cimport Lattice, arc_of, slack
+from gridclust._core.outlines.lattice cimport Lattice, arc_of, snapping_error
 from gridclust._core.stages.unionfind cimport find, join
 
 
@@ -15,10 +15,11 @@ cdef double USUAL_CONCAVITY = 0.7  # the default
 cdef double choose_longest_side(Mesh mesh, Lattice lattice, double given_step, double concavity) noexcept nogil:
     """No point of a triangle is further from a vertex than its longest side over the root of 3."""
     cdef double step = greater(given_step, 2) if given_step else find_longest_step(mesh, lattice, 2)
-    cdef double allowed = greater(lattice.width / 50, step - slack()) - slack()  # a step is between sites
+    # The documented gap: a fiftieth of the width, or the longest step between members rather than sites.
+    cdef double allowed = greater(lattice.width / 50, step - snapping_error()) - snapping_error()
     cdef double loosest = 1.5 * lattice.size  # over its diagonal, yet every triangle on the frame is larger
     cdef double usual = lesser(sqrt(3) * lesser(step, allowed), loosest)
-    cdef double tightest = lesser(usual, step + slack())
+    cdef double tightest = lesser(usual, step + snapping_error())
     if concavity < USUAL_CONCAVITY:
         return usual * pow(loosest / usual, 1 - concavity / USUAL_CONCAVITY)
     return usual * pow(tightest / usual, (concavity - USUAL_CONCAVITY) / (1 - USUAL_CONCAVITY))

@@ -12,7 +12,7 @@ from gridclust._core.outlines.delaunay cimport (
     N_FRAME, Mesh, Vertex, next_edge, orientation, previous_edge, squared_distance, start_of,
 )
 from gridclust._core.outlines.lattice cimport (
-    IS_EXPOSED, IS_VERTEX, NEAR_BOTTOM, NEAR_LEFT, NEAR_RIGHT, NEAR_TOP, Lattice, slack,
+    IS_EXPOSED, IS_VERTEX, NEAR_BOTTOM, NEAR_LEFT, NEAR_RIGHT, NEAR_TOP, Lattice, snapping_error,
 )
 
 
@@ -40,7 +40,8 @@ cdef void find_exposed_sites(Mesh mesh, Lattice lattice, double radius) noexcept
         a, b, c = start_of(mesh, first), start_of(mesh, first + 1), start_of(mesh, first + 2)
         sides[0], sides[1], sides[2] = squared_distance(a, b), squared_distance(b, c), squared_distance(c, a)
         area = orientation(a, b, c) / 2.0
-        if sides[0] * sides[1] * sides[2] < 15.99 * area * area * radius * radius:  # its circle is smaller
+        # The radius of its circle is the product of its sides over four times its area. 15.99 allows for rounding.
+        if sides[0] * sides[1] * sides[2] < 15.99 * area * area * radius * radius:
             continue
         for k in range(3):
             edge = first + k
@@ -54,7 +55,7 @@ cdef void find_exposed_sites(Mesh mesh, Lattice lattice, double radius) noexcept
                 expose_disc(
                     mesh, lattice, edge,
                     (a.x + b.x) / 2.0 - height * (b.y - a.y), (a.y + b.y) / 2.0 + height * (b.x - a.x),
-                    radius + slack(),
+                    radius + snapping_error(),
                 )
 
 

@@ -1,14 +1,14 @@
 from .._base.types import Floats, Keys
 
-def add_up(points: Floats, groups: Keys, sizes: Keys, sums: Floats) -> None: ...
-def spread_out(
+def sum_by_cluster(points: Floats, cluster_of: Keys, sizes: Keys, firsts: Floats, offsets: Floats) -> None: ...
+def measure_extents(
     table: Floats,
     points: Floats,
-    groups: Keys,
+    cluster_of: Keys,
     centres: Floats,
     meridians: Floats | None,
     turn: float,
-    found: Floats,
+    extents: Floats,
     medoids: Keys,
 ) -> None: ...
-def count_distinct(groups: Keys, names: Keys, counts: Keys) -> None: ...
+def count_distinct(cluster_of: Keys, names: Keys, counts: Keys) -> None: ...

@@ -19,13 +19,16 @@ from .model import Model, PrecomputedModel, fit_model, save_rows
 from .searches import KernelSearch, in_format_of
 from .settings import Settings
 
+# The incremental engine answers up to this many queries, and one more for so many rows (see the table `growing`).
+FEW_QUERIES, ROWS_A_QUERY = 64, 8
+
 
 class Batch(NamedTuple):
     table: Any
     weights: Floats | None
 
 
-class Rows(NamedTuple):
+class AllRows(NamedTuple):
     """All the rows so far. Their batches are all sparse or all dense."""
 
     batches: Chain[Batch]
@@ -35,7 +38,7 @@ class Rows(NamedTuple):
     model: Model | None = None  # one fit of them all, once it is known
 
     @classmethod
-    def of(cls, model: Model, is_current: bool = True) -> Rows:
+    def of(cls, model: Model, is_current: bool = True) -> AllRows:
         batches, has_weights = Chain(Batch(model.table, model.weights)), model.weights is not None
         return cls(batches, model.table.shape[0], model.table.dtype, has_weights, model if is_current else None)
 
@@ -43,10 +46,10 @@ class Rows(NamedTuple):
     def last_table(self) -> Any:
         return self.batches.last.table
 
-    def appended(self, table: Any, weights: Floats | None) -> Rows:
+    def appended(self, table: Any, weights: Floats | None) -> AllRows:
         batches = Chain(Batch(in_format_of(table, self.last_table).copy(), weights), self.batches)
         dtype, has_weights = np.result_type(self.dtype, table.dtype), self.has_weights or weights is not None
-        return Rows(batches, self.size + table.shape[0], dtype, has_weights)
+        return AllRows(batches, self.size + table.shape[0], dtype, has_weights)
 
     def joined(self) -> Batch:
         tables, weights = [batch.table for batch in self.batches], None
@@ -67,17 +70,17 @@ class Rows(NamedTuple):
             n_wanted -= table.shape[0]
         return tables[::-1]
 
-    def fitted(self, settings: Settings, n_jobs: Any) -> Rows:
+    def fitted(self, settings: Settings, n_jobs: Any) -> AllRows:
         table, weights = self.joined()
         with settings.thread_pool(table, n_jobs) as pool:
             model = fit_model(settings, table, read_weights(weights, self.size, pool), n_jobs, pool)
-        return Rows.of(model)
+        return AllRows.of(model)
 
 
 class GrowingModel:
     """Its rows never change: `appended` gives a new model. One thread at a time may use it."""
 
-    def __init__(self, settings: Settings, rows: Rows, live: Engine | None = None) -> None:
+    def __init__(self, settings: Settings, rows: AllRows, live: Engine | None = None) -> None:
         self.settings, self._rows = settings, rows
         self._live = live  # a cache: the incremental engine, with the first `n_live` rows in it
 
@@ -100,7 +103,7 @@ class GrowingModel:
     def predicts_by_steps(self, n_queries: int) -> bool:
         """Whether the incremental engine can take these rows, and would answer sooner than a fit."""
         rows, settings, n_columns = self._rows, self.settings, self._rows.last_table.shape[1]
-        if n_queries > 64 + rows.size // 8 or (rows.model is not None and self._live is None):
+        if n_queries > FEW_QUERIES + rows.size // ROWS_A_QUERY or (rows.model is not None and self._live is None):
             return False
         if rows.has_weights or n_columns > 3 or not settings.geometry.embeds_rows_alone:
             return False
@@ -129,7 +132,7 @@ class GrowingModel:
 
 
 def as_growing(model: Model | GrowingModel) -> GrowingModel:
-    return model if isinstance(model, GrowingModel) else GrowingModel(model.settings, Rows.of(model))
+    return model if isinstance(model, GrowingModel) else GrowingModel(model.settings, AllRows.of(model))
 
 
 def load_model(saved: Saved) -> Model | GrowingModel:
@@ -141,4 +144,4 @@ def load_model(saved: Saved) -> Model | GrowingModel:
         return PrecomputedModel(settings, saved["table"], saved["weights"], marks, saved.get("digests"))
     table = saved["table"].astype(saved["dtype"], copy=False)  # older pickles hold narrow rows as float64
     model = Model(settings, table, saved["weights"], marks)
-    return model if marks is not None else GrowingModel(settings, Rows.of(model, is_current=False))
+    return model if marks is not None else GrowingModel(settings, AllRows.of(model, is_current=False))

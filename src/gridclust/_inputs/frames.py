@@ -20,7 +20,7 @@ from scipy import sparse
 from .queries import check_row_order, is_dask_frame, run_query
 
 PANDAS, POLARS, ARROW = "pandas", "Polars", "Arrow"
-ROWS = (list, tuple, deque)
+SEQUENCES = (list, tuple, deque)
 NUMPY_INTEGERS = {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}  # among those of Polars
 
 
@@ -47,17 +47,19 @@ def library_of_series(kind: type) -> str | None:
     return None
 
 
-class Frame(NamedTuple):
+class NamedColumns(NamedTuple):
+    """A data frame of any library, or anything else whose columns have names. Called a frame below."""
+
     native: Any  # native[name] is a column, unless the frame is lazy
     names: list[Any]
     is_lazy: bool = False
 
-    def collect(self, names: Sequence[Any]) -> Frame:
+    def collect(self, names: Sequence[Any]) -> NamedColumns:
         """An eager frame with at least these columns."""
         if not self.is_lazy:
             return self
         check_row_order(self.native, "X")
-        return Frame(run_query(self.native, None if list(names) == self.names else list(names)), list(names))
+        return NamedColumns(run_query(self.native, None if list(names) == self.names else list(names)), list(names))
 
     def columns(self, names: Sequence[Any]) -> list[Any]:
         """The columns of an eager frame. A name may occur twice only if all columns are asked for."""
@@ -84,18 +86,20 @@ class Frame(NamedTuple):
         return None
 
 
-def open_frame(X: Any) -> Frame | None:
+def open_frame(X: Any) -> NamedColumns | None:
     """X as a frame, or None if it is an array, a matrix or plain rows. No data is read."""
     if library := library_of_frame(X.__class__):
-        return Frame(X, X.columns.tolist() if library == PANDAS else X.columns if library == POLARS else X.schema.names)
+        return NamedColumns(
+            X, X.columns.tolist() if library == PANDAS else X.columns if library == POLARS else X.schema.names
+        )
     if isinstance(X, np.ndarray):
-        return Frame(X, list(X.dtype.names)) if X.dtype.names else None
-    if isinstance(X, ROWS):
+        return NamedColumns(X, list(X.dtype.names)) if X.dtype.names else None
+    if isinstance(X, SEQUENCES):
         return _from_records(X) if X and is_record(X[0]) else None
     if sparse.issparse(X):  # one of its formats is a dict
         return None
     if isinstance(X, dict):
-        return Frame(X, list(X))
+        return NamedColumns(X, list(X))
     if (arrow := libraries.get_pyarrow()) and isinstance(X, arrow.RecordBatchReader):
         raise ValueError("An Arrow reader gives its rows only once. Pass reader.read_all() instead.")
     if library := library_of_series(X.__class__):
@@ -103,12 +107,12 @@ def open_frame(X: Any) -> Frame | None:
             return open_frame(X.struct.unnest())
         return None
     if is_dask_frame(X):
-        return Frame(X, list(X.columns), is_lazy=True)
+        return NamedColumns(X, list(X.columns), is_lazy=True)
     wrapped = nw.from_native(X, pass_through=True)
     if isinstance(wrapped, nw.LazyFrame):
-        return Frame(wrapped, wrapped.collect_schema().names(), is_lazy=True)
+        return NamedColumns(wrapped, wrapped.collect_schema().names(), is_lazy=True)
     if isinstance(wrapped, nw.DataFrame):
-        return Frame(wrapped, wrapped.columns)
+        return NamedColumns(wrapped, wrapped.columns)
     return None
 
 
@@ -121,13 +125,13 @@ def is_record(row: Any) -> bool:
     return hasattr(row, "keys") and all(isinstance(key, str) for key in row.keys())  # noqa: SIM118
 
 
-def _from_records(rows: Sequence[Any]) -> Frame:
+def _from_records(rows: Sequence[Any]) -> NamedColumns:
     if hasattr(rows[0], "_fields") and len(set(map(type, rows))) == 1:
         names = list(rows[0]._fields)
-        return Frame({name: list(map(itemgetter(place), rows)) for place, name in enumerate(names)}, names)
+        return NamedColumns({name: list(map(itemgetter(place), rows)) for place, name in enumerate(names)}, names)
     records = [_as_dict(row, number) for number, row in enumerate(rows)]
     names = list(dict.fromkeys(name for record in records for name in record))
-    return Frame({name: [record.get(name) for record in records] for name in names}, names)
+    return NamedColumns({name: [record.get(name) for record in records] for name in names}, names)
 
 
 def _as_dict(row: Any, number: int) -> dict[Any, Any]:

@@ -16,7 +16,7 @@ from .._base.types import MAX_ROWS, Array, Floats
 from .._core.grid import hashing
 from . import geoframes
 from .columns import Column, fill_gaps, objects_to_floats, read_numbers
-from .frames import Frame, open_frame
+from .frames import NamedColumns, open_frame
 from .names import choose_columns
 
 Bounds = tuple[Sequence[float], Sequence[float]]
@@ -71,7 +71,7 @@ def _if_text(names: list[Any]) -> list[str] | None:
     return names if all(isinstance(name, str) for name in names) else None
 
 
-def _read_frame(frame: Frame, names: list[Any], is_whole: bool, accept_dates: bool) -> Any:
+def _read_frame(frame: NamedColumns, names: list[Any], is_whole: bool, accept_dates: bool) -> Any:
     if not names:
         raise ValueError("Input X has no columns.")
     frame = frame.collect(names)

@@ -13,7 +13,10 @@ from .._geometry.metrics import SPHERE_METRICS
 from .._inputs.parameters import check_choice
 from .labelled import Labelled, read_labelled
 from .outlines import CONCAVITY, check_concavity, draw_outlines
-from .summary import measure_groups, tabulate
+from .summary import measure_clusters, tabulate
+
+SIDES_A_WIDTH = 64  # into which outlines are cut before they are reprojected,
+SIDE_RANGE = 0.005, 0.25  # but with sides between so many degrees
 
 
 def to_geojson(
@@ -72,14 +75,14 @@ def to_geodataframe(
 def _describe(X: Any, labels: Any, metric: Any, ids: Any, concavity: float) -> tuple[Array, Array, Labelled]:
     check_concavity(concavity)
     rows = read_labelled(X, labels, metric)
-    found = measure_groups(rows)
-    return tabulate(rows, found, ids), draw_outlines(rows, found, concavity), rows
+    stats = measure_clusters(rows)
+    return tabulate(rows, stats, ids), draw_outlines(rows, stats, concavity), rows
 
 
 def _reproject(geometry: Any, crs: Any) -> Any:
     """From degrees to another CRS. Only vertices move, so sides are first cut too short to bend past a member."""
     west, south, east, north = geometry.bounds.to_numpy().T
-    moved = geometry.segmentize((np.maximum(east - west, north - south) / 64).clip(0.005, 0.25)).to_crs(crs)
+    moved = geometry.segmentize((np.maximum(east - west, north - south) / SIDES_A_WIDTH).clip(*SIDE_RANGE)).to_crs(crs)
     moved = moved.make_valid(method="structure", keep_collapsed=False)
     if (is_cut := (west == -180) & (east == 180)).any():  # where the CRS has no seam there, rounding leaves a slit
         moved[is_cut] = moved[is_cut].buffer(moved[is_cut].length.to_numpy() * 1e-9, join_style="bevel")

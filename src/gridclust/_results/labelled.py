@@ -15,10 +15,12 @@ from .._inputs.tables import as_floats
 
 
 class Labelled(NamedTuple):
+    """Clusters are numbered by their place in `labels`."""
+
     geometry: Geometry
     table: Floats  # finite
-    points: Floats  # unit vectors on the sphere, else the table again
-    groups: Keys  # for each row, its place in `labels`; negative for noise
+    points: Floats  # the geometry's positions: unit vectors on the sphere, else the table again
+    cluster_of: Keys  # each row; negative for noise
     labels: Keys  # ascending. Some may have no rows.
     names: list[str] | None  # of the table's columns, if they tell them apart
     crs: Any
@@ -38,6 +40,7 @@ def read_labelled(X: Any, labels: Any, metric: Any) -> Labelled:
 
 
 def _read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
+    """`cluster_of` and `labels`."""
     given, missing, _ = read_column(labels, "labels")
     if len(given) != n_rows:
         raise ValueError(f"labels has {len(given)} values, but there are {n_rows} rows.")
@@ -49,11 +52,11 @@ def _read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
         given.dtype.kind == "f" and (np.abs(given) < 2**53).all() and not (given % 1).any()
     ):
         raise ValueError("labels must be whole numbers, with -1 for noise.")
-    groups = np.require(given, np.int64, ["C", "A"])
-    if given.dtype.kind == "u" and groups.min(initial=0) < 0:
+    cluster_of = np.require(given, np.int64, ["C", "A"])
+    if given.dtype.kind == "u" and cluster_of.min(initial=0) < 0:
         raise ValueError("labels must be below 2**63.")
-    highest = int(groups.max(initial=-1))
-    if highest < 2 * n_rows:
-        return groups, np.arange(highest + 1, dtype=np.int64)
-    names, places = np.unique(groups, return_inverse=True)
-    return np.where(groups < 0, -1, places).astype(np.int64), names
+    highest = int(cluster_of.max(initial=-1))
+    if highest < 2 * n_rows:  # few numbers are unused, so the labels can serve as they are
+        return cluster_of, np.arange(highest + 1, dtype=np.int64)
+    names, places = np.unique(cluster_of, return_inverse=True)
+    return np.where(cluster_of < 0, -1, places).astype(np.int64), names

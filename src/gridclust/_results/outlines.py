@@ -19,11 +19,14 @@ from .._inputs.names import find_candidates, match_columns
 from .._inputs.parameters import is_number
 from .labelled import Labelled, read_labelled
 from .projection import local_axes, rings_to_degrees, wrap_polygon
-from .summary import Figures, measure_groups
+from .summary import Statistics, measure_clusters
 
 CONCAVITY = 0.7  # as in the kernel
 LEAST_PIXEL = 0.001 / EARTH_RADIUS  # a millimetre, so that a cluster on one spot has an area
 WIDEST = math.radians(100)  # from the centre of a projection
+LEAST_PIXEL_SHARE = 2.0**-40  # of a coordinate on the plane
+BEND_A_PIXEL = 1 / 64  # that a side may have on its way to degrees; members are four times as far inside
+STEP_GROWTH = 1.25  # in the search for the longest step that connects a cluster
 LARGEST = 1e150  # coordinate: Shapely multiplies two
 
 
@@ -41,7 +44,7 @@ def outlines(X: Any, labels: Any, metric: Any = "euclidean", *, concavity: float
     rows = read_labelled(X, labels, metric)
     if not rows.geometry.measures_straight_lines:  # outlines need no other metric, and those take long to measure
         rows = rows._replace(geometry=PLANE)
-    return draw_outlines(rows, measure_groups(rows), concavity)
+    return draw_outlines(rows, measure_clusters(rows), concavity)
 
 
 def check_concavity(concavity: Any) -> None:
@@ -49,48 +52,51 @@ def check_concavity(concavity: Any) -> None:
         raise ValueError(f"concavity must be from 0 to 1. Got {concavity!r}.")
 
 
-def draw_outlines(rows: Labelled, found: Figures, concavity: float) -> Array:
-    """An outline for each group that has members."""
+def draw_outlines(rows: Labelled, stats: Statistics, concavity: float) -> Array:
+    """An outline for each cluster that has members."""
     shapely = require("shapely", "geo")
     if rows.table.shape[1] != 2:
         raise ValueError(f"Outlines need 2 columns; got {rows.table.shape[1]}. Pass the two to draw, such as x and y.")
-    if not found.sizes.any():
+    if not stats.sizes.any():
         return np.empty(0, object)
-    return _draw(rows.geometry, shapely, rows, found, concavity)
+    return _draw(rows.geometry, shapely, rows, stats, concavity)
 
 
 @singledispatch
-def _draw(geometry: Geometry, shapely: Any, rows: Labelled, found: Figures, concavity: float) -> Array:
+def _draw(geometry: Geometry, shapely: Any, rows: Labelled, stats: Statistics, concavity: float) -> Array:
     """On the plane, unless the geometry has a way of its own below."""
-    return _on_plane(shapely, rows, found, concavity)
+    return _on_plane(shapely, rows, stats, concavity)
 
 
 @_draw.register
-def _draw_on_sphere(geometry: Sphere, shapely: Any, rows: Labelled, found: Figures, concavity: float) -> Array:
-    is_wide = found.radii > WIDEST * geometry.radius
-    groups, sizes = rows.groups, np.where(is_wide, 0, found.sizes)
+def _draw_on_sphere(geometry: Sphere, shapely: Any, rows: Labelled, stats: Statistics, concavity: float) -> Array:
+    # A cluster too wide for one projection is taken for noise at first, and drawn on its own afterwards.
+    is_wide = stats.radii > WIDEST * geometry.radius
+    cluster_of, sizes = rows.cluster_of, np.where(is_wide, 0, stats.sizes)
     if is_wide.any():
-        groups = np.where(is_wide[groups.clip(0)] & (groups >= 0), -1, groups)
-    axes = local_axes(geometry.to_radians(found.centres))
+        cluster_of = np.where(is_wide[cluster_of.clip(0)] & (cluster_of >= 0), -1, cluster_of)
+    axes = local_axes(geometry.to_radians(stats.centres))
     shapes = np.empty(len(sizes), object)
     if sizes.any():
-        shapes[sizes > 0] = _on_sphere(shapely, rows.points, groups, sizes, axes, 0, concavity)
+        shapes[sizes > 0] = _on_sphere(shapely, rows.points, cluster_of, sizes, axes, 0, concavity)
     if is_wide.any():
-        members = np.flatnonzero(groups != rows.groups)
-        members = members[np.argsort(rows.groups[members], kind="stable")]
-        for group, own in zip(np.flatnonzero(is_wide), np.split(members, found.sizes[is_wide].cumsum()), strict=False):
-            shapes[group] = _by_hemispheres(shapely, rows.points.take(own, axis=0), concavity)
-    return shapes[found.sizes > 0]
+        members = np.flatnonzero(cluster_of != rows.cluster_of)
+        members = members[np.argsort(rows.cluster_of[members], kind="stable")]
+        for cluster, own in zip(
+            np.flatnonzero(is_wide), np.split(members, stats.sizes[is_wide].cumsum()), strict=False
+        ):
+            shapes[cluster] = _by_hemispheres(shapely, rows.points.take(own, axis=0), concavity)
+    return shapes[stats.sizes > 0]
 
 
-def _on_plane(shapely: Any, rows: Labelled, found: Figures, concavity: float) -> Array:
-    magnitudes = np.maximum(found.highs, -found.lows).max(axis=1)[found.sizes > 0]
+def _on_plane(shapely: Any, rows: Labelled, stats: Statistics, concavity: float) -> Array:
+    magnitudes = np.maximum(stats.highs, -stats.lows).max(axis=1)[stats.sizes > 0]
     if magnitudes.max() > LARGEST:
         raise ValueError(f"Outlines take coordinates up to {LARGEST:g}; a cluster has {magnitudes.max():g}.")
     # A pixel spans enough floats that rounding its corners changes nothing.
-    least_pixels = np.where(magnitudes > 0, magnitudes.clip(1e-80), 1) * 2.0**-40
+    least_pixels = np.where(magnitudes > 0, magnitudes.clip(1e-80), 1) * LEAST_PIXEL_SHARE
     points = rows.points[:, ::-1].copy() if _has_y_first(rows.names) else rows.points
-    vertices, rings, _ = _trace(points, rows.groups, found.sizes, None, least_pixels, 0, concavity)
+    vertices, rings, _ = _trace(points, rows.cluster_of, stats.sizes, None, least_pixels, 0, concavity)
     shapes = _assemble(shapely, vertices, np.arange(len(rings)).repeat(rings["size"]), rings)
     return shapely.convex_hull(shapes) if concavity == 0 else shapes
 
@@ -102,35 +108,35 @@ def _has_y_first(names: list[str] | None) -> bool:
 
 
 def _on_sphere(
-    shapely: Any, vectors: Floats, groups: Keys, sizes: Keys, axes: Floats, step: float, concavity: float
+    shapely: Any, vectors: Floats, cluster_of: Keys, sizes: Keys, axes: Floats, step: float, concavity: float
 ) -> Array:
-    """Each group is outlined in its own stereographic projection, and its rings are carried back to degrees.
+    """Each cluster is outlined in its own stereographic projection, and its rings are carried back to degrees.
 
-    `step` is the longest step that connects a group, or 0 to find each group's own.
+    `step` is the longest step that connects a cluster, or 0 to find each cluster's own.
     """
     least_pixels = np.full(np.count_nonzero(sizes), LEAST_PIXEL)
-    vertices, rings, pixels = _trace(vectors, groups, sizes, axes, least_pixels, step, concavity)
-    owners = rings["group"]
-    tolerances = pixels[owners] / 64  # members are four times as far inside
+    vertices, rings, pixels = _trace(vectors, cluster_of, sizes, axes, least_pixels, step, concavity)
+    owners = rings["cluster"]
+    tolerances = pixels[owners] * BEND_A_PIXEL
     degrees, ring_of = rings_to_degrees(vertices, rings["size"], axes[sizes > 0][owners], tolerances)
     shapes = _assemble(shapely, degrees, ring_of, rings)
 
     # A ring that jumps from 180 to -180 crosses the antimeridian. Only one over 90 degrees away can hold both poles.
     jumps = (np.abs(np.diff(degrees[:, 0])) > 180) & (ring_of[1:] == ring_of[:-1])
-    is_far = np.einsum("ij,ij->i", vertices, vertices) > 4
+    is_far = np.einsum("ij,ij->i", vertices, vertices) > 4  # the projection puts 90 degrees at 2
     must_wrap = np.zeros(len(shapes), bool)
     must_wrap[owners[ring_of[1:][jumps]]] = must_wrap[owners.repeat(rings["size"])[is_far]] = True
     if concavity == 0:
         shapes[~must_wrap] = shapely.convex_hull(shapes[~must_wrap])
     starts = ring_of.searchsorted(np.arange(len(rings) + 1))
-    for group in np.flatnonzero(must_wrap | ~shapely.is_valid(shapes)):  # bent sides may also cross a vertex
-        own = np.arange(*owners.searchsorted([group, group + 1]))
+    for cluster in np.flatnonzero(must_wrap | ~shapely.is_valid(shapes)):  # bent sides may also cross a vertex
+        own = np.arange(*owners.searchsorted([cluster, cluster + 1]))
         own = own[np.argsort(rings["is_hole"][own], kind="stable")]
         parts = [
             wrap_polygon(shapely, [degrees[starts[k] : starts[k + 1]] for k in own[rings["polygon"][own] == polygon]])
             for polygon in np.unique(rings["polygon"][own])
         ]
-        shapes[group] = shapely.orient_polygons(shapely.union_all(parts))
+        shapes[cluster] = shapely.orient_polygons(shapely.union_all(parts))
     return shapely.orient_polygons(shapes) if concavity == 0 else shapes
 
 
@@ -138,8 +144,8 @@ def _by_hemispheres(shapely: Any, vectors: Floats, concavity: float) -> Any:
     """The outline of a cluster too wide for one projection, from its overlapping northern and southern parts."""
     # A part may need longer steps than the whole does, so find the whole's, from below.
     step = math.pi / 2 / 50  # the cluster is over a quarter turn wide
-    while DBSCAN(2 * math.sin(min(1.25 * step, math.pi) / 2) + 1e-9, min_samples=1).fit_predict(vectors).any():
-        step *= 1.25
+    while DBSCAN(2 * math.sin(min(STEP_GROWTH * step, math.pi) / 2) + 1e-9, min_samples=1).fit_predict(vectors).any():
+        step *= STEP_GROWTH
     parts = [vectors[pole * vectors[:, 2] >= math.cos(WIDEST)] for pole in (1, -1)]
     sizes = np.array([len(part) for part in parts], np.int64)
     axes = local_axes(np.radians([[90, 0], [-90, 0]]))
@@ -151,26 +157,26 @@ def _by_hemispheres(shapely: Any, vectors: Floats, concavity: float) -> Any:
 
 def _trace(
     points: Floats,
-    groups: Keys,
+    cluster_of: Keys,
     sizes: Keys,
     axes: Floats | None,
     least_pixels: Floats,
     step: float,
     concavity: float,
 ) -> tuple[Floats, Array, Floats]:
-    """The vertices, a record for each ring, and each pixel size. Groups with no members get no number."""
+    """The vertices, a record for each ring, and each pixel size. Clusters with no members get no number."""
     stops = sizes.cumsum()
-    grouped, pixels = np.empty((stops[-1], 2)), np.empty(len(least_pixels))
-    drawing.group_points(points, groups, axes, stops - sizes, grouped)
+    in_order, pixels = np.empty((stops[-1], 2)), np.empty(len(least_pixels))
+    drawing.sort_by_cluster(points, cluster_of, axes, stops - sizes, in_order)
     starts = np.append(0, stops[sizes > 0])
-    vertices, rings = drawing.trace_outlines(grouped, starts, least_pixels, step, axes is not None, concavity, pixels)
-    return vertices, rings.view([(name, np.int64) for name in ("group", "polygon", "is_hole", "size")])[:, 0], pixels
+    vertices, rings = drawing.trace_outlines(in_order, starts, least_pixels, step, axes is not None, concavity, pixels)
+    return vertices, rings.view([(name, np.int64) for name in ("cluster", "polygon", "is_hole", "size")])[:, 0], pixels
 
 
 def _assemble(shapely: Any, vertices: Floats, ring_of: Keys, rings: Array) -> Array:
     order = np.lexsort([rings["is_hole"], rings["polygon"]])
     polygons = shapely.polygons(shapely.linearrings(vertices, indices=ring_of)[order], indices=rings["polygon"][order])
-    owners = rings["group"][order][rings["is_hole"][order] == 0]
+    owners = rings["cluster"][order][rings["is_hole"][order] == 0]
     n_parts = np.bincount(owners)
     shapes = polygons[n_parts.cumsum() - 1]
     if (several := n_parts[owners] > 1).any():

@@ -19,8 +19,8 @@ def as_table(fields: dict[str, Array]) -> Array:
     return table
 
 
-class Figures(NamedTuple):
-    """A row for each group, including those with no members."""
+class Statistics(NamedTuple):
+    """A row for each cluster, including those with no members."""
 
     sizes: Keys
     centres: Floats
@@ -41,63 +41,71 @@ def summarize(X: Any, labels: Any, metric: Any = "euclidean", ids: Any = None) -
     antimeridian, the least longitude is greater than the greatest.
     """
     rows = read_labelled(X, labels, metric)
-    return tabulate(rows, measure_groups(rows), ids)
+    return tabulate(rows, measure_clusters(rows), ids)
 
 
-def tabulate(rows: Labelled, found: Figures, ids: Any) -> Array:
+def tabulate(rows: Labelled, stats: Statistics, ids: Any) -> Array:
     names = rows.names or rows.geometry.coordinate_names(rows.table.shape[1])
-    fields: dict[str, Array] = {"label": rows.labels, "size": found.sizes}
-    for prefix, values in (("center", found.centres), ("min", found.lows), ("max", found.highs)):
+    fields: dict[str, Array] = {"label": rows.labels, "size": stats.sizes}
+    for prefix, values in (("center", stats.centres), ("min", stats.lows), ("max", stats.highs)):
         fields.update(zip([f"{prefix}_{name}" for name in names], values.T, strict=True))
-    fields["radius"] = found.radii
+    fields["radius"] = stats.radii
     if ids is not None:
-        fields["objects"] = _count_objects(ids, rows.groups, len(rows.labels))
-    fields["medoid_row"] = found.medoids
-    return as_table(fields if found.sizes.all() else {name: values[found.sizes > 0] for name, values in fields.items()})
+        fields["objects"] = _count_objects(ids, rows.cluster_of, len(rows.labels))
+    fields["medoid_row"] = stats.medoids
+    return as_table(fields if stats.sizes.all() else {name: values[stats.sizes > 0] for name, values in fields.items()})
 
 
-def measure_groups(rows: Labelled) -> Figures:
-    geometry, table, points, groups, n_groups = rows.geometry, rows.table, rows.points, rows.groups, len(rows.labels)
-    sizes, sums = np.zeros(n_groups, np.int64), np.zeros((n_groups, 2, points.shape[1]))
-    statistics.add_up(points, groups, sizes, sums)
-    middles, centres = geometry.centres(sums[:, 0] + sums[:, 1] / sizes.clip(1)[:, None], sums[:, 0])
+def measure_clusters(rows: Labelled) -> Statistics:
+    geometry, table, points, cluster_of, n_clusters = (
+        rows.geometry,
+        rows.table,
+        rows.points,
+        rows.cluster_of,
+        len(rows.labels),
+    )
     dim, turn = table.shape[1], geometry.turn
-    found = np.tile([np.inf] * dim + [-np.inf] * dim + [0, np.inf], (n_groups, 1))
-    medoids, meridians = np.full(n_groups, -1, np.int64), centres[:, 1].copy() if turn else None
-    statistics.spread_out(table, points, groups, middles, meridians, turn, found, medoids)
-    lows, highs = found[:, :dim], found[:, dim:-2]
+    sizes, (firsts, offsets) = np.zeros(n_clusters, np.int64), np.zeros((2, n_clusters, points.shape[1]))
+    statistics.sum_by_cluster(points, cluster_of, sizes, firsts, offsets)
+    centre_points, centres = geometry.centres(firsts + offsets / sizes.clip(1)[:, None], firsts)
+
+    # One row a cluster, which the kernel reads at once: lows, highs, and the largest and least squared distance.
+    extents = np.tile([np.inf] * dim + [-np.inf] * dim + [0, np.inf], (n_clusters, 1))
+    medoids, meridians = np.full(n_clusters, -1, np.int64), centres[:, 1].copy() if turn else None
+    statistics.measure_extents(table, points, cluster_of, centre_points, meridians, turn, extents, medoids)
+    lows, highs, largest_squares = extents[:, :dim], extents[:, dim:-2], extents[:, -2]
     if turn:
         lows[:, 1] += turn * (lows[:, 1] < -turn / 2)
         highs[:, 1] -= turn * (highs[:, 1] > turn / 2)
     if geometry.measures_straight_lines:
-        radii = geometry.from_straight_lines(np.sqrt(found[:, -2]))
+        radii = geometry.from_straight_lines(np.sqrt(largest_squares))
     else:
         radii, medoids = _measure_by_metric(rows, sizes, centres)
-    return Figures(sizes, centres, lows, highs, radii, medoids)
+    return Statistics(sizes, centres, lows, highs, radii, medoids)
 
 
 def _measure_by_metric(rows: Labelled, sizes: Keys, centres: Floats) -> tuple[Floats, Keys]:
     """The radii and the medoids."""
-    members = np.flatnonzero(rows.groups >= 0)
-    groups = rows.groups[members]
-    distances = rows.geometry.distances_to_centres(rows.table, members, centres, groups)
+    members = np.flatnonzero(rows.cluster_of >= 0)
+    cluster_of = rows.cluster_of[members]
+    distances = rows.geometry.distances_to_centres(rows.table, members, centres, cluster_of)
     radii, least, medoids = np.zeros(len(sizes)), np.full(len(sizes), np.inf), np.full(len(sizes), len(rows.table))
     with np.errstate(invalid="ignore"):  # some metrics are undefined for some rows
-        np.maximum.at(radii, groups, distances)
+        np.maximum.at(radii, cluster_of, distances)
     distances[np.isnan(distances)] = np.inf
-    np.minimum.at(least, groups, distances)
-    nearest = distances == least[groups]
-    np.minimum.at(medoids, groups[nearest], members[nearest])
+    np.minimum.at(least, cluster_of, distances)
+    nearest = distances == least[cluster_of]
+    np.minimum.at(medoids, cluster_of[nearest], members[nearest])
     return radii, medoids.astype(np.int64)
 
 
-def _count_objects(ids: Any, groups: Keys, n_groups: int) -> Keys:
+def _count_objects(ids: Any, cluster_of: Keys, n_clusters: int) -> Keys:
     names, missing, _ = read_ids(ids)
-    if len(names) != len(groups):
-        raise ValueError(f"ids has {len(names)} values for {len(groups)} rows.")
+    if len(names) != len(cluster_of):
+        raise ValueError(f"ids has {len(names)} values for {len(cluster_of)} rows.")
     if isinstance(names, list):
         codes = {name: code for code, name in enumerate(dict.fromkeys(names))}
         names = np.fromiter(map(codes.__getitem__, names), np.int64, len(names))
-    counts = np.zeros(n_groups, np.int64)
-    statistics.count_distinct(groups if missing is None else np.where(missing, -1, groups), names, counts)
+    counts = np.zeros(n_clusters, np.int64)
+    statistics.count_distinct(cluster_of if missing is None else np.where(missing, -1, cluster_of), names, counts)
     return counts

@@ -1,6 +1,6 @@
 from ..._base.types import Floats, Keys
 
-def group_points(points: Floats, groups: Keys, axes: Floats | None, places: Keys, grouped: Floats) -> None: ...
+def sort_by_cluster(points: Floats, cluster_of: Keys, axes: Floats | None, places: Keys, in_order: Floats) -> None: ...
 def trace_outlines(
     points: Floats,
     starts: Keys,
