@@ -220,6 +220,45 @@ def test_geometry_that_does_not_suit(X, metric, message):
         labels_of(X, metric)
 
 
+def objects(rows):
+    return np.fromiter(rows, object)
+
+
+@pytest.mark.parametrize(
+    "hold", [list, tuple, deque, objects, pd.Series, lambda rows: pl.Series(rows, dtype=pl.Object)]
+)
+def test_shapely_points_without_geopandas(hold):
+    points = list(shapely.points([[0, 0], [0, 1], [9, 9]]))
+    model = DBSCAN(1, min_samples=2).fit(hold(points))
+    assert model.labels_.tolist() == model.predict(hold(points)).tolist() == [0, 0, -1]
+    stream = ClusterStream(1, 2)
+    stream.update(hold([*points, None]))
+    stream.update(points[2])
+    assert (stream.snapshot()["label"].tolist(), stream.skipped["invalid"]) == ([0, 0, 1, 1], 1)
+    with pytest.raises(ValueError, match="NaN in row 0"):
+        labels_of(hold([None, *points]), "euclidean")
+    with pytest.raises(ValueError, match=r"no CRS.*get_coordinates\(X\)\[:, ::-1\]"):
+        labels_of(hold(POINTS.tolist()))
+    assert labels_of(shapely.get_coordinates(hold(POINTS.tolist()))[:, ::-1]) == [0, 0]
+
+
+def test_lists_that_are_not_all_points():
+    with pytest.raises(ValueError, match="row 1 is a tuple"):
+        labels_of([shapely.Point(0, 0), (0, 1)], "euclidean")
+    with pytest.raises(ValueError, match=r"Row 1 holds a Polygon.*shapely\.centroid"):
+        labels_of([shapely.Point(0, 0), shapely.box(0, 0, 1, 1)], "euclidean")
+
+
+@pytest.mark.parametrize("hold", [objects, pd.Series, pl.Series, pa.array, lambda rows: pa.chunked_array([rows])])
+def test_one_column_of_whole_rows(hold):
+    records = [{"lon": lon, "lat": lat} for lat, lon in zip(LAT, LON, strict=True)]
+    for rows in (records, [[record["lat"], record["lon"]] for record in records]):
+        assert labels_of(hold(rows)) == [0, 0]
+        assert [event.size for event in ClusterStream(100, 2, metric="geographic").update(hold(rows))] == [2]
+    with pytest.raises(ValueError, match="NaN in row 2"):
+        labels_of(hold([*records, None]))
+
+
 def test_named_columns_serve_where_the_geometry_cannot():
     for geometry in ([shapely.box(0, 0, 1, 1)] * 2, [shapely.Point(0, 0), shapely.Point(9, 9)]):
         assert labels_of(gpd.GeoDataFrame({"lon": LON, "lat": LAT}, geometry=geometry)) == [0, 0]

@@ -116,6 +116,22 @@ def open_frame(X: Any) -> NamedColumns | None:
     return None
 
 
+def unpack_rows(X: Any) -> Any:
+    """A single column that holds a whole row in each value, such as a dict, a list or a point, as a list of those.
+
+    Anything else is returned as it is.
+    """
+    library = library_of_series(X.__class__)
+    if library == ARROW:
+        return X.to_pylist() if X.type.num_fields else X
+    if library == POLARS:
+        return X.to_list() if X.dtype in (libraries.get_polars().List, libraries.get_polars().Object) else X
+    if (library == PANDAS or type(X) is np.ndarray) and X.ndim == 1 and X.dtype == object:
+        first = next((value for value in X if not np.isscalar(value) and value is not None), None)
+        return X if first is None else list(X)
+    return X
+
+
 def is_record(row: Any) -> bool:
     """Whether this is one row that names its values: a dict, a named tuple, or a row of a table or a database."""
     if type(row) in (list, tuple, float, int):
@@ -135,6 +151,8 @@ def _from_records(rows: Sequence[Any]) -> NamedColumns:
 
 
 def _as_dict(row: Any, number: int) -> dict[Any, Any]:
+    if row is None or (isinstance(row, float) and row != row):  # a missing row
+        return {}
     if not is_record(row):
         raise ValueError(f"Row 0 names its values, but row {number} does not.")
     if isinstance(row, dict):

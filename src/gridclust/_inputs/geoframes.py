@@ -1,28 +1,50 @@
-"""Points held by GeoPandas, read by their CRS. It is never imported here: whoever has such points has done that."""
+"""Points of GeoPandas, read by their CRS, or of Shapely alone. Whoever has such points has imported their library."""
 
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.types import Floats
+from .._base.types import Array, Floats
+from .columns import is_missing
+from .frames import SEQUENCES
 from .names import RADIANS, names_tell
 
 WGS_84 = 4326
 NO_GEOMETRY, POINT = -1, 0  # Shapely's type ids
 
 
-def find_points(X: Any, unit: str | None) -> Any:
-    """The GeometryArray that holds the positions of X, checked to suit the unit; or None if columns hold them."""
-    geopandas = sys.modules.get("geopandas")
-    if geopandas is None:
+class Shapes(NamedTuple):
+    """A column of Shapely geometries, with None for a gap."""
+
+    values: Array
+    crs: Any = None
+    is_bare: bool = False  # not held by GeoPandas
+
+    @property
+    def has_z(self) -> Array:
+        return sys.modules["shapely"].has_z(self.values)
+
+
+def is_shape(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("shapely"), "Geometry", ()))
+
+
+def find_points(X: Any, unit: str | None) -> Shapes | None:
+    """The points that are the positions of X, checked to suit the unit; or None if columns hold them."""
+    if "shapely" not in sys.modules:
         return None
-    if isinstance(X, geopandas.GeoDataFrame) and X.active_geometry_name in X.columns:
-        points, names = X.geometry.array, X.columns
-    elif isinstance(X, (geopandas.GeoSeries, geopandas.array.GeometryArray)):
-        points, names = getattr(X, "array", X), []
+    geopandas, names = sys.modules.get("geopandas"), []
+    if isinstance(X, SEQUENCES):
+        if not is_shape(next((row for row in X if row is not None), None)):
+            return None
+        points = _read_bare_shapes(X)
+    elif geopandas and isinstance(X, geopandas.GeoDataFrame) and X.active_geometry_name in X.columns:
+        points, names = Shapes(np.asarray(X.geometry.array), X.crs), X.columns
+    elif geopandas and isinstance(X, (geopandas.GeoSeries, geopandas.array.GeometryArray)):
+        points = Shapes(np.asarray(getattr(X, "array", X)), X.crs)
     else:
         return None
     objection = _find_objection(points, unit)
@@ -33,14 +55,25 @@ def find_points(X: Any, unit: str | None) -> Any:
     raise ValueError(objection)
 
 
-def _find_objection(points: Any, unit: str | None) -> str | None:
+def _read_bare_shapes(rows: Any) -> Shapes:
+    values, geometry = np.empty(len(rows), object), sys.modules["shapely"].Geometry
+    for number, row in enumerate(rows):
+        if isinstance(row, geometry):
+            values[number] = row
+        elif not is_missing(row):
+            raise ValueError(f"Some rows are Shapely geometries, but row {number} is a {type(row).__name__}.")
+    return Shapes(values, is_bare=True)
+
+
+def _find_objection(points: Shapes, unit: str | None) -> str | None:
     import shapely
 
-    shapes = np.asarray(points)
+    shapes = points.values
     others = (shapely.get_type_id(shapes) > POINT) & ~shapely.is_empty(shapes)
     if others.any():
         row = int(others.argmax())
-        return f"Row {row} holds a {shapes[row].geom_type}, not a point. Pass X.representative_point() or X.centroid."
+        remedy = "shapely.centroid(X)" if points.is_bare else "X.representative_point() or X.centroid"
+        return f"Row {row} holds a {shapes[row].geom_type}, not a point. Pass {remedy}."
     crs = points.crs
     if unit is None and crs is not None and crs.is_geographic:
         return (
@@ -48,23 +81,24 @@ def _find_objection(points: Any, unit: str | None) -> str | None:
             'Use metric="geographic", with eps in metres, or project them first with X.to_crs(...).'
         )
     if unit is not None and crs is None:
-        return "The points have no CRS. If x is the longitude and y the latitude, pass X.set_crs(4326)."
+        remedy = "shapely.get_coordinates(X)[:, ::-1]" if points.is_bare else "X.set_crs(4326)"
+        return f"The points have no CRS. If x is the longitude and y the latitude, pass {remedy}."
     if unit is not None and crs.geodetic_crs is None:
         return f'The CRS of the points ({crs.name}) has no place on Earth. Use metric="euclidean".'
     return None
 
 
-def name_axes(points: Any, unit: str | None) -> list[str]:
+def name_axes(points: Shapes, unit: str | None) -> list[str]:
     if unit is not None:
         return ["lat", "lon"]
     return ["x", "y", "z"] if points.has_z.any() else ["x", "y"]
 
 
-def read_points(points: Any, unit: str | None) -> Floats:
+def read_points(points: Shapes, unit: str | None) -> Floats:
     """Latitude and longitude in the unit, or else x, y and any z. NaN for a point that is missing or empty."""
     import shapely
 
-    n_axes, shapes = len(name_axes(points, unit)), np.asarray(points)
+    n_axes, shapes = len(name_axes(points, unit)), points.values
     present = (shapely.get_type_id(shapes) != NO_GEOMETRY) & ~shapely.is_empty(shapes)
     if n_axes == 3 and (flat := present & ~points.has_z).any():
         raise ValueError(f"Some points have a z, but row {flat.argmax()} has none. Pass X.force_2d() or X.force_3d().")

@@ -16,7 +16,7 @@ from .._base.types import MAX_ROWS, Array, Floats
 from .._core.grid import hashing
 from . import geoframes
 from .columns import Column, fill_gaps, objects_to_floats, read_numbers
-from .frames import NamedColumns, open_frame
+from .frames import NamedColumns, open_frame, unpack_rows
 from .names import choose_columns
 
 Bounds = tuple[Sequence[float], Sequence[float]]
@@ -46,6 +46,7 @@ def read_header(X: Any, unit: str | None = None) -> Header:
     """The names and the CRS that read_table gives, without reading the rows."""
     if type(X) is np.ndarray and X.ndim == 2:
         return Header()
+    X = unpack_rows(X)
     if (points := geoframes.find_points(X, unit)) is not None:
         return Header(geoframes.name_axes(points, unit), points.crs)
     if (frame := open_frame(X)) is not None:
@@ -57,6 +58,7 @@ def read_table(X: Any, unit: str | None = None, accept_sparse: bool = False, min
     """Any table as numbers: latitude and longitude if the unit is an angle, and all columns if it is None."""
     if type(X) is np.ndarray and X.ndim == 2:
         return Table(_read_array(X, accept_sparse, min_rows))
+    X = unpack_rows(X)
     if (points := geoframes.find_points(X, unit)) is not None:
         values = _read_array(geoframes.read_points(points, unit), accept_sparse, min_rows)
         return Table(values, geoframes.name_axes(points, unit), points.crs)

@@ -12,6 +12,7 @@ from .._core.stream.batch import all_valid
 from .._geometry.base import Geometry
 from .._inputs.columns import UNKNOWN, read_mask
 from .._inputs.frames import is_record
+from .._inputs.geoframes import is_shape
 from .._inputs.names import match_columns
 from .._inputs.tables import as_floats, rows_to_array
 
@@ -40,9 +41,9 @@ def read_positions(
             return np.empty((0, 2)), columns, None
         if _is_one_value(positions[0]):
             positions = [positions]  # one report
-        if isinstance(positions, (list, tuple)) and not is_record(positions[0]):
+        if isinstance(positions, (list, tuple)) and not is_record(positions[0]) and not is_shape(positions[0]):
             positions = rows_to_array(positions)
-    elif isinstance(positions, (np.void, np.ma.mvoid)):
+    elif isinstance(positions, (np.void, np.ma.mvoid)) or is_shape(positions):
         positions = [positions]
     values, names, crs = geometry.read_table(positions, min_rows=0)
     coordinates = as_floats(values, SERIAL)
@@ -65,7 +66,7 @@ def read_positions(
 def _is_one_value(first: Any) -> bool:
     if isinstance(first, (float, int)):
         return True
-    return not isinstance(first, (list, tuple)) and not is_record(first) and np.ndim(first) == 0
+    return not isinstance(first, (list, tuple)) and not is_record(first) and not is_shape(first) and np.ndim(first) == 0
 
 
 def read_active(active: Any, n_rows: int) -> Array:
