@@ -26,7 +26,7 @@ class Counts:
 
     A chunk cannot afford a copy of the records, yet must not change them until its call is sure to succeed. So `added`
     only works out the new totals. They are written when the new Counts is first used, and the old one is then void.
-    Every other change reindices `_cells` in one assignment by something that means the same.
+    Every other change replaces `_cells` in one assignment by something that means the same.
     """
 
     def __init__(self, keys: Keys, records: Keys) -> None:

@@ -104,7 +104,8 @@ class _Axis:
 
     def place(self, indices: Keys) -> Keys:
         places = np.where(self._is_near(indices), indices - self.first + (MIDDLE - NEAR), -1)
-        after, reach = np.searchsorted(self.known, indices), np.abs(indices) < HUGE
+        after = np.searchsorted(self.known, indices)
+        reach = np.where(np.abs(indices) < HUGE, 1, 0)  # a huge index touches only its equal
         for nearest in ((after - 1).clip(min=0), after.clip(max=len(self.known) - 1)):
             steps = indices - self.known[nearest]
             places = np.where(np.abs(steps) <= reach, self.places[nearest] + steps, places)

@@ -17,20 +17,24 @@ from .chunks import Chunk
 from .far import NO_CELLS, FarKeys
 from .tiling import Tiling
 
+STRIPS = 500  # across a cell, to integrate the templates
+
 
 @cache
 def derive_templates() -> Floats:
     """[upper half?, right half?, row, column]: the share of each cell within eps of that quadrant's centre."""
-    across = (np.arange(3 * 500) + 0.5) / 500 - 1.75  # from the centre of the upper right quadrant, in cells
-    chords = np.sqrt(4 - across**2)[:, None]
-    covered = np.minimum(np.arange(3) - 0.75, chords) - np.maximum(np.arange(3) - 1.75, -chords)
-    shares = covered.clip(0).reshape(3, 500, 3).mean(axis=1)
+    # In units of cells, eps is 2. The disc is cut into thin strips, and each strip's chord is clipped to each cell.
+    lows = np.arange(3) - 1.75  # the cells' lower edges, from the centre of the upper right quadrant of the middle one
+    across = lows[0] + (np.arange(3 * STRIPS) + 0.5) / STRIPS
+    half_chords = np.sqrt(4 - across**2)[:, None]
+    covered = np.minimum(lows + 1, half_chords) - np.maximum(lows, -half_chords)
+    shares = covered.clip(0).reshape(3, STRIPS, 3).mean(axis=1)
     shares = np.round((shares + shares.T) / 2 * 2**20) / 2**20  # so that sums are exact, in any order
     return np.array([[shares[::-1, ::-1], shares[::-1]], [shares[:, ::-1], shares]])
 
 
 def aggregate(keys: Keys, records: Keys, n_bands: int, pool: ThreadPool) -> Floats:
-    """M ⊗ G for each cell."""
+    """For each cell, the sum of the 3×3 counts round it, weighted by the template of its centroid's quadrant."""
     sums = np.empty(len(records))
     kernel = partial(density.aggregate, keys, records, n_bands, derive_templates(), sums)
     pool.map(kernel, pool.ranges(len(records)), "filtering")
@@ -47,11 +51,11 @@ def find_cores(keys: Keys, records: Keys, n_bands: int, min_samples: int, pool: 
     sums, need = aggregate(keys, records, n_bands, pool), min(min_samples, 2**62)
     is_core = estimate_neighbours(sums) >= need
     # No weight is above 1, so only the cells that owe it to the scaling need a count of their 5×5 cells.
-    unsure = np.flatnonzero(is_core & (sums < need))
-    counts = np.empty(len(unsure), np.int64)
-    kernel = partial(density.count_in_reach, keys, records, n_bands, unsure, counts)
-    pool.map(kernel, pool.ranges(len(unsure), per_thread=1))
-    is_core[unsure] = counts >= need
+    by_scaling = np.flatnonzero(is_core & (sums < need))
+    counts = np.empty(len(by_scaling), np.int64)
+    kernel = partial(density.count_in_reach, keys, records, n_bands, by_scaling, counts)
+    pool.map(kernel, pool.ranges(len(by_scaling), per_thread=1))
+    is_core[by_scaling] = counts >= need
     return np.flatnonzero(is_core)
 
 
