@@ -14,8 +14,8 @@ from gridclust._core.template.cells cimport Item, Record, column_of, key_at, row
 
 
 cdef enum:
-    BUCKET_BITS = 7  # writing to more places at once misses the TLB
-    N_BUCKETS = 1 << 7
+    N_BUCKETS = 128  # writing to more places at once misses the TLB
+    SEARCHES = 8     # that run side by side
     MOST_DIGIT_BITS = 12
 
 MOST_BUCKETS = N_BUCKETS
@@ -28,16 +28,25 @@ def choose_buckets(
     int64_t[::1] counts,  # IN, OUT: the items of each bucket
     Py_ssize_t start, Py_ssize_t stop,
 ):
+    """A binary search with no branch. Each step waits for a load, so several searches take their steps in turn."""
     cdef int64_t lowest[N_BUCKETS]
-    cdef Py_ssize_t i, bucket, level
+    cdef int64_t keys[SEARCHES]
+    cdef Py_ssize_t found[SEARCHES]
+    cdef Py_ssize_t group, i, k, step, first_step = (1 << bit_length(cuts.shape[0])) // 2
     with nogil:
-        for bucket in range(1, N_BUCKETS):
-            lowest[bucket] = cuts[bucket - 1] if bucket <= cuts.shape[0] else INT64_MAX
-        for i in range(start, stop):
-            bucket = 0
-            for level in range(BUCKET_BITS - 1, -1, -1):  # a binary search with no branch
-                bucket += <Py_ssize_t>(lowest[bucket + (1 << level)] <= items[i, 0]) << level
-            buckets[i] = <uint8_t>bucket
+        for k in range(1, N_BUCKETS):
+            lowest[k] = cuts[k - 1] if k <= cuts.shape[0] else INT64_MAX
+        for group in range((stop - start + SEARCHES - 1) // SEARCHES):
+            i = start + group * SEARCHES
+            for k in range(SEARCHES):
+                keys[k], found[k] = items[min(i + k, stop - 1), 0], 0
+            step = first_step
+            while step:
+                for k in range(SEARCHES):
+                    found[k] += step * (lowest[found[k] + step] <= keys[k])
+                step //= 2
+            for k in range(SEARCHES):
+                buckets[min(i + k, stop - 1)] = <uint8_t>found[k]
         for i in range(start, stop):
             counts[buckets[i]] += 1
 

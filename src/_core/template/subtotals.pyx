@@ -29,7 +29,7 @@ cdef enum:
     TILE_CELLS = 1 << 6
     SUM_BITS = 26
     FULL = 1 << 10  # 2**SUM_BITS / FINE
-    SPARE_BUCKETS = 4  # times the usual room in the hash table: a search that goes on costs a mispredicted branch
+    SPARE_BUCKETS = 2  # times the usual room in the hash table: a search that goes on costs a mispredicted branch
 
 SLOTS_A_TILE = TILE_CELLS
 
@@ -88,7 +88,7 @@ cdef class Subtotals:
         self.placer, self.most_tiles = placer, most_tiles
         self.first_slots, self.tiles = HashTable(), Vector(sizeof(int64_t))
         self.slots, self.full_slots = Vector(sizeof(uint64_t)), Vector(sizeof(FullSlot))
-        self.make_room(expected_tiles)
+        self.slots.reserve((expected_tiles + BLOCK) * TILE_CELLS)  # it is the largest to copy as it grows
 
     def __len__(self):
         return self.n_in_use + self.full_slots.size
@@ -112,7 +112,7 @@ cdef class Subtotals:
                 n = min(<Py_ssize_t>BLOCK, stop - first)
                 if not self.has_room():
                     with gil:
-                        self.make_room(self.tiles.size)
+                        self.make_room()
                 self.placer.place(&points[first, 0], n, places)
                 self.find_slots(places, n, &slot_of_point[first], &points[min(first + n, stop - n), 0])
                 self.add_to_slots(places, n, &slot_of_point[first])
@@ -129,11 +129,10 @@ cdef class Subtotals:
             and self.full_slots.size + BLOCK < self.full_slots.capacity
         )
 
-    cdef int make_room(self, Py_ssize_t n_tiles) except -1:
-        """For this many tiles, and then one more block."""
-        self.first_slots.reserve(SPARE_BUCKETS * n_tiles + BLOCK)
-        self.tiles.reserve(n_tiles + BLOCK)
-        self.slots.reserve((n_tiles + BLOCK) * TILE_CELLS)
+    cdef int make_room(self) except -1:
+        self.first_slots.reserve(SPARE_BUCKETS * self.tiles.size + BLOCK)
+        self.tiles.reserve(self.tiles.size + BLOCK)
+        self.slots.reserve(self.slots.size + BLOCK * TILE_CELLS)
         self.full_slots.reserve(self.full_slots.size + BLOCK)
         return 0
 

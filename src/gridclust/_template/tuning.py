@@ -6,7 +6,7 @@ The table `template_counting` sets them: `python -m asv_benchmarks.tables templa
 # Whether to add the rows up by tile before the sort, or to sort the rows themselves
 FEWEST_FOR_TILES = 4_000  # rows
 SAMPLE_STEP = 61  # a prime, so that vehicles that report in turn are all sampled
-MOST_TILES_IN_SAMPLE = 0.5  # for each sampled row
+MOST_TILES_IN_SAMPLE = 0.3  # for each sampled row
 TILES_A_SAMPLED_TILE = 4  # to expect in all the rows
 ROWS_A_TILE = 8  # with fewer, the sample misled, and the rows are sorted after all. A tile takes 512 bytes.
 
