@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from gridclust import DBSCAN, TemplateDBSCAN
 from gridclust._core.template.subtotals import count_tiles
-from gridclust._template import chunks
+from gridclust._template import subtotals
 
 from ..benchmarks import workloads
 from ..benchmarks.workloads import GRID
@@ -46,7 +46,7 @@ def agreement():
 def template_counting():
     """The two ways to count rows by cell, on one thread. This sets the thresholds in gridclust._template.tuning."""
     ways = {
-        "as chosen": {"SAMPLE_STEP": chunks.SAMPLE_STEP},
+        "as chosen": {"SAMPLE_STEP": subtotals.SAMPLE_STEP},
         "by tile": {"FEWEST_FOR_TILES": 0, "MOST_TILES_IN_SAMPLE": 1, "ROWS_A_TILE": 1},
         "by sorting the rows": {"FEWEST_FOR_TILES": np.inf},
     }
@@ -58,9 +58,9 @@ def template_counting():
     for name, (X, eps, min_samples) in sets.items():
         model, times = TemplateDBSCAN(eps, min_samples=min_samples), []
         for thresholds in ways.values():
-            with mock.patch.multiple(chunks, **thresholds):
+            with mock.patch.multiple(subtotals, **thresholds):
                 times.append(f"{best(lambda: model.fit(X))[0] / len(X) * 1e9:.1f}")
-        sample = X[:: chunks.SAMPLE_STEP]
+        sample = X[:: subtotals.SAMPLE_STEP]
         n_tiles = count_tiles(model._model.tiling.placer(), sample)
         row(name, f"{len(X) / model.n_cells_:.1f}", f"{n_tiles / len(sample):.2f}", *times)
 

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import faults
 import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import TemplateDBSCAN
 from gridclust._base.threads import SERIAL, ThreadPool
 from gridclust._geometry.metrics import PLANE
-from gridclust._template import chunks, sorting
+from gridclust._template import chunks, sorting, subtotals
 from gridclust._template.far import COLUMN_BITS, FINE, MIDDLE, NEAR
 from gridclust._template.tiling import Tiling
 
@@ -19,9 +20,9 @@ UNIT_CELLS = Tiling(2, PLANE)
 
 
 def count_by(monkeypatch, way):
-    monkeypatch.setattr(chunks, "FEWEST_FOR_TILES", 0 if way == "tiles" else np.inf)
-    monkeypatch.setattr(chunks, "MOST_TILES_IN_SAMPLE", 1)
-    monkeypatch.setattr(chunks, "ROWS_A_TILE", 1)
+    monkeypatch.setattr(subtotals, "FEWEST_FOR_TILES", 0 if way == "tiles" else np.inf)
+    monkeypatch.setattr(subtotals, "MOST_TILES_IN_SAMPLE", 1)
+    monkeypatch.setattr(subtotals, "ROWS_A_TILE", 1)
     monkeypatch.setattr(sorting, "ITEMS_A_BUCKET", 20)
 
 
@@ -109,7 +110,7 @@ def test_crowded_rows_take_tiles_and_sparse_rows_do_not():
 
 def test_a_sample_that_misleads_costs_no_tile_for_each_row():
     X = np.random.default_rng(0).random((50_000, 2)) * 1e6
-    X[:: chunks.SAMPLE_STEP] = 0
+    X[:: subtotals.SAMPLE_STEP] = 0
     assert check_cells(X) == "rows"
 
 
@@ -141,3 +142,33 @@ def test_a_bad_row_among_crowded_ones_changes_nothing(metric, row, message):
     with pytest.raises(ValueError, match=message):
         model.partial_fit(X)
     assert pickle.dumps(model) == before
+
+
+def check_whole(cut_short):
+    X = blobs(10_000, 2)
+    X[::500] += 1e12
+
+    def make():
+        return TemplateDBSCAN(0.05, min_samples=50).fit(X[:5000])
+
+    def describe(model):
+        return pickle.dumps(model._model.save()), model.labels_.tolist()
+
+    model = make().partial_fit(X[5000:])
+    assert way_of(model._model.latest) == "tiles"
+    before, after = describe(make()), describe(model)
+    with np.errstate(**np.geterr()):  # an error raised on the way out of such a block leaves it in force
+        for trial in cut_short(make, lambda model: model.partial_fit(X[5000:])):
+            assert describe(trial.subject) in ([before, after] if trial.error else [after]), trial.where
+
+
+def test_ctrl_c_while_counting_by_tile():
+    check_whole(faults.at_each_line)
+
+
+def check_allocations():
+    check_whole(faults.at_each_allocation)
+
+
+def test_no_memory_while_counting_by_tile():
+    faults.in_a_subprocess(check_allocations)

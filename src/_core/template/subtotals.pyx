@@ -74,8 +74,8 @@ def count_tiles(Placer placer not None, const double[:, :] points):
 
 
 @cython.final
-cdef class Subtotals:
-    """The subtotals of one thread."""
+cdef class Tiles:
+    """The tiles of one thread."""
 
     cdef Placer placer
     cdef HashTable first_slots  # by tile
@@ -90,7 +90,8 @@ cdef class Subtotals:
         self.slots, self.full_slots = Vector(sizeof(uint64_t)), Vector(sizeof(FullSlot))
         self.slots.reserve((expected_tiles + BLOCK) * TILE_CELLS)  # it is the largest to copy as it grows
 
-    def __len__(self):
+    @property
+    def n_subtotals(self):
         return self.n_in_use + self.full_slots.size
 
     @property

@@ -9,25 +9,22 @@ slots of the tiles in which those were added up.
 
 from __future__ import annotations
 
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from .._base.threads import LARGEST_PASS_CHUNK, SERIAL, ThreadPool
+from .._base.threads import SERIAL, ThreadPool
 from .._base.types import Array, Floats, Keys, Rows
 from .._core.template.labels import look_up, spread_to_sources
 from .._core.template.placing import NO_KEY
 from .._core.template.sorting import group_rows
-from .._core.template.subtotals import SLOTS_A_TILE, Subtotals, count_tiles
 from .._routes.grid.cells import with_sentinels
 from .far import NO_CELLS, NO_RECORDS, locate
-from .sorting import SortedCells, sort_into_cells
+from .sorting import sort_into_cells
+from .subtotals import add_up_by_tile
 from .tiling import Tiling
-from .tuning import FEWEST_FOR_TILES, MOST_TILES_IN_SAMPLE, ROWS_A_TILE, SAMPLE_STEP, TILES_A_SAMPLED_TILE
 
 NO_ROWS = np.empty(0, np.uint32)
-MOST_SLOTS = 2**30  # well within what a uint32 numbers and a Vector holds
 
 
 class Chunk(NamedTuple):
@@ -74,18 +71,23 @@ class Chunk(NamedTuple):
 
 def describe_chunk(table: Floats, tiling: Tiling, pool: ThreadPool) -> tuple[Chunk, Keys, Keys]:
     """The rows by cell, each near cell's record, and each far row's."""
-    by_tile = _sort_subtotals(table, tiling, pool)
-    cells, slot_of_row, n_slots = by_tile or (_sort_rows(table, tiling, pool), None, 0)
-    keys, records, starts, sources = cells
+    if subtotals := add_up_by_tile(table, tiling, pool):
+        keys, records, starts, order = sort_into_cells(subtotals.items, subtotals.records, pool)
+        sources, slot_of_row, n_slots = subtotals.slots.take(order), subtotals.slot_of_row, subtotals.n_slots
+    else:
+        keys, records, starts, sources = sort_into_cells(_list_points(table, tiling, pool), None, pool)
+        slot_of_row, n_slots = None, 0
     last = len(records) - 1
     if keys[last] != NO_KEY:
         return Chunk(keys, starts, sources, NO_ROWS, NO_CELLS, slot_of_row, n_slots), records, NO_RECORDS
 
     # The last cell is no real one. It holds the rows that are far, or not valid.
-    sources, far_rows = sources[: starts[last]], sources[starts[last] :]
-    if slot_of_row is not None:
+    sources, far_sources = sources[: starts[last]], sources[starts[last] :]
+    if slot_of_row is None:
+        far_rows = far_sources
+    else:
         is_far = np.zeros(n_slots, bool)
-        is_far.put(far_rows, True)
+        is_far.put(far_sources, True)
         far_rows = np.flatnonzero(is_far.take(slot_of_row)).astype(np.uint32)
     far_points = table.take(far_rows, axis=0)
     tiling.check_unplaced(table, far_points)
@@ -94,49 +96,7 @@ def describe_chunk(table: Floats, tiling: Tiling, pool: ThreadPool) -> tuple[Chu
     return chunk, records[:last], far_records
 
 
-def _sort_rows(table: Floats, tiling: Tiling, pool: ThreadPool) -> SortedCells:
+def _list_points(table: Floats, tiling: Tiling, pool: ThreadPool) -> Keys:
     items = np.empty((len(table), 2), np.int64)
     pool.over(len(table), lambda start, stop: tiling.placer().list_points(table, items, start, stop))
-    return sort_into_cells(items, None, pool)
-
-
-def _sort_subtotals(table: Floats, tiling: Tiling, pool: ThreadPool) -> tuple[SortedCells, Rows, int] | None:
-    """The cells, the slot of each row, and the number of slots. None if the rows are too sparse for tiles."""
-    if len(table) < FEWEST_FOR_TILES:
-        return None
-    sample = table[::SAMPLE_STEP]
-    n_sampled_tiles = count_tiles(tiling.placer(), sample)
-    if n_sampled_tiles > MOST_TILES_IN_SAMPLE * len(sample):
-        return None
-
-    # Each thread takes one range of the rows. It may meet every tile, so the ranges must not be too short.
-    expected_tiles = TILES_A_SAMPLED_TILE * n_sampled_tiles
-    n_parts = max(1, min(pool.n_threads, len(table) // (ROWS_A_TILE * expected_tiles)))
-    ranges = list(pairwise(len(table) * k // n_parts for k in range(n_parts + 1)))
-    most_tiles = min(len(table) // ROWS_A_TILE, MOST_SLOTS // SLOTS_A_TILE) // n_parts
-    slot_of_row = np.empty(len(table), np.uint32)
-
-    def add_up(part: Subtotals, rows: tuple[int, int]) -> bool:
-        for start in range(*rows, LARGEST_PASS_CHUNK):
-            pool.poll()
-            if not part.add(table, slot_of_row, start, min(start + LARGEST_PASS_CHUNK, rows[1])):
-                return False
-        return True
-
-    parts = [Subtotals(tiling.placer(), min(expected_tiles, most_tiles), most_tiles) for _ in ranges]
-    if not all(pool.map(add_up, zip(parts, ranges, strict=True), "counting")):
-        return None
-
-    *firsts, size = accumulate(map(len, parts), initial=0)
-    *first_slots, n_slots = accumulate((part.n_slots for part in parts), initial=0)
-    items, records, slots = np.empty((size, 2), np.int64), np.empty((size, 3), np.int64), np.empty(size, np.uint32)
-
-    def gather(part: Subtotals, rows: tuple[int, int], first: int, first_slot: int) -> None:
-        part.write(items, records, slots, first, first_slot)
-        if first_slot:
-            slot_of_row[slice(*rows)] += np.uint32(first_slot)
-
-    pool.map(gather, zip(parts, ranges, firsts, first_slots, strict=True))
-    parts.clear()  # the sort can use their memory
-    cells = sort_into_cells(items, records, pool)
-    return cells._replace(sources=slots.take(cells.sources)), slot_of_row, n_slots
+    return items
