@@ -22,7 +22,7 @@ from .._base.types import BORDER, NOISE, Array, Floats, Marks, Rows
 from .._core.stages import numbering
 from .._core.stages import pairs as kernels
 from .._geometry.scaling import Scaling, Shell
-from .._inputs.tables import find_bounds
+from .._inputs.tables import find_bounds, try_bounds
 from .._stages.density import Density, Tally
 from .._stages.numbering import Forest, is_core
 from .._stages.pairs import attach_all
@@ -234,7 +234,8 @@ class ScaledIndex:
 
     def mark(self, points: Array, pool: ThreadPool) -> Marks:
         queries = ScaledRows.of(points, self.scaling, pool)
-        if np.isfinite(queries.points).all() and np.isfinite(points).all():
+        ignores_columns = self.scaling.map.columns is not None
+        if try_bounds(queries.points, pool) and (not ignores_columns or np.isfinite(points).all()):
             return self._mark_finite(queries, pool)
         # Overflow, or NaN and infinity that `assume_finite` has let in. Such a row is near none.
         marks, finite = np.full(len(points), NOISE), np.flatnonzero(_are_finite(queries.points) & _are_finite(points))
@@ -244,7 +245,11 @@ class ScaledIndex:
 
     def _mark_finite(self, queries: ScaledRows, pool: ThreadPool) -> Marks:
         marks = mark_by(self.outer, queries.points, pool)
-        if len(in_doubt := np.flatnonzero(marks != mark_by(self.inner, queries.points, pool))):
+        members = np.flatnonzero(marks != NOISE)  # noise stays noise
+        if len(members) == 0:
+            return marks
+        inner = mark_by(self.inner, queries.points.take(members, axis=0), pool)
+        if len(in_doubt := members[inner != marks.take(members)]):
             marks[in_doubt] = self._mark_by_pairs(queries.take(in_doubt), pool)
         return marks
 
