@@ -64,7 +64,7 @@ class ProductPlan:
     def __init__(self, points: Floats, rows: Rows, ball: Ball, pool: ThreadPool) -> None:
         self.points, self.rows, self.ball = points, rows, ball
         self.n_threads, self.n_pairs = count_openmp_threads(pool.n_jobs), len(rows) ** 2 / 2
-        self.n_paired = max(tuning.LEAST_PAIRED, min(len(rows) // tuning.ROWS_A_TRIED, tuning.MOST_PAIRED))
+        self.n_paired = max(tuning.LEAST_PAIRED, min(len(rows) // tuning.ROWS_A_PAIRED, tuning.MOST_PAIRED))
         analysis = tuning.AXES_CALL + tuning.AXES_VALUE * ball.dim * self._most_axes()
         is_long = self.n_pairs * self._time_to_multiply(ball.dim) > analysis / tuning.AXES_SHARE
         self.may_project = is_long and self._most_axes() >= 2 * tuning.AXES[0]

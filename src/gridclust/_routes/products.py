@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,23 +114,29 @@ class ProductFinder:
         queries = own if upper_only else self._scale(new_points, n_threads)
         n_rows, n_columns = queries.rough.shape[0], own.rough.shape[0]
         height, width = tuning.BLOCK_ROWS, tuning.BLOCK_COLUMNS
-        if n_rows <= 8 * height:  # less of a small triangle is wasted
+        if n_rows <= tuning.FEW_BLOCKS * height:
             height //= 4
+        thin = min(height, tuning.DIAGONAL_ROWS if n_rows > width else tuning.DIAGONAL_ROWS // 2)
         found = np.empty((min(height, n_rows) * min(width, n_columns), 2), np.uint32)
         space = np.empty(len(found), np.float32)
         for column in pool.each(range(first_column, n_columns, width), "measuring"):
             right = own.rough[column : column + width].T
             right = right.tocsr() if self.is_sparse else right
             column_bounds = own.bounds[:, column : column + width].copy()
-            for row in range(0, min(n_rows, column + width) if upper_only else n_rows, height):
-                left = queries.rough[row : row + height]
+            if upper_only:  # half of each square on the diagonal is wasted, so blocks are thin there
+                stop = min(n_rows, column + width)
+                edges = [*range(0, column, height), *range(column, stop, height if self.is_sparse else thin), stop]
+            else:
+                edges = [*range(0, n_rows, height), n_rows]
+            for row, end in pairwise(edges):
+                left = queries.rough[row:end]
                 skipped = max(0, row - column) if upper_only and not self.is_sparse else 0  # left of the diagonal
                 dots = space[: left.shape[0] * (right.shape[1] - skipped)].reshape(left.shape[0], -1)
                 if self.is_sparse:
                     (left @ right).toarray(out=dots)
                 else:
                     multiply(left, right[:, skipped:], dots, n_threads)
-                bounds = queries.bounds[:, row : row + height].copy(), column_bounds[:, skipped:].copy()
+                bounds = queries.bounds[:, row:end].copy(), column_bounds[:, skipped:].copy()
                 n_sure, n_unsure = products.select_pairs(dots, *bounds, row, column + skipped, upper_only, found)
                 if n_sure:
                     yield found[:n_sure]

@@ -12,9 +12,8 @@ TREE_ROWS_WITHOUT_TRIAL = 512  # in which it needs no trial up to this many rows
 LEAST_BUILDS = 10  # in more columns than that, a job in a tree takes about this many times the building, at best
 
 # The trial (`route_choice`)
-ROWS_A_TRIED = 32  # one row in so many is tried,
-LEAST_TRIED, MOST_TRIED = 8, 256  # within these limits for searches of the tree,
-LEAST_PAIRED, MOST_PAIRED = 24, 256  # and within these for each side of a block of products
+ROWS_A_TRIED, LEAST_TRIED, MOST_TRIED = 32, 8, 256  # the tree is searched from one row in so many, within limits
+ROWS_A_PAIRED, LEAST_PAIRED, MOST_PAIRED = 80, 24, 256  # the same for each side of a trial block of products
 TRIAL_STOPS = (2, 5, 12, 32)  # after so many searches, a trial ends
 TRIAL_SHARE = 1 / 64  # if it has cost this share of the products' time
 LATER_STAGES = 0.5  # linking and borders are taken to cost this share of the counting, if all points are core
@@ -58,6 +57,8 @@ CHUNK_NEIGHBOURS = 1 << 18  # the nearest points that a chunk finds
 # Blocks of matrix products, which bound their memory (`many_columns`, `routes`)
 BLOCK_ROWS = 1024
 BLOCK_COLUMNS = 2048
+FEW_BLOCKS = 8  # rows that would fill no more blocks than this get blocks a quarter as high
+DIAGONAL_ROWS = 256  # of a block on the diagonal, or half that if one block of columns holds all
 RECHECKED_PAIRS = 1 << 16  # get the exact test at a time
 MEASURED_VALUES = 1 << 20  # of proposed nearest rows are measured at a time
 
