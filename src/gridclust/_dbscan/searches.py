@@ -8,8 +8,10 @@ from scipy import sparse
 
 from .._base.threads import ThreadPool
 from .._base.types import Array, Marks
+from .._geometry.bits import BitMetric
 from .._geometry.scaling import Scaling, Shell
 from .._inputs.tables import Bounds
+from .._routes.bits import BitIndex, cluster_bits
 from .._routes.choose import Index, cluster_points, index_cores, mark_by
 from .._routes.general import GeneralFinder, wants_ball_tree
 from .._routes.scaled import ScaledIndex, cluster_scaled
@@ -38,6 +40,8 @@ def choose_search(settings: Settings, fitted: Any, n_jobs: Any, pool: ThreadPool
     geometry = settings.geometry
     if geometry.has_kernel(fitted):
         return KernelSearch(settings, fitted)
+    if isinstance(geometry, BitMetric) and (bits := geometry.as_bits(fitted)) is not None:
+        return BitSearch(geometry, bits, GeneralSearch(settings, fitted, {}, n_jobs))
     parameters = geometry.search_parameters(fitted)
     by_tree = wants_ball_tree(fitted.shape, settings.options["algorithm"])
     if (scaling := geometry.scaling(fitted, parameters, pool)) and (shell := scaling.shell(settings.eps, by_tree)):
@@ -88,6 +92,29 @@ class ScaledSearch:
 
     def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
         return mark_by(indexes, in_format_of(table, self.fitted), pool)
+
+    def finds_own_cores(self, is_core: Array) -> bool:
+        return True
+
+
+class BitSearch:
+    """Hamming or Jaccard on rows of bits. New rows that are not bits go to the general search."""
+
+    def __init__(self, geometry: BitMetric, bits: Any, general: GeneralSearch) -> None:
+        self.geometry, self.bits, self.general = geometry, bits, general
+        self.divisor, self.eps = geometry.divisor(bits.shape[1]), general.settings.eps
+
+    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
+        return cluster_bits(self.bits, self.divisor, self.eps, density, pool)
+
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
+        self.cores = cores, numbers
+        return [BitIndex(self.geometry.as_bits(cores), numbers, self.divisor, self.eps)]
+
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
+        if (bits := self.geometry.as_bits(in_format_of(table, self.general.fitted))) is not None:
+            return mark_by(indexes, bits, pool)
+        return self.general.mark(self.general.index(*self.cores, pool) if indexes else [], table, pool)
 
     def finds_own_cores(self, is_core: Array) -> bool:
         return True

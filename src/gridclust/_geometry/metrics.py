@@ -10,6 +10,7 @@ from sklearn.neighbors import VALID_METRICS
 
 from .._inputs.parameters import check_choice, is_number
 from .base import Geometry
+from .bits import Hamming, Jaccard
 from .cosine import Cosine
 from .minkowski import Minkowski, SquaredEuclidean
 from .scaled import Mahalanobis, StandardizedEuclidean, WeightedMinkowski
@@ -17,7 +18,8 @@ from .searched import Precomputed, Searched, UserFunction
 from .sphere import SPHERES
 
 NORMS = {"euclidean": 2.0, "l2": 2.0, "manhattan": 1.0, "cityblock": 1.0, "l1": 1.0, "chebyshev": math.inf}
-WITHOUT_PARAMETERS = {"sqeuclidean": SquaredEuclidean, "cosine": Cosine}  # given any, scikit-learn measures them
+# Given any parameters, scikit-learn measures these.
+WITHOUT_PARAMETERS = {"sqeuclidean": SquaredEuclidean, "cosine": Cosine, "hamming": Hamming, "jaccard": Jaccard}
 WITH_PARAMETERS = {"precomputed": Precomputed, "seuclidean": StandardizedEuclidean, "mahalanobis": Mahalanobis}
 
 METRICS = sorted({*VALID_METRICS["brute"], *SPHERES, "precomputed"})

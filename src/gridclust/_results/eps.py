@@ -15,8 +15,10 @@ from .._base.types import Array, Floats
 from .._core.grid import hashing
 from .._dbscan.settings import BRUTE_COLUMNS
 from .._geometry.base import Geometry
+from .._geometry.bits import BitMetric
 from .._geometry.metrics import PLANE, geometry_of
 from .._inputs.parameters import check_count, check_n_jobs
+from .._routes.bits import find_kth_of_bits
 from .._routes.choose import find_kth_distances
 
 ENOUGH_FOR_A_CURVE = 20_000
@@ -63,6 +65,10 @@ def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | No
     asked = hashing.draw_rows(n_rows, most_rows or n_rows)
     if sparse.issparse(table) and not geometry.keeps_sparse(table):
         table = table.toarray()
+    if isinstance(geometry, BitMetric) and (bits := geometry.as_bits(table)) is not None:
+        geometry.check_values(table)
+        with _thread_pool(table, n_jobs) as pool:
+            return find_kth_of_bits(bits, geometry.divisor(table.shape[1]), asked, k, pool)
     if not geometry.has_kernel(table):
         return _by_scaling(table, asked, k, geometry, n_jobs)
     return _by_kernels(table, asked, k, geometry, n_jobs)
@@ -83,10 +89,14 @@ def _by_scaling(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: in
     return distances
 
 
-def _by_kernels(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int | None) -> Floats:
+def _thread_pool(table: Any, n_jobs: int | None) -> ThreadPool:
     n_rows, n_columns = table.shape
     n_threads = count_openmp_threads(n_jobs) if n_columns > BRUTE_COLUMNS else n_jobs  # as in a fit
-    with ThreadPool(n_threads, n_rows * max(WORK_A_ROW, n_columns)) as pool:
+    return ThreadPool(n_threads, n_rows * max(WORK_A_ROW, n_columns))
+
+
+def _by_kernels(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int | None) -> Floats:
+    with _thread_pool(table, n_jobs) as pool:
         points, ball = geometry.embed(table, 1, pool)[0], geometry.ball(1, table.shape[1])
         if not geometry.keeps_distances(table):
             return _by_search(table.astype(np.float64), asked, k, geometry, n_jobs)

@@ -62,6 +62,15 @@ DIAGONAL_ROWS = 256  # of a block on the diagonal, or half that if one block of 
 RECHECKED_PAIRS = 1 << 16  # get the exact test at a time
 MEASURED_VALUES = 1 << 20  # of proposed nearest rows are measured at a time
 
+# Rows of bits (`bits`)
+BYTES_A_STEP = 100  # packed bytes are compared in the time of one step through an inverted index
+GROUP_QUERIES = 512  # share each pass over the packed rows
+TASK_BYTES = 1 << 29  # compared in one task that lists pairs,
+TASK_PAIRS = 1 << 18  # which pauses once it has found this many
+TASKS_A_THREAD = 4  # between two looks at their pairs
+CHUNK_BYTES = 1 << 32  # compared in one search for the nearest rows
+UNPACKED_BITS = 1 << 22  # of sparse rows are made dense at a time
+
 # scikit-learn's neighbour search (`routes`)
 MOST_PAIRS = 1 << 23  # in one chunk,
 LEAST_QUERIES = 128  # unless that would leave it fewer queries than this

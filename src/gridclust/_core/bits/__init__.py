@@ -1,0 +1,1 @@
+"""Kernels for the Hamming and Jaccard distances between rows of bits."""

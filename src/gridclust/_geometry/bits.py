@@ -1,0 +1,51 @@
+"""The Hamming and Jaccard distances: the number of bits in which two rows differ, over a divisor."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .searched import Searched
+
+UNION = 0  # as a divisor: the number of columns in which either row is set (src/_core/bits/distance.pxd)
+
+
+class BitMetric(Searched):
+    """Tables that are not bits are left to scikit-learn's search."""
+
+    def as_bits(self, table: Any) -> Any:
+        """A boolean array, or a CSR matrix that stores just the set bits. None if the table is not one of bits."""
+        raise NotImplementedError
+
+    def divisor(self, n_columns: int) -> int:
+        raise NotImplementedError
+
+
+class Hamming(BitMetric):
+    """The share of all columns in which two rows differ. Only rows of zeros and ones are bits."""
+
+    def as_bits(self, table: Any) -> Any:
+        if sparse.issparse(table):
+            return None
+        bits = table.astype(bool, copy=False)
+        return bits if bits is table or np.array_equal(bits, table) else None
+
+    def divisor(self, n_columns: int) -> int:
+        return n_columns
+
+
+class Jaccard(BitMetric):
+    """Of the columns in which either row is not zero, the share in which the other is. Two zero rows are equal."""
+
+    def as_bits(self, table: Any) -> Any:
+        if not sparse.issparse(table):
+            return table.astype(bool, copy=False)
+        summed = table.copy()
+        summed.sum_duplicates()
+        summed.eliminate_zeros()
+        return sparse.csr_matrix((np.ones(summed.nnz, bool), summed.indices, summed.indptr), summed.shape)
+
+    def divisor(self, n_columns: int) -> int:
+        return UNION
