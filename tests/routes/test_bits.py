@@ -43,7 +43,7 @@ def test_fit_predict_and_k_distances(kind, seed, only_our_kernels, monkeypatch):
         if rng.random() < 0.5:
             monkeypatch.setattr(tuning, name, value)
     monkeypatch.setattr(threads, "ROWS_A_THREAD", 20)
-    monkeypatch.setattr(tuning, "BYTES_A_STEP", 1e-9 if kind == "sparse, in lists" else 1e12)
+    monkeypatch.setattr(tuning, "LIST_STEP_BYTES", 1e-9 if kind == "sparse, in lists" else 1e12)
     monkeypatch.setattr(bits, "ListFinder", lists := Mock(wraps=bits.ListFinder))
     n = int(rng.choice([1, 63, 64, 65, 300]))
     both = draw_bits(rng, n + 70, WIDTHS[seed % len(WIDTHS)])

@@ -90,6 +90,14 @@ def test_k_distances_take_the_route_with_less_work(dim, intrinsic, in_tree, spy,
     assert by_products.called != in_tree
 
 
+def test_k_distances_are_tried_on_the_rows_that_need_a_search(spy, monkeypatch):
+    """A row with a copy finds it at once in the tree. But those are not searched, and the others read every leaf."""
+    monkeypatch.setattr(nearest, "count_openmp_threads", lambda _: 1)
+    X, by_products = np.random.default_rng(0).normal(size=(3000, 80)), spy(nearest, "find_by_products")
+    k_distances(np.vstack([X, X[:2200]]), 2, n_jobs=1)
+    assert by_products.called
+
+
 def test_nearest_rows_that_products_cannot_tell_apart_go_to_the_tree(spy):
     rng, by_tree = np.random.default_rng(0), spy(nearest, "find_in_tree")
     X = rng.random((2000, 13))

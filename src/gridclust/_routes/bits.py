@@ -19,6 +19,7 @@ from .._stages.density import Density
 from .._stages.pairs import PairIndex, cluster_streamed
 from . import tuning
 from .duplicates import cluster_merged, find_equal_rows, find_kth_merged
+from .nearest import find_places
 
 BLOCK = 64  # rows, as in src/_core/bits/packed.pyx
 BITS_IN_BYTE = np.array([byte.bit_count() for byte in range(256)], np.uint8)
@@ -66,7 +67,7 @@ def _pack_if_faster(bits: Any) -> Any:
     if sparse.issparse(bits):
         n_rows, n_columns = bits.shape
         n_steps = np.square(np.unique(bits.indices, return_counts=True)[1], dtype=np.float64).sum()
-        if n_steps * tuning.BYTES_A_STEP < n_rows**2 * (n_columns / 8):
+        if n_steps * tuning.LIST_STEP_BYTES < n_rows**2 * (n_columns / 8):
             return bits
     return _pack(bits)
 
@@ -145,7 +146,7 @@ class PackedFinder:
         return _find_in_parts(tasks, tuning.TASK_PAIRS + height * BLOCK, pool)
 
     def find_kth(self, asked: Array, k: int, pool: ThreadPool) -> Floats:
-        places = np.flatnonzero(np.isin(self.own.rows, asked, kind="table")).astype(np.uint32)
+        places = find_places(self.own.rows, asked)
         distances = np.empty(len(self.own.rows))
         most = min(tuning.GROUP_QUERIES, tuning.CHUNK_NEIGHBOURS // k, tuning.CHUNK_BYTES // self.own.blocks.size)
         pool.map(
@@ -199,7 +200,7 @@ class ListFinder:
 
     def _chunks(self, n_queries: int, pool: ThreadPool) -> list[tuple[int, int]]:
         steps_a_query = np.square(np.diff(self.inverted.starts), dtype=np.float64).sum() / len(self.sizes)
-        return pool.ranges(n_queries, 1 + int(tuning.TASK_BYTES / tuning.BYTES_A_STEP / steps_a_query))
+        return pool.ranges(n_queries, 1 + int(tuning.TASK_STEPS / steps_a_query))
 
     def _number_columns(self, bits: Any) -> Any:
         n_used, are_empty = len(self.columns), np.diff(bits.indptr) == 0

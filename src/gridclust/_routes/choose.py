@@ -117,7 +117,7 @@ def _index_off_grid(cores: Any, numbers: Marks, ball: Ball, pool: ThreadPool) ->
 def _find_kth(points: Any, asked: Array, k: int, norm: int, pool: ThreadPool) -> Floats:
     if _needs_trial(points, norm):
         rival = nearest.time_by_products(points, len(asked), k)
-        time_in = partial(nearest.time_in_tree, n_asked=len(asked), k=k, rival=rival, pool=pool)
+        time_in = partial(nearest.time_in_tree, asked=asked, k=k, rival=rival, pool=pool)
         tree = _tree_if_faster(points, time_in, lambda time: rival < time, pool)
     else:
         tree = None if sparse.issparse(points) else build_tree(points, pool)

@@ -21,10 +21,7 @@ from .kdtree import Tree, Work, build_tree
 
 def find_in_tree(tree: Tree, asked: Array, k: int, norm: int, pool: ThreadPool) -> Floats:
     """`asked` are rows of the tree's points. `norm` is EUCLIDEAN, MANHATTAN or CHEBYSHEV."""
-    n_points = len(tree.rows)
-    is_asked = np.zeros(n_points, bool)
-    is_asked[asked] = True
-    places = np.flatnonzero(is_asked.take(tree.rows)).astype(np.uint32)
+    n_points, places = len(tree.rows), find_places(tree.rows, asked)
     by_place, by_row = np.empty(n_points), np.empty(n_points)
     chunks = tree.chunks(len(places), pool, max(1, tuning.CHUNK_NEIGHBOURS // k))
     pool.map(partial(find_kth, tree, norm, k, by_place, places), chunks)
@@ -32,16 +29,21 @@ def find_in_tree(tree: Tree, asked: Array, k: int, norm: int, pool: ThreadPool) 
     return by_row.take(asked)
 
 
-def time_in_tree(tree: Tree, n_asked: int, k: int, rival: float, pool: ThreadPool) -> float:
-    n_points = len(tree.rows)
-    distances = np.empty(n_points)
+def time_in_tree(tree: Tree, asked: Array, k: int, rival: float, pool: ThreadPool) -> float:
+    distances = np.empty(len(tree.rows))
 
     def search(places: Rows, start: int, stop: int) -> Work:
         boxes, leaves, points = find_kth(tree, EUCLIDEAN, k, distances, places, start, stop)
         return boxes, leaves, points * k.bit_length()  # each point passes through the levels of a heap
 
-    time, _ = costs.try_searches(search, np.arange(n_points, dtype=np.uint32), tree.dim, rival, pool)
-    return time * n_asked / n_points
+    return costs.try_searches(search, find_places(tree.rows, asked), tree.dim, rival, pool)[0]
+
+
+def find_places(rows: Rows, asked: Array) -> Rows:
+    """Where the asked rows stand in an order of all the rows, ascending."""
+    is_asked = np.zeros(len(rows), bool)
+    is_asked[asked] = True
+    return np.flatnonzero(is_asked.take(rows)).astype(np.uint32)
 
 
 def time_by_products(points: Floats, n_asked: int, k: int) -> float:

@@ -9,7 +9,7 @@ ALWAYS_TREE = 3  # columns (`route_choice`)
 LEAST_ROWS_TO_TRY = 256  # with fewer, a trial costs more than a wrong choice (`routes`),
 TREE_WITHOUT_TRIAL = 12  # and the tree serves up to this many columns,
 TREE_ROWS_WITHOUT_TRIAL = 512  # in which it needs no trial up to this many rows
-LEAST_BUILDS = 10  # in more columns than that, a job in a tree takes about this many times the building, at best
+LEAST_BUILDS = 8  # in more columns than that, a job in a tree takes about this many times the building, at best
 
 # The trial (`route_choice`)
 ROWS_A_TRIED, LEAST_TRIED, MOST_TRIED = 32, 8, 256  # the tree is searched from one row in so many, within limits
@@ -63,10 +63,11 @@ RECHECKED_PAIRS = 1 << 16  # get the exact test at a time
 MEASURED_VALUES = 1 << 20  # of proposed nearest rows are measured at a time
 
 # Rows of bits (`bits`)
-BYTES_A_STEP = 100  # packed bytes are compared in the time of one step through an inverted index
+LIST_STEP_BYTES = 100  # packed bytes are compared in the time of one step through an inverted index
 GROUP_QUERIES = 512  # share each pass over the packed rows
 TASK_BYTES = 1 << 29  # compared in one task that lists pairs,
-TASK_PAIRS = 1 << 18  # which pauses once it has found this many
+TASK_STEPS = 1 << 23  # or steps taken,
+TASK_PAIRS = 1 << 18  # and the pairs after which it pauses
 TASKS_A_THREAD = 4  # between two looks at their pairs
 CHUNK_BYTES = 1 << 32  # compared in one search for the nearest rows
 UNPACKED_BITS = 1 << 22  # of sparse rows are made dense at a time
