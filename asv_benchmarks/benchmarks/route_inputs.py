@@ -11,13 +11,14 @@ FORCED = {
     "products": {"TREE_CALL": math.inf, "BOX": 1e30, "ALWAYS_TREE": 0, "TREE_WITHOUT_TRIAL": 0},
     "chosen": {},
 }
+FORCED_BITS = {"packed": {"LIST_STEP_BYTES": math.inf}, "inverted": {"LIST_STEP_BYTES": 0}}
 
 
 def forced(route):
     """A context in which the other route seems to take for ever."""
     from gridclust._routes import tuning
 
-    return mock.patch.dict(vars(tuning), FORCED[route])
+    return mock.patch.dict(vars(tuning), {**FORCED, **FORCED_BITS}[route])
 
 
 def on_subspace(n, dim, intrinsic, rng, n_clusters=1):

@@ -13,6 +13,7 @@ TABLES = {
         *["gain_fit", "gain_tracks", "gain_hard", "gain_predict"],
         *["gain_stream", "gain_partial_fit", "gain_dask", "gain_template"],
     ],
+    "off_grid": ["route_choice", "route_cliffs", "bits", "near_duplicates", "unit_times"],
     "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory", "cliffs"],
     "template": ["agreement", "template_counting", "against_clique", "feed"],
     "scale": ["in_memory", "held", "parquet", "two_billion"],
