@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 FORCED = {
     "tree": {"PRODUCTS_CALL": math.inf, "NEAREST_CALL": math.inf, "TREE_WITHOUT_TRIAL": math.inf},
-    "products": {"TREE_CALL": math.inf, "BOX": 1e30, "ALWAYS_TREE": 0, "TREE_WITHOUT_TRIAL": 0},
+    "products": {"TREE_CALL": math.inf, "BOX": 1e30, "ALWAYS_TREE": 0, "TREE_WITHOUT_TRIAL": 0, "MANY_NEAR": 1},
     "chosen": {},
 }
 FORCED_BITS = {"packed": {"LIST_STEP_BYTES": math.inf}, "inverted": {"LIST_STEP_BYTES": 0}}

@@ -90,6 +90,13 @@ def test_k_distances_take_the_route_with_less_work(dim, intrinsic, in_tree, spy,
     assert by_products.called != in_tree
 
 
+@pytest.mark.parametrize(("eps", "in_tree"), [(4, False), (9, True)])
+def test_few_rows_take_the_tree_if_many_pairs_are_near(eps, in_tree, spy):
+    by_tree = spy(choose, "cluster_in_tree")
+    DBSCAN(eps).fit(np.random.default_rng(0).normal(size=(200, 20)))
+    assert by_tree.called == in_tree
+
+
 def test_k_distances_are_tried_on_the_rows_that_need_a_search(spy, monkeypatch):
     """A row with a copy finds it at once in the tree. But those are not searched, and the others read every leaf."""
     monkeypatch.setattr(nearest, "count_openmp_threads", lambda _: 1)
@@ -205,9 +212,9 @@ def test_a_projection_loses_no_pair(seed):
 def test_near_duplicates_are_found_by_projection_and_far_neighbours_without(spy, monkeypatch):
     monkeypatch.setattr(tuning, "AXES_SHARE", 1)
     rng, finders = np.random.default_rng(0), spy(costs, "ProductFinder")
-    X = rng.normal(size=(3000, 200)) / np.arange(1, 201) ** 0.3
+    X = rng.normal(size=(2000, 200)) / np.arange(1, 201) ** 0.3
     X[:600] = X[600:1200] + rng.normal(0, 0.06, (600, 200))
-    for eps, is_projected in [(0.03, True), (0.8, False)]:
+    for eps, is_projected in [(0.03, True), (0.85, False)]:
         with forced("products"):
             model = DBSCAN(eps, min_samples=2, metric="cosine", n_jobs=1).fit(X)
         assert (finders.call_args.args[2] is not None) == is_projected

@@ -92,7 +92,7 @@ def _suits_grid(points: Any, ball: Ball) -> bool:
 def _cluster_off_grid(points: Any, density: Density, ball: Ball, pool: ThreadPool) -> Marks:
     n_rows = points.shape[0]
     if not _needs_trial(points, ball.norm):
-        if _suits_tree(points, ball.norm):
+        if _suits_tree(points, ball.norm) or (not sparse.issparse(points) and costs.are_many_near(points, ball)):
             return cluster_in_tree(points, build_tree(points, pool), ball, density, pool)
         return cluster_streamed(ProductFinder(points, ball), n_rows, density, pool)
     plan = ProductPlan(points, np.arange(n_rows, dtype=np.uint32), ball, pool)

@@ -15,12 +15,14 @@ import numpy as np
 from .._base.thread_limits import call_with_blas_threads, count_openmp_threads
 from .._base.threads import ThreadPool
 from .._base.types import Array, Floats, Rows
+from .._core.products import keep_near
 from .._geometry.ball import Ball
 from . import tuning
 from .kdtree import LEAF, Work
 from .products import LARGEST_SQUARE, ProductFinder
 
 SPREAD = np.arange(1, 1025) * (math.sqrt(5) - 1) / 2 % 1  # any first few of these lie evenly between 0 and 1
+SPREAD_PAIRS = np.column_stack([SPREAD[:12], SPREAD[12:24] * 7 % 1])
 
 Searches = Callable[[Rows, int, int], Work]  # a tree kernel that searches from rows[start:stop]
 
@@ -53,6 +55,12 @@ def try_searches(searches: Searches, rows: Rows, dim: int, rival: float, pool: T
         if spent * pool.n_threads > tuning.TRIAL_SHARE * rival:
             break
     return spent * len(rows) / stop, sample[:stop]
+
+
+def are_many_near(points: Floats, ball: Ball) -> bool:
+    """Whether so many pairs are near that a tree, which stops early, is faster. For points too few for a trial."""
+    pairs = (SPREAD_PAIRS * len(points)).astype(np.uint32)
+    return keep_near(points, points, ball, pairs) > tuning.MANY_NEAR * len(pairs)
 
 
 class ProductPlan:

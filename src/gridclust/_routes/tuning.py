@@ -6,10 +6,11 @@ Each names the table that sets it: `python -m asv_benchmarks.tables NAME`.
 # Where the route is fixed
 MOST_GRIDS = 4  # strays get a grid of their own, and so do theirs; the last go to a tree (`hard`)
 ALWAYS_TREE = 3  # columns (`route_choice`)
-LEAST_ROWS_TO_TRY = 256  # with fewer, a trial costs more than a wrong choice (`routes`),
-TREE_WITHOUT_TRIAL = 12  # and the tree serves up to this many columns,
-TREE_ROWS_WITHOUT_TRIAL = 512  # in which it needs no trial up to this many rows
-LEAST_BUILDS = 8  # in more columns than that, a job in a tree takes about this many times the building, at best
+LEAST_ROWS_TO_TRY = 256  # with fewer, a trial costs more than a wrong choice (`routes`). Without a trial,
+TREE_WITHOUT_TRIAL = 12  # the tree serves up to this many columns,
+MANY_NEAR = 0.4  # and any fit in which more than this share of the pairs are near.
+TREE_ROWS_WITHOUT_TRIAL = 512  # in those few columns, a trial pays only above this many rows
+LEAST_BUILDS = 8  # in more columns, a job in a tree takes at least about this many times the building
 
 # The trial (`route_choice`)
 ROWS_A_TRIED, LEAST_TRIED, MOST_TRIED = 32, 8, 256  # the tree is searched from one row in so many, within limits
