@@ -1,5 +1,7 @@
 """The numbering rule: clusters count up in the order of their lowest core rows."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -7,6 +9,7 @@ from numpy.testing import assert_array_equal
 import oracle
 from gridclust._base.threads import SERIAL, ThreadPool
 from gridclust._base.types import BORDER, NOISE
+from gridclust._core.stages.numbering import raise_first_rows
 from gridclust._stages.numbering import Forest, merge_apart, read_marks, unsort
 
 SIZES = [1, 2, 63, 64, 65, 129, 5000]  # ranks are counted in words of 64 rows
@@ -97,3 +100,19 @@ def test_the_highest_cluster_number_is_not_taken_for_noise():
     highest = 2**31 - 3  # each of the most rows that a call takes is a cluster
     labels, core_rows = read_marks(np.array([highest, highest + 2**31, NOISE, BORDER], np.uint32), SERIAL)
     assert (labels.tolist(), core_rows.tolist()) == ([highest, highest, -1, 0], [0])
+
+
+def test_no_lowest_row_is_lost_when_threads_contend_for_one_root(threaded):
+    """Each thread has one node of every set, in the same order, so the threads meet at the same roots.
+
+    The chunks are long, so that on a busy machine too a thread is often stopped between a read and a write.
+    """
+    n_sets, n_threads = 1_000_000, 4
+    rows = np.random.default_rng(0).integers(0, 2**31, (n_threads, n_sets), np.uint32)
+    parent, lowest = np.tile(np.arange(n_sets, dtype=np.uint32), n_threads), rows.min(axis=0)
+    with ThreadPool(n_threads, 10**6) as pool:
+        for _ in range(40):
+            first_rows = rows.flatten()
+            pool.map(partial(raise_first_rows, parent, first_rows), pool.ranges(rows.size, n_sets, 1))
+            assert np.array_equal(first_rows[:n_sets], lowest)
+            threaded.assert_shared()
