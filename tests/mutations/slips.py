@@ -1,0 +1,136 @@
+"""Deliberate slips in the kernels, which the tests must catch. `make mutations` tries them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Slip(NamedTuple):
+    kernel: str  # a file in src/_core
+    old: str
+    new: str
+    tests: list[str]  # arguments for pytest
+
+    @property
+    def path(self):
+        return Path("src/_core", self.kernel)
+
+    def apply(self):
+        """The text of the file, with the slip."""
+        text = (ROOT / self.path).read_text("utf-8")
+        if text.count(self.old) != 1:
+            raise ValueError(f"{self.old!r} stands {text.count(self.old)} times in {self.path}: update the slip.")
+        return text.replace(self.old, self.new)
+
+
+STAGES = ["tests/stages"]
+ROUTES = ["tests/routes", "--ignore=tests/routes/test_near_ties.py"]
+ENGINE = ["tests/stream/test_stream_properties.py", "tests/stream/test_stream_engine.py"]
+LINKS = ["tests/routes/test_tree_links.py"]
+STREAM = ["tests/stream/test_stream_choices.py", "tests/stream/test_stream.py", *ENGINE]
+
+SLIPS = {
+    "union-find: a plain store for the compare-and-swap": Slip(
+        "stages/unionfind.pxd",
+        "        if low == high or replace(parent + high, high, low):\n            return low",
+        "        store(parent + high, low)\n        return low",
+        STAGES,
+    ),
+    "union-find: no second try after a lost race": Slip(
+        "stages/unionfind.pxd",
+        "replace(parent + high, high, low):",
+        "replace(parent + high, high, low) or True:",
+        STAGES,
+    ),
+    "numbering: a plain store for the atomic minimum": Slip(
+        "stages/numbering.pyx",
+        "lower_to(&first_rows[root], row)",
+        "if row < load(&first_rows[root]): store(&first_rows[root], row)",
+        STAGES,
+    ),
+    "borders: a plain store for the atomic minimum": Slip(
+        "stages/pairs.pyx",
+        "lower_to(&marks[pairs[k, 0]], number | BORDER if number < BORDER else NOISE)",
+        "if number < BORDER and (number | BORDER) < marks[pairs[k, 0]]:\n"
+        "                marks[pairs[k, 0]] = number | BORDER",
+        STAGES,
+    ),
+    "numbering: by the root's row, not the lowest": Slip(
+        "stages/numbering.pyx", "lower_to(&first_rows[root], row)", "pass", STAGES
+    ),
+    "numbering: a border point becomes core when it is renumbered": Slip(
+        "stages/numbering.pyx", " | (marks[i] & BORDER)", "", STAGES
+    ),
+    "numbering: <= for <, so that the borders of cluster 0 count as core": Slip(
+        "stages/numbering.pyx", "n_cores += marks[i] < BORDER", "n_cores += marks[i] <= BORDER", STAGES
+    ),
+    "core test: < for <= at min_samples": Slip(
+        "stages/density.pxd", "deficit - least <= -tally.slack", "deficit - least < -tally.slack", ROUTES
+    ),
+    "core test: the last digits of the weights are dropped": Slip(
+        "stages/weights.pyx", "more |= whole * down * down_again != weight", "pass", ROUTES
+    ),
+    "core test: a count stops before the negative weights": Slip(
+        "stages/weights.pyx", "losses[group] = total - gain", "losses[group] = 0", ROUTES
+    ),
+    "core test: no room for the digits that are still to come": Slip(
+        "stages/density.pxd", "deficit - most <= tally.slack", "deficit - most <= 0", ROUTES
+    ),
+    "tree: a leaf counts as one cluster without its second point": Slip(
+        "tree/searching.pyx", "node.first * LEAF, -1)", "node.first * LEAF + 1, -1)", LINKS
+    ),
+    "tree: two halves count as one cluster though they are not joined": Slip(
+        "tree/searching.pyx", "(upper.first * LEAF))", "(lower.first * LEAF))", LINKS
+    ),
+    "tree: < for <= at eps": Slip("tree/nodes.pxd", "(totals[j] <= ball.limit)", "(totals[j] < ball.limit)", ROUTES),
+    "tree: a lower bound is taken for the p-norm": Slip("tree/nodes.pxd", "totals[j] = 2 * ball.limit", "pass", ROUTES),
+    "tree: one link to a leaf that is not yet one cluster": Slip(
+        "tree/searching.pyx", "            if joined:\n                break", "            break", ROUTES
+    ),
+    "tree: the first cluster for a border point, not the lowest": Slip(
+        "tree/searching.pyx", "if lowest[slot_of(node)] >= best or", "if best != NOISE or", ROUTES
+    ),
+    "products: unsure pairs are taken as near": Slip(
+        "products.pyx", "sure = row[j] > row_high + high[j]", "sure = True", ROUTES
+    ),
+    "products: < for <= at eps, in sparse rows": Slip(
+        "products.pyx", "total <= view.power_limit", "total < view.power_limit", ROUTES
+    ),
+    "engine: a core point is not counted again when a neighbour leaves": Slip(
+        "incremental/cores.pyx", "rules.need - (step < 0)", "rules.need", ENGINE
+    ),
+    "engine: a count skips the last point of each run in a crowded cell": Slip(
+        "incremental/cores.pyx", "min(32, cell.size - first)", "min(31, cell.size - first)", ENGINE
+    ),
+    "engine: a link between two lost core points is overlooked": Slip(
+        "incremental/splits.pyx", "if other.mark == NONE or not self.end(other.mark).has_lost_core:", "if True:", ENGINE
+    ),
+    "stream: > for >= at the end of the window, in a large step": Slip(
+        "stream/objects.pyx",
+        "clock - found.report.time >= self.window",
+        "clock - found.report.time > self.window",
+        STREAM,
+    ),
+    "stream: > for >= at the end of the window, in a small step": Slip(
+        "stream/objects.pyx",
+        "while clock - self.earliest() >= self.window",
+        "while clock - self.earliest() > self.window",
+        STREAM,
+    ),
+    "engine: a border point with a choice leaves its cluster": Slip(
+        "incremental/borders.pyx", "if not may_stay:", "if True:", STREAM
+    ),
+    "stream: < for <= at the reach of a cluster in its grace": Slip(
+        "stream/grace.pyx", "sqrt(square) <= reach", "sqrt(square) < reach", STREAM
+    ),
+    "stream: the highest id returns from its grace, not the lowest": Slip(
+        "stream/grace.pyx",
+        "(ended.last.is_announced, n, -id) > best)",
+        "(ended.last.is_announced, n, id) > (best[0], best[1], -best[2]))",
+        STREAM,
+    ),
+    "stream: > for >= at min_duration": Slip(
+        "stream/tracker.pyx", "first_time() >= self.min_duration", "first_time() > self.min_duration", STREAM
+    ),
+}
