@@ -3,14 +3,17 @@ VENV := .venv
 BIN := $(VENV)/bin
 KERNELS := $(wildcard src/_core/* src/_core/*/*) setup.py pyproject.toml
 CHECKED := build/checked
+PLAIN := build/plain
+JOBS ?= auto
+PYTEST_ARGS = -n $(JOBS) --dist worksteal $(ARGS)
 
-.PHONY: demo test lint sanitize test-install bench clean
+.PHONY: demo test lint sanitize test-plain test-x86 test-install mutations bench clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/world_towns.py
 
 test: $(VENV)/built
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
 
 lint: $(VENV)/built
 	$(BIN)/ruff check .
@@ -24,7 +27,22 @@ sanitize: $(VENV)/built
 	GRIDCLUST_SANITIZE=1 $(BIN)/python setup.py -q build --build-lib $(CHECKED)/lib --build-temp $(CHECKED)/temp
 	GRIDCLUST_SANITIZE=1 PYTHONPATH=$(abspath $(CHECKED)/lib) PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
-	$(BIN)/python -m pytest --capture=sys $(ARGS)
+	$(BIN)/python -m pytest --capture=sys $(PYTEST_ARGS)
+
+# The kernel tests, with the plain C bodies of the vector operations in place of NEON or SSE2.
+test-plain: $(VENV)/built
+	CPPFLAGS=-DGC_PLAIN_C $(BIN)/python setup.py -q build --build-lib $(PLAIN)/lib --build-temp $(PLAIN)/temp
+	PYTHONPATH=$(abspath $(PLAIN)/lib) $(BIN)/python -m pytest --kernels $(PYTEST_ARGS)
+
+test-x86: $(VENV)/built
+ifeq ($(shell uname -m),x86_64)
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+else
+	bash .ci/emulate-x86 $(abspath $(BIN)/python) $(PYTEST_ARGS)
+endif
+
+mutations: $(VENV)/built
+	$(BIN)/python tests/mutations/run.py $(ARGS)
 
 test-install: $(VENV)/built
 	bash .ci/install-check $(abspath $(BIN)/python)

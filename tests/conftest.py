@@ -9,6 +9,8 @@ from asv_benchmarks.benchmarks import workloads
 from chunk_log import ChunkLog
 from gridclust._base import threads
 
+pytest_plugins = ["selection"]
+
 matplotlib.use("agg")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with Ctrl-C ignored
 

@@ -8,7 +8,8 @@ import textwrap
 import pytest
 
 under_a_cap = pytest.mark.skipif(
-    sys.platform != "linux" or "GRIDCLUST_SANITIZE" in os.environ, reason="needs a limit on the address space"
+    sys.platform != "linux" or "GRIDCLUST_SANITIZE" in os.environ or "GRIDCLUST_EMULATED" in os.environ,
+    reason="needs a limit on the address space",
 )
 
 
