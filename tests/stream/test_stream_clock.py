@@ -11,30 +11,10 @@ import pytest
 
 import oracle
 from clock_oracle import NaiveWindow
+from feeds import SPOT, YEAR, either_way, send, skipped, told, wrong_offsets
 from gridclust import ClusterStream
 from gridclust._core.stream import voting
-
-YEAR = 365 * 86_400
-SPOT = [0.0, 0.0]
-
-
-def told(events):
-    return [(event.kind, event.cluster, *event.others) for event in events]
-
-
-def send(stream, ids, times, singly=True, place=SPOT, **options):
-    ids = list(ids)
-    times = np.broadcast_to(times, len(ids)).tolist()
-    if not singly:
-        return stream.update([place] * len(ids), ids, times, **options)
-    return [event for row in zip(ids, times, strict=True) for event in stream.update(place, *row, **options)]
-
-
-def skipped(stream):
-    return {reason: count for reason, count in stream.skipped.items() if count}
-
-
-either_way = pytest.mark.parametrize("singly", [True, False], ids=["one a call", "batches"])
+from windowless_oracle import NaiveWindowless
 
 
 @either_way
@@ -271,15 +251,6 @@ def test_a_replay_does_not_follow_two_wrong_rows_at_its_end():
     assert (stream.clock, len(stream)) == (999, 50)
 
 
-def wrong_offsets(rng, n, share, least=60):
-    """By a minute to decades, ahead or behind; often many share one."""
-    choices = np.exp(rng.uniform(np.log(least), np.log(30 * YEAR), rng.choice([1, 3, n])))
-    choices *= rng.choice([[1, 1], [-1, -1], [1, -1]])[rng.integers(0, 2, len(choices))]
-    offsets = np.zeros(n)
-    offsets[: int(share * n)] = np.round(rng.choice(choices, int(share * n)))
-    return rng.permutation(offsets) if rng.random() < 0.7 else np.roll(offsets, rng.integers(n))
-
-
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", oracle.seeds(60))
 def test_a_wrong_minority_is_as_if_it_were_not_there(seed):
@@ -310,17 +281,20 @@ def test_a_wrong_minority_is_as_if_it_were_not_there(seed):
 
 @pytest.mark.filterwarnings("ignore:These reports span")
 @pytest.mark.parametrize("seed", oracle.seeds(80))
-def test_any_feed_follows_the_oracle(seed):
-    follow_the_oracle(seed)
+@pytest.mark.parametrize("window", [20, None])
+def test_any_feed_follows_the_oracle(window, seed):
+    follow_the_oracle(seed, window)
 
 
 @pytest.mark.filterwarnings("ignore:These reports span")
 def test_those_feeds_reach_every_rule():
-    moves = sum((follow_the_oracle(seed) for seed in range(20)), Counter())
+    moves = sum((follow_the_oracle(seed, 20) for seed in range(20)), Counter())
     assert set(moves) == {"runs", "leaps", "rises", "falls", "lasting", "held back", "outnumbered"}
+    moves = sum((follow_the_oracle(seed, None) for seed in range(20)), Counter())
+    assert set(moves) == {"rises", "falls", "lasting", "gives way"}
 
 
-def follow_the_oracle(seed):
+def follow_the_oracle(seed, window):
     """Feeds with gaps, lulls, delays, and any share of wrong clocks. The even objects are on a spot."""
     rng = np.random.default_rng(seed)
     n, has_ids = int(rng.choice([3, 8, 30])), rng.random() < 0.8
@@ -328,7 +302,8 @@ def follow_the_oracle(seed):
     def find_clusters(reports):
         return [[report for report in reports if report.position == SPOT]]
 
-    stream, expected = ClusterStream(1, 2, 20, grace=rng.choice([0, 7])), NaiveWindow(20, has_ids, find_clusters)
+    stream = ClusterStream(1, 2, window, grace=rng.choice([0, 7]), min_duration=0 if window else rng.choice([0, 7]))
+    expected = NaiveWindow(window, has_ids, find_clusters) if window else NaiveWindowless()
     twin, time, n_rows = pickle.loads(pickle.dumps(stream)), 0, 0
     for call in range(300):
         if call % 60 == 0:

@@ -12,6 +12,7 @@ import oracle
 import stream_oracle as naive
 from clock_oracle import NaiveWindow
 from gridclust import ClusterStream
+from windowless_oracle import NaiveWindowless
 
 SEEDS = oracle.seeds(25)
 
@@ -29,7 +30,8 @@ class History:
         self.window = 20 if durations or rng.random() < 0.8 else None
         self.eps, metric = (111.2, "geographic") if self.geographic else (1, "euclidean")
         self.stream = ClusterStream(self.eps, self.min_samples, self.window, metric=metric, method=method, **durations)
-        self.expected, self.time = NaiveWindow(self.window, find_clusters=self.find_clusters), 0
+        self.expected = NaiveWindow(self.window, find_clusters=self.find_clusters) if self.window else NaiveWindowless()
+        self.time = 0
         self.places = rng.random((self.n, self.dim)) * self.width
 
     def names(self, numbers):

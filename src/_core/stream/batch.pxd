@@ -22,6 +22,7 @@ cdef class Batch:
     cdef bint read_ids(self, ids, bint are_texts, int64_t lowest) except -1
     cdef bint read_times(self, time) except -1
     cdef int number_from(self, int64_t first) except -1
+    cdef object times(self)
 
     cdef inline Report* report(self, Py_ssize_t row) noexcept:
         return <Report*>self.reports.data + row

@@ -157,6 +157,15 @@ cdef class Batch:
             self.latest = greater(self.latest, self.report(i).time)
         return True
 
+    cdef object times(self):
+        """A copy, as an array."""
+        cdef Py_ssize_t i
+        array = np.empty(self.size)
+        cdef double[::1] times = array
+        for i in range(self.size):
+            times[i] = self.report(i).time
+        return array
+
 
 cdef inline bint is_valid(const double* coordinates, Py_ssize_t n_columns, double pole) noexcept:
     cdef bint is_finite = isfinite(coordinates[0]) and isfinite(coordinates[1]) and isfinite(coordinates[n_columns - 1])

@@ -22,6 +22,7 @@ cdef class Grace:
     cdef dict waiting  # Ended by id
     cdef list journal  # (id, what it had in `waiting`, or None) for each change since the last commit
     cdef Heap ends
+    cdef list undated  # ids whose grace is from infinity until the tracker dates them; the heap lacks these
     cdef dict ids_of_member
     cdef Py_ssize_t n_members
 
@@ -29,5 +30,5 @@ cdef class Grace:
     cdef Ended take(self, int64_t id)
     cdef int take_due(self, double now, bint at_the_end_too, list found) except -1
     cdef Ended take_nearest(self, tuple members, const double* mean, double reach)
-    cdef int rewind(self, double clock) except -1
+    cdef int rewind(self, list ids, double clock) except -1
     cdef int roll_back(self) except -1

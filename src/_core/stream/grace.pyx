@@ -1,11 +1,11 @@
 """The clusters that have ended, while their ids wait to be revived.
 
-Invariant: the heap has an entry for each of them, and `ids_of_member` lists exactly their members. Both are caches of
-`waiting`, and only that is rolled back.
+Invariant: each of them is in the heap or in `undated`, and `ids_of_member` lists exactly their members. These are
+caches of `waiting`, and only that is rolled back.
 """
 
 cimport cython
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 
 from gridclust._core.common.heap cimport Heap, Timed
@@ -21,12 +21,16 @@ cdef class Ended:
 cdef class Grace:
     def __cinit__(self, double duration):
         self.duration, self.waiting, self.journal, self.ends, self.ids_of_member = duration, {}, [], Heap(), {}
+        self.undated = []
 
     cdef int add(self, Ended ended) except -1:
         id = ended.last.id
         self.journal.append((id, None))
         self.waiting[id] = ended
-        self.ends.push(ended.grace_from, ended.last.id)
+        if ended.grace_from == INFINITY:
+            self.undated.append(id)
+        else:
+            self.ends.push(ended.grace_from, ended.last.id)
         self.n_members += len(ended.members)
         alone = (id,)
         for name in ended.members:
@@ -76,11 +80,12 @@ cdef class Grace:
                 best = ended.last.is_announced, n, -id
         return None if best is None else self.take(-best[2])
 
-    cdef int rewind(self, double clock) except -1:
-        """Date nothing later than a clock that has fallen."""
+    cdef int rewind(self, list ids, double clock) except -1:
+        """Date none of these later than the clock."""
         cdef Ended old, new
-        for old in list(self.waiting.values()):
-            if old.grace_from > clock:
+        for id in ids:
+            old = self.waiting.get(id)
+            if old is not None and old.grace_from > clock:
                 new = Ended.__new__(Ended)
                 new.last, new.members, new.reason, new.absorbed_by = old.last, old.members, old.reason, old.absorbed_by
                 new.last.since, new.until, new.grace_from = min(old.last.since, clock), min(old.until, clock), clock

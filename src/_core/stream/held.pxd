@@ -28,6 +28,10 @@ cdef enum:  # the side that an object is on; see gridclust._stream.election
 
 cdef enum:
     MEMORY = 1 << 17  # rows for which a silent suspect is remembered
+    # The reports in a lasting series:
+    SERIES_OF_TRUSTED = 3
+    SERIES_OF_SUSPECT = 16
+    SERIES_WITHOUT_IDS = 8  # more than a handful, since each may be from another device
 
 
 cdef struct Held:

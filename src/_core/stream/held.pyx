@@ -19,12 +19,6 @@ from gridclust._core.stream.batch cimport Report
 from gridclust._core.stream.objects cimport Object, Objects
 
 
-cdef enum:  # the reports in a lasting series
-    FROM_TRUSTED = 3
-    FROM_SUSPECT = 16
-    WITHOUT_IDS = 8  # more than a handful, since each may be from another device
-
-
 cdef inline bint may_be_reached(const Held* entry) noexcept:
     """Whether a report is taken if the clock simply runs up to its time."""
     return entry.kind in (WAITING, EARLY) and not entry.is_suspect
@@ -145,7 +139,7 @@ cdef class HeldReports:
             memset(self.n_lasting[are_suspects], 0, 2 * sizeof(Py_ssize_t))
 
     cdef void tally(self, const Held* entry, int step) noexcept:
-        cdef int side = self.side(entry), least = FROM_SUSPECT if entry.is_suspect else FROM_TRUSTED
+        cdef int side = self.side(entry), least = SERIES_OF_SUSPECT if entry.is_suspect else SERIES_OF_TRUSTED
         if entry.kind != EMPTY:
             self.n_in_use += step
         if entry.kind == LEFT_BEHIND:
@@ -154,7 +148,7 @@ cdef class HeldReports:
             self.n_votes[entry.is_suspect][side] += step
         if self.is_unopposed(entry):
             self.n_unopposed[entry.is_suspect][side] += step
-            if entry.n_series >= (least if self.have_ids else WITHOUT_IDS):
+            if entry.n_series >= (least if self.have_ids else SERIES_WITHOUT_IDS):
                 if entry.report.time - entry.series_start >= self.window:
                     self.n_lasting[entry.is_suspect][side] += step
 

@@ -1,6 +1,10 @@
 from libc.stdint cimport int64_t
 
 
+cdef enum:
+    N_INTERVALS = 15  # enough for a steady median
+
+
 cdef struct Status:  # the single numbers of a window, which are rolled back as one
     double clock
     double steady_since  # the clock after its last jump
@@ -13,3 +17,11 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     int64_t unopposed_from[2]  # row numbers, for trusted objects and for suspects: see held.pyx
     int64_t n_stale, n_late, n_early, n_invalid
     int64_t next_id      # of a cluster
+    # Only without a window; see windowless.pyx:
+    double intervals[N_INTERVALS]  # the last few between two reports of one object, in a ring
+    int64_t n_intervals
+    double previous_time   # of the last row
+    int64_t has_turns      # whether an object has come back after another's row, as none does in a table sorted by id
+    double jumped_from     # the front before the last jump forward; infinity if there was none, or a fall since
+    int64_t support        # the votes for the last jump, and the reports since that agreed with the clock
+    int64_t lasting_until  # the number of rows after the last that ended a lasting series

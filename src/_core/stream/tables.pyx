@@ -220,7 +220,7 @@ def tidy(Window window not None, const int32_t[::1] expired, bint refit):
     if refit:
         window.engine.begin_move(INT32_MAX, 0, 0)
         window.engine.end_move()
-    if window.status.clock > -INFINITY:
+    if window.status.clock > -INFINITY and window.length < INFINITY:
         window.admission.withdraw_ahead(False)
     window.settle(False)
     window.commit(window.schema)

@@ -28,6 +28,8 @@ cdef class Tracker:
     cdef Vector groups, members, ends  # for list_members
     cdef double now           # of this step
     cdef object shown_now
+    cdef bint is_in_doubt     # a gap may have passed, so this step starts no min_duration or grace
+    cdef list undated         # the ids of the clusters whose `since` is infinity for that reason
 
     cdef int settle(self, double now, bint ends_gap, list events) except -1
     cdef int name_new_groups(self, list events) except -1
@@ -39,7 +41,9 @@ cdef class Tracker:
     cdef int name(self, int32_t group, int64_t id, double since, bint is_announced) except -1
     cdef int32_t find_group(self, int64_t id) except -2
     cdef bint describe(self, int64_t id, Summary* summary) except -1
+    cdef int date_undated(self, double clock) except -1
     cdef int rewind(self, double clock) except -1
+    cdef int rewind_group(self, int32_t group, double clock) except -1
     cdef Summary summarize(self, const Group* group) noexcept
     cdef object formed(self, Py_ssize_t listed)
     cdef tuple names(self, Py_ssize_t listed)

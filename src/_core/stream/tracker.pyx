@@ -5,7 +5,7 @@ of the announced clusters in their grace. Their order depends on ids and arrival
 """
 
 cimport cython
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
 from gridclust._core.common.base cimport prefetch
@@ -25,7 +25,7 @@ cdef class Tracker:
         self.grouping, self.objects, self.wording, self.identity = grouping, objects, wording, Identity(grouping)
         self.eps, self.min_samples = route.ball.eps, route.need
         self.min_duration, self.grace = min_duration, Grace(grace)
-        self.unannounced, self.order = Heap(), Heap()
+        self.unannounced, self.order, self.undated = Heap(), Heap(), []
         self.groups, self.members, self.ends = Vector(), Vector(), Vector()
 
     cdef int settle(self, double now, bint ends_gap, list events) except -1:
@@ -77,12 +77,13 @@ cdef class Tracker:
             self.order.push(earliest, listed)
         cdef list formed = []
         cdef dict splits = {}
+        cdef double since = INFINITY if self.is_in_doubt and self.min_duration > 0 else self.now
         while self.order.entries.size:
             listed = self.order.pop().item
             if self.grace.waiting and self.revive(listed):
                 continue
             group = self.groups.ints()[listed]
-            self.name(group, self.status.next_id, self.now, self.min_duration == 0)
+            self.name(group, self.status.next_id, since, self.min_duration == 0)
             source = self.identity.source_of(grouping.touch_of(group))
             if self.min_duration == 0 and source == NONE:
                 formed.append(self.formed(listed))
@@ -155,6 +156,8 @@ cdef class Tracker:
                 listed += 1
             ended.grace_from = ended.until if ends_gap else self.now
             if self.grace.duration:
+                if self.is_in_doubt:
+                    ended.until = ended.grace_from = INFINITY
                 self.grace.add(ended)
             else:
                 found.append(ended)
@@ -239,6 +242,9 @@ cdef class Tracker:
         record.id, record.since, record.is_announced = id, since, is_announced
         if self.group_of is not None:
             self.group_of.put(id, group)
+        if since == INFINITY:
+            self.undated.append(id)
+            return 0
         return 0 if is_announced else self.unannounced.push(since, id)
 
     cdef int32_t find_group(self, int64_t id) except -2:
@@ -264,15 +270,32 @@ cdef class Tracker:
             return False
         return True
 
+    cdef int date_undated(self, double clock) except -1:
+        """Date what began or ended in doubt, if that is over. This comes before the step touches any group."""
+        cdef int32_t group
+        if self.is_in_doubt or not (self.undated or self.grace.undated) or clock == -INFINITY:
+            return 0
+        for id in self.undated:
+            group = self.find_group(id)
+            if group != NONE:
+                self.rewind_group(group, clock)
+        self.grace.rewind(self.grace.undated, clock)
+        self.undated, self.grace.undated = [], []
+        return 0
+
     cdef int rewind(self, double clock) except -1:
         """Date nothing later than a clock that has fallen. This comes before the step touches any group."""
         cdef int32_t group
-        cdef Group* record
         for group in range(self.grouping.groups.size):
-            if self.grouping.group(group).size and self.grouping.group(group).since > clock:
-                record = <Group*>self.grouping.groups.edit(group, sizeof(Group))
-                self.name(group, record.id, clock, record.is_announced)
-        return self.grace.rewind(clock)
+            self.rewind_group(group, clock)
+        return self.grace.rewind(list(self.grace.waiting), clock)
+
+    cdef int rewind_group(self, int32_t group, double clock) except -1:
+        cdef Group* record
+        if self.grouping.group(group).size and self.grouping.group(group).since > clock:
+            record = <Group*>self.grouping.groups.edit(group, sizeof(Group))
+            self.name(group, record.id, clock, record.is_announced)
+        return 0
 
     cdef Summary summarize(self, const Group* group) noexcept:
         cdef Summary summary

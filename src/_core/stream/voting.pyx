@@ -165,7 +165,7 @@ cdef class Voting:
                 goes_on |= time - clock >= self.window > time - reached
         if not goes_on:
             return reached
-        times = np.array([batch.report(i).time for i in range(batch.size)])
+        times = batch.times()
         times = times[(clock - times < self.window) & (times - reached < self.window)]
         time = np.partition(times, (len(times) - 1) // 2)[(len(times) - 1) // 2]
         return self.reached_by_two(batch, min(max(time, clock), reached))

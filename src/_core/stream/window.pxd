@@ -12,6 +12,7 @@ from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.status cimport Status
 from gridclust._core.stream.tracker cimport Tracker
 from gridclust._core.stream.voting cimport Move, Voting
+from gridclust._core.stream.windowless cimport WindowlessClock
 
 
 @cython.final
@@ -26,6 +27,7 @@ cdef class Window:
     cdef HeldReports held
     cdef Voting voting
     cdef Admission admission
+    cdef WindowlessClock windowless  # takes the place of those two if there are times but no window; else None
     cdef Spans spans
     cdef Grouping grouping
     cdef Tracker tracker
@@ -38,6 +40,7 @@ cdef class Window:
     cdef Batch no_rows
 
     cdef int run(self, Batch batch, double now, bint is_given) except -1
+    cdef int run_without_window(self, Batch batch, double now, bint is_given) except -1
     cdef int begin(self) except -1
     cdef int commit(self, schema) except -1
     cdef int take(self, Batch batch, Move move, bint may_lag) except -1

@@ -20,12 +20,13 @@ from gridclust._core.incremental.engine cimport MOST_AT_ONCE, Engine
 from gridclust._core.incremental.grouping cimport STAYED
 from gridclust._core.stream.admission cimport Admission
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport EARLY, MEMORY, WAITING, Held, HeldReports
+from gridclust._core.stream.held cimport AHEAD, EARLY, MEMORY, WAITING, Held, HeldReports
 from gridclust._core.stream.objects cimport LIVE, Object, Objects
 from gridclust._core.stream.outbox cimport Outbox
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.tracker cimport Tracker
 from gridclust._core.stream.voting cimport FALLS, RISES, RUNS, Move, Voting
+from gridclust._core.stream.windowless cimport WindowlessClock
 from gridclust._core.stream.wording cimport Wording
 
 
@@ -36,7 +37,7 @@ cdef class Window:
         self.on_sphere, self.in_degrees = route.ball.on_sphere, settings.metric == "geographic"
         self.pole, self.has_times = settings.pole, settings.time_kind is not None
         self.status.clock = self.status.steady_since = self.status.last_now = self.status.leader_time = -INFINITY
-        self.status.leader = NONE
+        self.status.leader, self.status.previous_time, self.status.jumped_from = NONE, -INFINITY, INFINITY
         self.committed = self.status
         self.engine = Engine(route)
         self.grouping = self.engine.grouping
@@ -46,6 +47,8 @@ cdef class Window:
         self.held.status = &self.status
         self.voting, self.spans = Voting(self.held), Spans(self.held, self.grouping)
         self.admission = Admission(self.voting, self.spans)
+        if self.has_times and self.length == INFINITY:
+            self.windowless = WindowlessClock(self.held, settings.day)
         per_radian = 180 / M_PI if self.in_degrees else self.on_sphere
         wording = Wording(settings.show_time, per_radian, settings.n_columns)
         self.tracker = Tracker(self.grouping, self.objects, wording, route, settings.min_duration, settings.grace)
@@ -59,6 +62,14 @@ cdef class Window:
     def numbers(self):
         """The Status as of the last commit, as a dict."""
         return self.committed
+
+    @property
+    def clock(self):
+        return self.committed.clock
+
+    @property
+    def n_unnamed(self):
+        return self.committed.n_unnamed
 
     @property
     def next_due(self):
@@ -132,6 +143,8 @@ cdef class Window:
         self.admission.end_row = self.status.n_rows = self.status.n_rows + batch.size
         self.objects.find_slots(batch, True)
         self.objects.records.expect_edits(batch.size)
+        if self.windowless is not None:
+            return self.run_without_window(batch, now, is_given)
         cdef Move move = self.voting.choose(batch, now)
         cdef bint may_fall = move.how == RUNS
         if is_given and now > -INFINITY:
@@ -144,6 +157,18 @@ cdef class Window:
             self.take(self.no_rows, move, False)
             may_fall = False  # from here each move is forward and uses up votes, so this ends
         self.status.fleet_size = max(self.status.fleet_size, self.held.count_voters(True))
+        return 0
+
+    cdef int run_without_window(self, Batch batch, double now, bint is_given) except -1:
+        """Far rows alone do not tell whether a gap has passed, so what they begin or end is dated by a later step."""
+        cdef bint had_clock = self.status.clock > -INFINITY
+        self.windowless.update(batch, now, is_given)
+        if self.status.clock > -INFINITY and (self.windowless.has_fallen or not had_clock):
+            self.tracker.rewind(self.status.clock)
+        self.tracker.is_in_doubt = self.held.n_unopposed[0][AHEAD] > 0 and not self.windowless.has_trusted_rows
+        self.tracker.is_in_doubt &= now == -INFINITY
+        self.settle(False)
+        self.tracker.is_in_doubt = False
         return 0
 
     # Steps
@@ -210,6 +235,7 @@ cdef class Window:
         """Cluster the objects as they now are, and add the events."""
         cdef double now = self.status.clock if self.status.clock > -INFINITY else self.status.leader_time
         cdef Py_ssize_t n_idle
+        self.tracker.date_undated(now)
         self.objects.order_arrivals()
         self.objects.list_moves(self.moves)
         while self.moves.size:

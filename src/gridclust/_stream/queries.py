@@ -50,6 +50,7 @@ def list_alerts(window: Window) -> Array:
     for name, values in live.items():
         more = np.array([cluster[name] for cluster in ended], values.dtype).reshape(-1, *values.shape[1:])
         columns[name] = np.concatenate([values, more])
+    columns["until"][np.isinf(columns["until"])] = window.clock  # not yet dated
     rows = np.flatnonzero(columns["announced"])
     rows = rows[np.argsort(columns["label"][rows])]
     fields = {"label": columns["label"][rows], "size": columns["size"][rows]}

@@ -11,6 +11,8 @@ import numpy as np
 from .._base.types import Array, Floats
 from .intake import Call
 
+GAP_IN_HALVES = 10
+
 
 def cut_into_steps(
     table: Call, step: float, window: float, next_due: Callable[[], float], n_live: Callable[[], int]
@@ -24,12 +26,14 @@ def cut_into_steps(
     times, n_invalid = reports.times, table.n_invalid
     names = reports.names
     horizon = next((times[row] for row in reversed(range(len(times))) if names[row] != names[-1]), -math.inf)
-    ending = _find_brief_ending(times, window)
+    # Without a window, a gap is one that dwarfs the first half of the table.
+    gap = window if window < math.inf else GAP_IN_HALVES * max(step, times[len(times) // 2] - times[0])
+    ending = _find_brief_ending(times, gap)
     n_in_rest = _count_last_objects(names[ending:])
     starts = np.flatnonzero(np.diff(np.floor(times / step), prepend=-math.inf)).tolist()
     now = -math.inf
     for start, stop in zip(starts, [*starts[1:], len(times)], strict=True):
-        if start >= ending and times[start] - times[start - 1] >= window and n_in_rest[start - ending] < n_live():
+        if start >= ending and times[start] - times[start - 1] >= gap and n_in_rest[start - ending] < n_live():
             horizon = min(horizon, now)
         while (due := max(next_due(), math.nextafter(now, math.inf))) < min(times[start], horizon):
             now = max(float(np.ceil(due / step)) * step, due)

@@ -22,6 +22,16 @@ SKIPPED = ("stale", "late", "invalid", "early")
 HELD_KINDS = np.array(["suspect", "waiting", "early", "late", "stale", "left behind", "lagging"])
 HELD_COLUMNS = ("row", "n_rows", "seen", "since", "series_start", "n_series", "votes", "is_active", "is_suspect")
 CLOCK = ("clock", "steady_since", "last_now", "n_rows", "fleet_size", "unopposed_from")
+# What the clock learns if there is no window, as at the start. A stored stream may lack it.
+WINDOWLESS = {
+    "intervals": [0.0] * 15,
+    "n_intervals": 0,
+    "previous_time": -math.inf,
+    "has_turns": 0,
+    "jumped_from": math.inf,
+    "support": 0,
+    "lasting_until": 0,
+}
 
 
 def empty_state() -> dict[str, Any]:
@@ -52,6 +62,8 @@ def save_window(window: Window | None) -> dict[str, Any]:
     state["skipped"] = {reason: numbers[f"n_{reason}"] for reason in SKIPPED}
     state["next_id"], state["next_label"] = numbers["n_unnamed"], numbers["next_id"]
     state["clock"].update({name: numbers[name] for name in CLOCK})
+    if window.settings.window == math.inf:
+        state["clock"].update({name: numbers[name] for name in WINDOWLESS})
     if window.schema.id_kind is None:
         return state
     if len(leader):
@@ -81,7 +93,8 @@ def load_window(
     schema, clock = Schema(**state["schema"]), state["clock"]
     settings = settings or Settings.of(parameters, schema)
     window = Window(settings, choose_route(parameters, settings.n_columns), schema, outbox)
-    status = {**clock, "leader": -1, "n_unnamed": state["next_id"], "next_id": state["next_label"]}
+    status = {**WINDOWLESS, "support": clock["n_rows"], **clock}
+    status |= {"leader": -1, "n_unnamed": state["next_id"], "next_id": state["next_label"]}
     status.update({f"n_{reason}": count for reason, count in state["skipped"].items()})
     objects, clusters = state["objects"], state["clusters"]
     if objects is None:

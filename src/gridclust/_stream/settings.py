@@ -76,6 +76,11 @@ class Settings(NamedTuple):
         return self.geometry.pole
 
     @property
+    def day(self) -> float:
+        """In the unit of the times. Numbers are taken for seconds."""
+        return measure_duration(86_400, "a day", self.time_kind) if self.time_kind else math.inf
+
+    @property
     def show_time(self) -> Callable[[float], Any] | None:
         return partial(show_time, kind=self.time_kind) if self.time_kind in EPOCHS else None
 

@@ -114,7 +114,7 @@ class ClusterStream:
         window = self._keeper.window
         if window is None or window.schema.time_kind is None:
             return None
-        return show_time(window.numbers["clock"], window.schema.time_kind)
+        return show_time(window.clock, window.schema.time_kind)
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -193,7 +193,7 @@ class ClusterStream:
 
     def _read(self, *arguments: Any) -> Call:
         window = self._keeper.window
-        return self._intake.read(self._keeper.schema, 0 if window is None else window.numbers["n_unnamed"], *arguments)
+        return self._intake.read(self._keeper.schema, 0 if window is None else window.n_unnamed, *arguments)
 
     def _warn_if_long(self, call: Call) -> None:
         """Wrong clocks also spread the times of a batch. But most of those agree, unless the batch is small."""

@@ -1,0 +1,43 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from gridclust._core.common.heap cimport Heap
+from gridclust._core.stream.batch cimport Batch
+from gridclust._core.stream.held cimport Held, HeldReports
+from gridclust._core.stream.objects cimport Objects
+from gridclust._core.stream.status cimport Status
+
+
+@cython.final
+cdef class WindowlessClock:
+    cdef HeldReports held
+    cdef Objects objects
+    cdef Status* status
+    cdef double first_tolerance
+    cdef double tolerance  # a cache of the intervals; 0 if it must be worked out
+    cdef Heap admitted     # held reports, by row
+    # Of this call:
+    cdef int64_t first_row
+    cdef double old_front
+    cdef bint goes_by_rows, has_fallen, has_trusted_rows
+
+    cdef int update(self, Batch batch, double now, bint is_given) except -1
+    cdef double front(self) noexcept
+    cdef void learn(self, Batch batch) noexcept
+    cdef void add_interval(self, double interval) noexcept
+    cdef void set_tolerance(self) noexcept
+    cdef double find_limit(self, Batch batch) except? -1
+    cdef double walk(self, double start, times) except? -1
+    cdef bint take_row(self, Batch batch, Py_ssize_t row, double limit) except -1
+    cdef bint is_stale(self, Py_ssize_t slot, double time, bint is_far) except -1
+    cdef void trust(self, Py_ssize_t slot, double time, bint moves_clock) noexcept
+    cdef Held* open_vote(self, Batch batch, Py_ssize_t row, int kind) except NULL
+    cdef int vote_ahead(self, Batch batch, Py_ssize_t row) except -1
+    cdef int vote_stale(self, Batch batch, Py_ssize_t row) except -1
+    cdef bint is_suspect(self, const Held* entry) noexcept
+    cdef double rise_by_half(self, Batch batch, double limit) except? -1
+    cdef int rise_if_unopposed(self) except -1
+    cdef double rise(self, votes, Py_ssize_t n_voters, row_times) except? -1
+    cdef int note_jump(self, double time, Py_ssize_t support) except -1
+    cdef int admit(self, bint moves_clock) except -1
+    cdef int fall(self) except -1

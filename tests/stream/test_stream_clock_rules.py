@@ -1,0 +1,94 @@
+"""The promises of the clock on random feeds, checked directly and not through an oracle."""
+
+import numpy as np
+import pytest
+
+import oracle
+from feeds import SPOT, either_way, skipped, wrong_offsets
+from gridclust import ClusterStream
+
+
+def calls_of(n_rows, size):
+    return [np.arange(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def rows_of(stream, ids):
+    snapshot = np.sort(stream.snapshot(), order="id")
+    return snapshot[np.isin(snapshot["id"], ids)][["id", "x", "y", "time", "core"]].tolist()
+
+
+@pytest.mark.parametrize("window", [20, None])
+@pytest.mark.parametrize("seed", oracle.seeds(40))
+def test_a_minority_that_goes_wrong_changes_no_event(seed, window):
+    """The wrong devices keep to themselves, since without a window they stay live. Later they are right again."""
+    rng = np.random.default_rng(seed)
+    n, size = int(rng.choice([10, 30, 100])), int(rng.choice([1, 7, 100]))
+    offsets = wrong_offsets(rng, n, rng.choice([0.05, 0.2, 0.4]))
+    phases, is_good = np.sort(rng.random(n)) * rng.choice([0, 5]), offsets == 0
+    places = np.where(is_good[:, None], rng.random((n, 2)) * (n / 2) ** 0.5, 100 + 5 * np.arange(n)[:, None])
+    stream, alone = (ClusterStream(1, 3, window, min_duration=12, grace=7) for _ in range(2))
+    for start in range(0, 160, 5):
+        places += rng.normal(0, 0.1, (n, 2))
+        is_wrong = ~is_good & (40 <= start < 140)
+        times = start + phases + offsets * is_wrong
+        for rows in calls_of(n, size):
+            events, good = stream.update(places[rows], rows, times[rows]), rows[~is_wrong[rows]]
+            assert events == alone.update(places[good], good, times[good]) or start >= 140
+            assert stream.clock == alone.clock or start >= 140
+        assert rows_of(stream, np.flatnonzero(~is_wrong)) == rows_of(alone, np.flatnonzero(~is_wrong))
+    assert sum(stream.skipped.values()) <= 20 * np.count_nonzero(~is_good)
+
+
+@pytest.mark.parametrize("order", ["by id", "by id, newest first", "shuffled", "backfill", "sent again", "delayed"])
+@pytest.mark.parametrize("size", [1, 7, 1000])
+@pytest.mark.parametrize("seed", oracle.seeds(4))
+def test_without_a_window_the_order_of_a_clean_table_does_not_matter(seed, size, order):
+    """Each object is at its newest row, each older row is stale, and the clock is the time that two have reached."""
+    rng = np.random.default_rng(seed)
+    ids, times = rng.integers(0, 12, 300), np.cumsum(rng.exponential(1, 300))
+    rows = {
+        "by id": np.lexsort((times, ids)),
+        "by id, newest first": np.lexsort((-times, ids)),
+        "shuffled": rng.permutation(300),
+        "backfill": np.roll(np.arange(300), 150),
+        "sent again": np.arange(450) % 300,
+        "delayed": np.argsort(times + 40 * rng.random(300)),
+    }[order]
+    stream, newest, n_stale = ClusterStream(1, 3), {}, 0
+    for call in calls_of(len(rows), size):
+        stream.update([SPOT] * len(call), ids[rows[call]], times[rows[call]])
+        for name, time in zip(ids[rows[call]], times[rows[call]], strict=True):
+            n_stale += time < newest.get(name, time)
+            newest[name] = max(time, newest.get(name, time))
+        assert dict(stream.snapshot()[["id", "time"]].tolist()) == newest
+        assert (stream.clock, stream.skipped["stale"]) == ((sorted(newest.values())[-2:-1] or [None])[0], n_stale)
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000])
+@pytest.mark.parametrize("seed", oracle.seeds(4))
+def test_without_a_window_tracks_sorted_by_id_may_begin_at_any_time(seed, size):
+    rng = np.random.default_rng(seed)
+    ids, times = np.repeat(np.arange(12), 20), (rng.integers(0, 5000, (12, 1)) + 10 * np.arange(20)).ravel()
+    stream = ClusterStream(1, 3)
+    for rows in calls_of(len(ids), size):
+        stream.update([SPOT] * len(rows), ids[rows], times[rows])
+    assert stream.snapshot()["time"].tolist() == times[19::20].tolist()
+    assert (stream.clock, skipped(stream)) == (np.sort(times[19::20])[-2], {})
+
+
+@pytest.mark.parametrize("window", [None])
+@pytest.mark.parametrize("seed", oracle.seeds(20))
+def test_a_clean_feed_with_gaps_skips_nothing(seed, window):
+    """Gaps come at any moment, also while the vote on the last one is pending, and often few objects come back."""
+    rng = np.random.default_rng(seed)
+    for _ in range(10):
+        n, has_ids, size = int(rng.choice([3, 5, 8, 30])), rng.random() < 0.85, rng.choice([1, 1, 3])
+        stream, time, pace, share = ClusterStream(1, 2, window), 0, rng.choice([1, 3, 12]), rng.choice([0.03, 0.15])
+        for call in range(80):
+            if call % 20 == 0:
+                fleet = rng.permutation(n)[: rng.choice([1, 2, 3, n, n])]
+            time += int(rng.integers(0, pace + 1)) + int(rng.choice([25, 45, 500])) * int(rng.random() < share)
+            ids = rng.choice(fleet, size).tolist()
+            stream.update([[3.0 * name * (name % 2), 0] for name in ids], ids if has_ids else None, time)
+        stream.update([SPOT] * 100, list(range(100)) if has_ids else None, time)
+        assert (stream.clock, skipped(stream)) == (time, {})
