@@ -244,6 +244,30 @@ def test_an_object_that_waits_in_a_lull_keeps_its_newest_report():
     assert (stream.snapshot()["time"].tolist(), skipped(stream)) == ([5, 6, 32], {})
 
 
+def test_a_report_that_is_replaced_during_a_vote_is_not_early():
+    stream = ClusterStream(1, 2, 20)
+    send(stream, range(4), 1, singly=False)
+    send(stream, [6, 7, 8], 502, singly=False)
+    send(stream, [9, 10, 6], 1002, singly=False)
+    assert (stream.clock, skipped(stream)) == (1002, {})
+
+
+def test_a_crowd_between_two_gaps_is_played():
+    """Its objects have newer reports, far apart, before the vote on the first gap is over."""
+    stream = ClusterStream(1, 3, 30)
+    send(stream, range(50), 0, place=[9, 9])
+    events = send(stream, range(3), 1000)
+    for time in (2000, 2010):
+        stream = pickle.loads(pickle.dumps(stream))
+        events += stream.update([[20, 0], [30, 0], [40, 0]], range(3), time)
+    assert [(event.kind, event.size, event.since) for event in events] == [
+        ("dispersed", 50, 0),
+        ("formed", 3, 1000),
+        ("dispersed", 3, 1000),
+    ]
+    assert (stream.clock, skipped(stream)) == (2010, {})
+
+
 def test_a_replay_does_not_follow_two_wrong_rows_at_its_end():
     times = np.append(np.arange(1000), [8 * 3600] * 2)
     stream = ClusterStream(1, 3, 100)
@@ -289,7 +313,7 @@ def test_any_feed_follows_the_oracle(window, seed):
 @pytest.mark.filterwarnings("ignore:These reports span")
 def test_those_feeds_reach_every_rule():
     moves = sum((follow_the_oracle(seed, 20) for seed in range(20)), Counter())
-    assert set(moves) == {"runs", "leaps", "rises", "falls", "lasting", "held back", "outnumbered"}
+    assert set(moves) == {"runs", "leaps", "rises", "falls", "lasting", "careful", "held back", "outnumbered"}
     moves = sum((follow_the_oracle(seed, None) for seed in range(20)), Counter())
     assert set(moves) == {"rises", "falls", "lasting", "gives way"}
 

@@ -76,7 +76,7 @@ def test_without_a_window_tracks_sorted_by_id_may_begin_at_any_time(seed, size):
     assert (stream.clock, skipped(stream)) == (np.sort(times[19::20])[-2], {})
 
 
-@pytest.mark.parametrize("window", [None])
+@pytest.mark.parametrize("window", [20, None])
 @pytest.mark.parametrize("seed", oracle.seeds(20))
 def test_a_clean_feed_with_gaps_skips_nothing(seed, window):
     """Gaps come at any moment, also while the vote on the last one is pending, and often few objects come back."""
@@ -90,5 +90,26 @@ def test_a_clean_feed_with_gaps_skips_nothing(seed, window):
             time += int(rng.integers(0, pace + 1)) + int(rng.choice([25, 45, 500])) * int(rng.random() < share)
             ids = rng.choice(fleet, size).tolist()
             stream.update([[3.0 * name * (name % 2), 0] for name in ids], ids if has_ids else None, time)
-        stream.update([SPOT] * 100, list(range(100)) if has_ids else None, time)
+        stream.update([SPOT] * 300, list(range(300)) if has_ids else None, time)
         assert (stream.clock, skipped(stream)) == (time, {})
+
+
+@either_way
+@pytest.mark.parametrize("first_wrong", [0, 50])
+@pytest.mark.parametrize("offsets", [[18], [25], [20, 40, 60, 80], [28, 56, 84, 112], range(10, 90, 10)], ids=str)
+@pytest.mark.parametrize("in_a_row", [False, True])
+@pytest.mark.parametrize("seed", oracle.seeds(2))
+def test_clocks_that_are_a_little_fast_cost_the_others_no_row(seed, in_a_row, offsets, first_wrong, singly):
+    """One report a call, their first reports look like a lull. Two rounds later the others are all live for good."""
+    rng, stream = np.random.default_rng(seed), ClusterStream(1, 3, 30)
+    offsets = np.append(np.zeros(60), np.sort(np.resize(offsets, 40)))
+    offsets = np.roll(offsets, rng.integers(100)) if in_a_row else rng.permutation(offsets)
+    good, places = np.flatnonzero(offsets == 0), rng.integers(0, 12, (100, 1)) * [5.0, 0]
+    for start in range(0, 200, 10):
+        times = start + np.arange(100) / 10 + offsets * (start >= first_wrong)
+        for rows in calls_of(100, 1 if singly else 100):
+            stream.update(places[rows], rows, times[rows])
+        if start >= first_wrong + 20:
+            assert [row[3] for row in rows_of(stream, good)] == times[good].tolist()
+            assert start <= stream.clock < start + 30
+    assert set(skipped(stream)) <= {"early"}

@@ -21,7 +21,7 @@ class Report:
 @dataclass
 class Held:
     report: Report
-    kind: str  # waiting, early, late, stale, left behind or lagging
+    kind: str  # waiting, early, replaced, late, stale or left behind
     votes: bool
     seen: float
     since: float
@@ -42,9 +42,10 @@ class NaiveWindow:
 
     def __init__(self, window, has_ids=True, find_clusters=lambda reports: []):
         self.window, self.has_ids, self.find_clusters = math.inf if window is None else window, has_ids, find_clusters
-        self.clock = self.steady_since = self.last_now = -math.inf
+        self.clock = self.steady_since = self.last_now = self.mark = self.careful_since = self.ceiling = -math.inf
+        self.lag_balance = self.counted_at = self.recent_fleet = self.recent_fleet_at = 0
         self.objects, self.held, self.skipped = {}, {}, Counter()
-        self.suspects = {}  # how far ahead each last was
+        self.suspects = set()
         self.leader = None  # the latest report that was taken
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
         self.arrivals, self.moves = itertools.count(), Counter()
@@ -56,23 +57,24 @@ class NaiveWindow:
 
     # What time is it?
 
-    def reach(self, name):
-        return self.window / 4 if 0 < self.suspects.get(name, 0) < 2 * self.window else self.window
+    @property
+    def is_careful(self):
+        return self.careful_since > -math.inf and self.clock - self.careful_since < 2 * self.window
+
+    @property
+    def reach(self):
+        return self.window / 2 if self.is_careful else self.window
 
     def is_stale(self, report):
         return report.name in self.objects and report.time < self.objects[report.name].time
 
     def side_of(self, report, clock):
-        held = self.held.get(report.name)
-        if report.time - clock >= self.reach(report.name):
+        if report.time - clock >= self.reach:
             return AHEAD
         if clock - report.time >= self.window:
             is_backlog = self.steady_since - report.time < self.window and (self.is_stale(report) or not self.has_ids)
             return None if is_backlog else BEHIND
-        if self.is_stale(report):
-            return None
-        lagged_before = held and held.kind in ("late", "lagging") and report.time > held.report.time
-        return BEHIND if lagged_before and clock - report.time >= self.window / 2 else IN_TIME
+        return None if self.is_stale(report) else IN_TIME
 
     def ballots(self, rows):
         """Each voter's time, its side, and whether it is a suspect."""
@@ -86,6 +88,12 @@ class NaiveWindow:
             if side := AHEAD if is_first else self.side_of(report, self.clock):
                 found[report.name] = report.time, side
         return [(time, side, side in (AHEAD, BEHIND) and name in self.suspects) for name, (time, side) in found.items()]
+
+    def may_rise(self, rows):
+        early = [held for name, held in self.held.items() if held.side == AHEAD and name not in self.suspects]
+        if not self.is_careful and all(map(self.is_unopposed, early)):
+            return True
+        return 2 * sum(side == AHEAD for _, side, _ in self.ballots(rows)) >= self.recent_fleet
 
     def elect(self, ballots, may_rise, may_fall):
         """The time, "rises" or "falls", and whether suspects were heard; or None."""
@@ -102,7 +110,13 @@ class NaiveWindow:
                 for time in [time for time in ahead if time > median]:
                     if time - (median if most_agree else reached[-1]) < self.window:
                         reached.append(time)
-                return reached[-2:][0], "rises", with_suspects
+                time, most = reached[-2:][0], len(ahead) // 2 + 1
+                close = [a for a, b in zip(ahead, ahead[most - 1 :], strict=False) if b - a < self.window / 2]
+                return (
+                    median if close and median - close[0] < self.window <= time - close[0] else time,
+                    "rises",
+                    with_suspects,
+                )
             behind = sorted(behind + former) if len(behind) >= 2 else []
             if may_fall and len(behind) >= least and 2 * len(behind) > len(voters) + len(former):
                 median = behind[max(1, (len(voters) + len(former)) // 2)]
@@ -116,9 +130,38 @@ class NaiveWindow:
     def reached_by_two(self, rows, start):
         latest = {self.leader.name: self.leader.time} if self.leader else {}
         for report in rows:
-            if report.time - start < self.window and self.reach(report.name) == self.window:
+            if report.time - start < self.reach:
                 latest[report.name] = max(report.time, latest.get(report.name, -math.inf))
         return second_latest(latest.values(), self.clock)
+
+    def follow(self, rows):
+        reached = self.reached_by_two(rows, self.clock)
+        times = sorted(r.time for r in rows if self.clock - r.time < self.window and r.time - reached < self.window)
+        middle = times[(len(times) - 1) // 2] if times else self.clock
+        return self.reached_by_two(rows, min(max(middle, self.clock), reached))
+
+    def median(self, rows):
+        ballots = [(time, side) for time, side, _ in self.ballots(rows) if side in (IN_TIME, BEHIND)]
+        times = sorted(time for time, _ in ballots if self.clock - time < 2 * self.window)
+        return times[(len(times) - 1) // 2] if times else self.clock
+
+    def watch(self, rows, target):
+        """Become or stay careful, if these rows show that a few clocks are a little fast."""
+        shows = False
+        for report in rows:
+            lead, held = report.time - self.clock, self.held.get(report.name)
+            lags = -2 * self.window < lead < 0 and target - report.time >= self.window / 2 and not self.is_stale(report)
+            self.lag_balance += 1 if lags else -1 if lead < self.window else 0
+            is_known = report.name in self.objects or bool(held)
+            shows |= self.is_careful and is_known and self.window / 2 <= lead < 2 * self.window
+        if not self.is_careful and any(self.clock <= r.time and target - r.time >= self.window for r in rows):
+            shows = target - self.median(rows) >= self.window / 2
+        if target - self.mark >= self.window / 2:
+            shows |= self.lag_balance >= 4 and not self.is_careful
+            self.mark, self.lag_balance = target, self.lag_balance if 0 < self.lag_balance < 4 else 0
+        if shows:
+            self.counted_at = self.counted_at if self.is_careful else 0
+            self.careful_since = self.clock
 
     def choose(self, rows, now):
         if now > -math.inf:
@@ -127,22 +170,31 @@ class NaiveWindow:
                 return now, "falls", back[2]
             leaps = now - self.clock > self.window or self.clock == -math.inf
             return max(now, self.clock), "leaps" if leaps else "runs", False
-        elected = self.elect(self.ballots(rows), True, self.clock - self.last_now >= self.window)
+        may_fall = self.clock - self.last_now >= self.window
+        elected = self.elect(self.ballots(rows), self.may_rise(rows), may_fall)
         if self.clock == -math.inf:
             return (elected[0], "leaps", False) if elected else (self.clock, "runs", False)
         if elected:
             return elected
-        reached = self.reached_by_two(rows, self.clock)
-        times = sorted(r.time for r in rows if self.clock - r.time < self.window and r.time - reached < self.window)
-        middle = times[(len(times) - 1) // 2] if times else self.clock
-        return self.reached_by_two(rows, min(max(middle, self.clock), reached)), "runs", False
+        target = self.follow(rows)
+        if self.has_ids:
+            self.watch(rows, target)
+        if not self.is_careful:
+            return target, "runs", False
+        if 16 * (self.n_rows - self.counted_at) >= len(self.objects):
+            self.counted_at, median = self.n_rows, self.median(rows)
+            self.moves["careful"] += 1
+            self.ceiling = median + self.window / 4
+            if may_fall and self.clock - median >= self.window / 2:
+                return median, "falls", False
+        return max(self.clock, min(target, self.ceiling)), "runs", False
 
     def is_unopposed(self, held):
         is_suspect = held.report.name in self.suspects
-        return held.votes and held.kind != "lagging" and held.report.row >= self.unopposed_from[is_suspect]
+        return held.votes and held.report.row >= self.unopposed_from[is_suspect]
 
     def reconsider(self, may_fall):
-        if elected := self.elect(self.ballots([]), True, False):
+        if elected := self.elect(self.ballots([]), self.may_rise([]), False):
             return elected
         sides = [AHEAD, BEHIND] if may_fall and self.clock - self.last_now >= self.window else [AHEAD]
         for are_suspects, side in itertools.product((False, True), sides):
@@ -168,30 +220,32 @@ class NaiveWindow:
         if before and before.side == side and self.is_unopposed(before) and report.time >= before.report.time:
             new.series = sorted({*before.series, report.time})
         if old and old.kind == "early":
-            if kind == "early" and old.seen == self.clock:
-                new.n_rows += old.n_rows
-            else:
+            if kind != "early" or report.time < old.report.time or name in self.suspects:
                 self.skipped["early"] += old.n_rows
+            elif report.time - old.report.time >= self.window and len(old.series) < 3:
+                self.held[name, old.report.row] = replace(old, kind="replaced", votes=False)
+            else:
+                new.n_rows += old.n_rows
         elif old and old.kind == kind and old.votes and self.clock - old.since < self.window:
             new.n_rows += old.n_rows
-        if old and old.side == side and "lagging" not in (kind, old.kind):
+        if old and old.side == side:
             new.since = old.since
         if name in self.suspects or (votes and self.clock - max(new.since, self.steady_since) >= self.window):
-            self.suspects[name] = report.time - self.clock
+            self.suspects.add(name)
         elif votes:
             self.unopposed_from[True] = self.n_rows
         self.held[name] = new
 
     def clear(self, name):
-        self.suspects.pop(name, None)
+        self.suspects.discard(name)
         return self.held.pop(name, None)
 
     def drop(self, name):
         held = self.held.pop(name)
-        if held.kind in ("waiting", "early"):
+        if held.kind in ("waiting", "early", "replaced"):
             self.skipped["early"] += held.n_rows
         if held.votes and held.since < held.seen:
-            self.suspects[name] = held.report.time - held.seen
+            self.suspects.add(name)
 
     def hold_again(self, report, kind):
         self.hold(replace(report, row=self.n_rows), kind, kind == "early")
@@ -202,7 +256,7 @@ class NaiveWindow:
             held = self.clear(name)
             if held.kind in ("late", "stale"):
                 self.skipped[held.kind] -= held.n_rows
-            if name not in self.objects or held.report.time > self.objects[name].time:
+            if held.report.name not in self.objects or held.report.time > self.objects[held.report.name].time:
                 self.store(held.report)
 
     def sort_held(self, how, with_suspects, first_kept):
@@ -211,31 +265,27 @@ class NaiveWindow:
         for name, held in list(self.held.items()):
             lead = held.report.time - self.clock
             is_believed = name not in self.suspects or (held.kind != "early" if how == "falls" else with_suspects)
-            if held.kind == "lagging" and not (how == "falls" and abs(lead) < self.window):
-                self.clear(name)
-            elif -self.window < lead < self.reach(name) and is_believed:
+            if -self.window < lead < self.reach and is_believed:
                 admitted.append(name)
                 first_kept = max(first_kept, min(held.report.row, self.call_rows.start))
         for name in [name for name in self.held if name not in admitted]:
             held = self.held[name]
             lead = held.report.time - self.clock
             is_new = held.kind == "left behind" and held.report.row >= self.call_rows.stop
-            if how != "falls" and not is_new and (lead < self.reach(name) or held.report.row < first_kept):
+            if how != "falls" and not is_new and (lead < self.reach or held.report.row < first_kept):
                 self.drop(name)
                 continue
-            if lead > 0 and held.kind != "early":
+            if lead > 0 and held.kind not in ("early", "replaced"):
                 self.skipped[held.kind] -= held.n_rows * (held.kind in ("late", "stale"))
                 held.kind, held.votes, held.series = "early", True, [held.report.time]
             held.seen = held.since = self.clock
-            if name in self.suspects:
-                self.suspects[name] = lead
         return admitted
 
     def release_due(self):
         """Returns those to admit."""
         admitted = []
         for name, held in list(self.held.items()):
-            may_be_reached = held.kind in ("waiting", "early") and name not in self.suspects
+            may_be_reached = held.kind in ("waiting", "early", "replaced") and name not in self.suspects
             is_near = may_be_reached and held.report.time - held.seen < 2 * self.window
             if self.clock >= (held.report.time if is_near else held.seen + self.window):
                 if may_be_reached and 0 <= self.clock - held.report.time < self.window:
@@ -248,14 +298,10 @@ class NaiveWindow:
         if self.leader and (has_fallen or self.leader.time - self.clock >= self.window):
             self.leader = None
         for report in [*self.live, *(report for report in self.objects.values() if not report.active)]:
-            held, lead = self.held.get(report.name), report.time - self.clock
-            has_lagged = held and held.kind == "lagging"
-            if lead >= self.window or (has_fallen and lead > 0 and not has_lagged):
+            if report.time - self.clock >= self.reach:
                 del self.objects[report.name]
-                if report.active and (not held or has_lagged):
+                if report.active and report.name not in self.held:
                     self.hold_again(report, "early")
-                    if has_fallen and lead < 2 * self.window:
-                        self.suspects[report.name] = lead
 
     # Rows
 
@@ -279,7 +325,7 @@ class NaiveWindow:
 
     def take_late(self, report, lag_from):
         held, kind = self.held.get(report.name), "stale" if self.is_stale(report) else "late"
-        votes = lag_from - report.time >= self.window and self.side_of(report, lag_from) == BEHIND
+        votes = self.side_of(report, lag_from) == BEHIND
         self.skipped[kind] += 1
         if kind == "stale" and (not votes or report.name in self.reported):
             return
@@ -288,19 +334,19 @@ class NaiveWindow:
         if not (held and held.report.row >= self.call_rows.start and held.report.time > report.time):
             self.hold(report, kind, votes)
 
-    def take_in_time(self, report, lag_from, may_lag):
+    def take_in_time(self, report):
         name, held = report.name, self.held.get(report.name)
-        votes = self.side_of(report, lag_from) == BEHIND and (held.votes or held.report.row < self.call_rows.start)
         if held and held.kind == "early" and held.report.time > report.time:
             is_near = held.report.time - self.clock < self.window and name not in self.suspects
             if not is_near and held.report.row not in self.call_rows:
                 self.drop(name)
                 self.clear(name)
+        elif held and held.kind == "late" and self.clock - report.time >= self.window / 2:
+            held.votes = False
+            self.suspects.discard(name)
         elif not (held and held.kind == "waiting" and max(report.time, held.report.time) > self.clock):
             self.clear(name)
         self.store(report)
-        if may_lag and self.has_ids and lag_from - report.time >= self.window / 2 and name not in self.held:
-            self.hold(report, "lagging", votes)
 
     # Steps
 
@@ -357,26 +403,28 @@ class NaiveWindow:
 
     def play_passed(self, time):
         passed = [
-            held.report
-            for name, held in self.held.items()
-            if held.kind == "waiting"
-            or (
-                held.kind == "early"
-                and name not in self.suspects
-                and (self.is_unopposed(held) or held.report.time - held.seen < 2 * self.window)
-            )
+            (held.report.time, held.report.row, key)
+            for key, held in self.held.items()
+            if time - held.report.time >= self.window
+            and held.kind in ("waiting", "early", "replaced")
+            and key not in self.suspects
+            and (held.report.row >= self.unopposed_from[False] or held.report.time - held.seen < 2 * self.window)
         ]
-        passed = sorted((report for report in passed if time - report.time >= self.window), key=lambda r: r.time)
+        passed.sort()
         while passed:
-            together = [report for report in passed if report.time - passed[0].time < self.window]
+            together = [each for each in passed if each[0] - passed[0][0] < self.window]
             passed = passed[len(together) :]
-            self.cross_gap(together[-1].time, [])
-            self.clock = max(self.clock, together[-1].time)
-            self.admit(report.name for report in together)
+            self.cross_gap(together[-1][0], [])
+            self.clock = max(self.clock, together[-1][0])
+            self.admit(key for _, _, key in together)
             self.settle()
 
-    def take(self, rows, time, how, with_suspects, may_lag=False):
+    def take(self, rows, time, how, with_suspects):
         old_clock = self.clock
+        if how != "runs":
+            if self.is_careful or (how == "falls" and self.has_ids and old_clock - time < 16 * self.window):
+                self.careful_since = time
+            self.mark, self.lag_balance, self.counted_at = time, 0, 0
         self.moves[how] += 1
         if how == "rises":
             if (
@@ -397,17 +445,15 @@ class NaiveWindow:
             self.steady_since = time
             if old_clock == -math.inf:
                 self.withdraw_ahead(False)
-        others = []
-        for report in rows:
-            if time > -math.inf and report.time - time >= self.reach(report.name):
-                self.take_early(report)
-            else:
-                others.append(report)
-        if how == "runs":
-            self.admit(self.release_due())
-        else:
+        early = [report for report in rows if time > -math.inf and report.time - time >= self.reach]
+        others = [report for report in rows if time == -math.inf or report.time - time < self.reach]
+        if how != "runs":
             keeps_none = how == "leaps" or any(time - report.time < self.window for report in others)
             self.admit(self.sort_held(how, with_suspects, self.call_rows.start if keeps_none else 0))
+        for report in early:
+            self.take_early(report)
+        if how == "runs":
+            self.admit(self.release_due())
         has_news = False
         for report in others:
             if time - report.time >= self.window:
@@ -416,7 +462,7 @@ class NaiveWindow:
                 self.skipped["stale"] += 1
             else:
                 has_news |= report.name not in self.objects or report.time > self.objects[report.name].time
-                self.take_in_time(report, min(old_clock, time), may_lag)
+                self.take_in_time(report)
         if has_news:
             self.unopposed_from = dict.fromkeys((False, True), self.n_rows)
         self.settle()
@@ -430,15 +476,20 @@ class NaiveWindow:
         may_fall = move[1] == "runs"
         if now > -math.inf:
             self.last_now = now
-        self.take(rows, *move, may_lag=now == -math.inf)
+        self.take(rows, *move)
         while now == -math.inf and (move := self.reconsider(may_fall)):
             self.take([], *move)
             may_fall = False
-        self.fleet_size = max(self.fleet_size, sum(side != FORMER for _, side, _ in self.ballots([])))
+        n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
+        self.fleet_size = max(self.fleet_size, n_voters)
+        if n_voters >= self.recent_fleet or self.n_rows - self.recent_fleet_at > 2 * self.recent_fleet:
+            self.recent_fleet, self.recent_fleet_at = n_voters, self.n_rows
 
     def remove(self, names):
         self.n_steps = 0
         for name in names:
+            for key in [key for key, held in self.held.items() if held.report.name == name != key]:
+                self.drop(key)
             if name in self.held:
                 self.drop(name)
             self.clear(name)

@@ -21,10 +21,11 @@ cdef class Admission:
     cdef int64_t first_row, end_row  # the numbers of this call's rows
     cdef Heap admitted               # held reports, by row
 
-    cdef int take(self, Batch batch, Move move, double old_clock, bint may_lag) except -1
-    cdef bint hold_early_rows(self, Batch batch) except -1
-    cdef int take_rows(self, Batch batch, double lag_from, bint may_lag) except -1
-    cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double lag_from) except -1
+    cdef int take(self, Batch batch, Move move, double old_clock) except -1
+    cdef bint has_rows_in_time(self, Batch batch) noexcept
+    cdef int hold_early_rows(self, Batch batch) except -1
+    cdef int take_rows(self, Batch batch, double old_clock) except -1
+    cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double old_clock) except -1
     cdef int give_way(self, Py_ssize_t slot, double time) except -1
     cdef int accept(self, Py_ssize_t slot, const Report* report, bint is_active) except -1
     cdef int admit_held(self) except -1

@@ -13,7 +13,7 @@ from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.incremental.grouping cimport EXPIRED, REMOVED
 from gridclust._core.stream.batch cimport Batch, Report
-from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, LAGGING, LATE, LEFT_BEHIND, STALE, WAITING, Held
+from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, LATE, LEFT_BEHIND, REPLACED, STALE, WAITING, Held
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.voting cimport FALLS, LEAPS, RUNS, Move, Voting
@@ -25,88 +25,86 @@ cdef class Admission:
         self.voting, self.spans, self.held, self.objects = voting, spans, voting.held, voting.objects
         self.status, self.window, self.admitted = voting.status, voting.window, Heap()
 
-    cdef int take(self, Batch batch, Move move, double old_clock, bint may_lag) except -1:
-        """Set the clock, and store or hold the rows. `may_lag` is False if the clock does not go by the reports."""
+    cdef int take(self, Batch batch, Move move, double old_clock) except -1:
+        """Set the clock, and store or hold the rows."""
         self.status.clock = move.time
+        if move.how == RUNS:
+            # An object that is still far ahead replaces its held report first, lest the clock has just run into it.
+            self.hold_early_rows(batch)
+            self.held.release_due(self.admitted)
+            self.admit_held()
+            return self.take_rows(batch, old_clock)
         if move.how == FALLS:
             self.status.steady_since, self.status.fleet_size = min(self.status.steady_since, move.time), 0
-            self.withdraw_ahead(True)
-        elif move.how != RUNS:
-            self.status.steady_since = move.time
-            if old_clock == -INFINITY:
-                self.withdraw_ahead(False)
-        # An object that is still far ahead replaces its held report first, lest the clock has just run into that one.
-        cdef bint has_rows_in_time = self.hold_early_rows(batch)
-        if move.how == RUNS:
-            self.held.release_due(self.admitted)
         else:
-            self.sort_held(move, has_rows_in_time or move.how == LEAPS)
+            self.status.steady_since = move.time
+        if move.how == FALLS or old_clock == -INFINITY:
+            self.withdraw_ahead(move.how == FALLS)
+        self.sort_held(move, move.how == LEAPS or self.has_rows_in_time(batch))
         self.admit_held()
-        return self.take_rows(batch, min(old_clock, move.time), may_lag)
+        self.hold_early_rows(batch)
+        return self.take_rows(batch, min(old_clock, move.time))
 
-    cdef bint hold_early_rows(self, Batch batch) except -1:
-        """Their slots become NONE. Returns whether any row is less than a window from the clock."""
-        cdef double time, clock = self.status.clock
+    cdef bint has_rows_in_time(self, Batch batch) noexcept:
+        cdef Py_ssize_t i
+        for i in range(batch.size):
+            if -self.window < batch.report(i).time - self.status.clock < self.held.reach():
+                return True
+        return False
+
+    cdef int hold_early_rows(self, Batch batch) except -1:
+        """Their slots become NONE."""
+        cdef double time, clock = self.status.clock, reach = self.held.reach()
         cdef Py_ssize_t i, slot
         cdef const Held* entry
-        cdef bint has_rows_in_time = False
-        if clock == -INFINITY or batch.latest - clock < self.window / 4:
-            return clock - batch.latest < self.window
+        if clock == -INFINITY or batch.latest - clock < reach:
+            return 0
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            if time - clock < self.window / 4 or time - clock < self.held.reach(self.held.of(slot)):
-                has_rows_in_time |= clock - time < self.window
+            if time - clock < reach:
                 continue
             batch.slots.ints()[i], entry = NONE, self.held.of(slot)
             if entry != NULL and entry.kind == EARLY and time < entry.report.time:
+                # It is out of order, unless the held report is from an earlier call and from quite another time.
                 if entry.row >= self.first_row or entry.report.time - time < self.window:
                     self.status.n_stale += 1
                     continue
             self.held.hold(slot, batch.report(i), batch.is_active(i), self.first_row + i, EARLY, True)
-        return has_rows_in_time
+        return 0
 
-    cdef int take_rows(self, Batch batch, double lag_from, bint may_lag) except -1:
-        """A row votes for an earlier time only if it was behind `lag_from` too, the clock before this call moved it."""
+    cdef int take_rows(self, Batch batch, double old_clock) except -1:
+        """A row votes for an earlier time only if it was late by `old_clock` too, before this call moved the clock."""
         cdef Objects objects = self.objects
         cdef const int32_t* slots = batch.slots.ints()
         cdef Py_ssize_t i, slot
         cdef const Report* report
-        cdef const Held* entry
-        cdef bint has_news = False, lags, votes = False
+        cdef bint has_news = False
         for i in range(batch.size):
             prefetch(objects.at(max(slots[min(i + 16, batch.size - 1)], 0)))
             slot, report = slots[i], batch.report(i)
             if slot == NONE:
                 continue
             if self.status.clock - report.time >= self.window:
-                self.hold_late_row(batch, i, lag_from)
+                self.hold_late_row(batch, i, old_clock)
                 continue
             if objects.is_stale(slot, report.time):
                 self.status.n_stale += 1
                 continue
             has_news |= objects.at(slot).state < INACTIVE or report.time > objects.at(slot).report.time
-            lags = may_lag and self.held.have_ids and lag_from - report.time >= self.window / 2
-            if lags:
-                entry = self.held.of(slot)
-                votes = self.voting.side_of(slot, report.time, lag_from, True) == BEHIND
-                votes = votes and (entry.votes or entry.row < self.first_row)
             if objects.at(slot).held != NONE:
                 self.give_way(slot, report.time)
             self.accept(slot, report, batch.is_active(i))
-            if lags and (objects.at(slot).held == NONE or self.held.of(slot).kind == EMPTY):
-                self.held.hold(slot, report, batch.is_active(i), self.first_row + i, LAGGING, votes)
         if has_news:
             self.held.oppose(False)
         return 0
 
-    cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double lag_from) except -1:
+    cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double old_clock) except -1:
         """Count it as skipped, but keep it in case the clock falls."""
         cdef Py_ssize_t slot = batch.slots.ints()[row]
         cdef const Report* report = batch.report(row)
         cdef const Held* entry = self.held.of(slot)
         cdef bint is_stale = self.objects.is_stale(slot, report.time)
-        cdef bint votes = lag_from - report.time >= self.window
-        votes = votes and self.voting.side_of(slot, report.time, lag_from, False) == BEHIND
+        cdef bint votes = self.voting.side_of(slot, report.time, old_clock) == BEHIND
         if is_stale:
             self.status.n_stale += 1
         else:
@@ -122,12 +120,16 @@ cdef class Admission:
     cdef int give_way(self, Py_ssize_t slot, double time) except -1:
         """An object with a held report has a new one that is in time."""
         cdef Py_ssize_t index = self.objects.at(slot).held
-        cdef const Held* entry = self.held.at(index)
+        cdef Held* entry = self.held.at(index)
         cdef double clock = self.status.clock
         if entry.kind == EMPTY and not entry.is_suspect:
             return 0
         if entry.kind == WAITING and max(time, entry.report.time) > clock:  # the new one may be held back too
             return 0
+        if entry.kind == LATE and clock - time >= self.window / 2:  # the new one lags too, so the clock may yet fall
+            entry = self.held.open(index)
+            entry.votes = entry.is_suspect = False
+            return self.held.close(index)
         if entry.kind == EARLY and entry.report.time > time:
             if self.first_row <= entry.row < self.end_row:
                 return 0
@@ -169,7 +171,11 @@ cdef class Admission:
             self.status.n_stale -= entry.n_rows
 
     cdef int keep_left_behind(self, double time, Batch batch) except -1:
-        """Before the clock rises to `time`. One that has not run for a window may have known too few of the objects."""
+        """Before the clock rises to `time`, hold the live reports that will expire, if the vote may be an accident.
+
+        A clock that has not run for a window may know too few of the objects, and the wrong ones may be most of those.
+        If the rest then vote for the old time, these reports vote with them and come back.
+        """
         cdef Py_ssize_t slot
         cdef const Held* entry
         cdef const Object* found
@@ -187,11 +193,7 @@ cdef class Admission:
         return 0
 
     cdef int withdraw_ahead(self, bint has_fallen) except -1:
-        """The clock has started, and reports a window ahead of it are held; or it has fallen.
-
-        Then all that are ahead of it are held, unless they lagged the old clock too. Those that are near enough to drag
-        it along again make their objects suspects.
-        """
+        """The clock has started or fallen, so stored reports may be too far ahead of it. Those are held instead."""
         cdef Py_ssize_t slot
         cdef const Held* entry
         cdef Report report
@@ -204,14 +206,12 @@ cdef class Admission:
             lead = report.time - self.status.clock
             if self.objects.at(slot).state < INACTIVE or lead <= 0:
                 continue
-            if lead < self.window and (not has_fallen or (entry != NULL and entry.kind == LAGGING)):
+            if lead < self.held.reach():
                 self.spans.note(slot, report.time)
                 continue
-            if self.objects.at(slot).state == LIVE and (entry == NULL or entry.kind in (EMPTY, LAGGING)):
+            if self.objects.at(slot).state == LIVE and (entry == NULL or entry.kind == EMPTY):
                 self.held.hold(slot, &report, True, self.status.n_rows, EARLY, True)
                 self.status.n_rows += 1
-                self.held.open(self.objects.at(slot).held).is_suspect = has_fallen and lead < 2 * self.window
-                self.held.close(self.objects.at(slot).held)
             self.objects.leave(slot, EXPIRED)
         return 0
 
@@ -232,11 +232,9 @@ cdef class Admission:
             lead = entry.report.time - move.time
             if entry.kind == EMPTY:
                 continue
-            if entry.kind == LAGGING and not (move.how == FALLS and -self.window < lead < self.window):
-                held.clear(index)
-                continue
+            # A fall shows that those behind were right. A rise shows that of suspects only if it took their votes.
             is_believed = not entry.is_suspect or (entry.kind != EARLY if move.how == FALLS else move.by_suspects)
-            if is_believed and -self.window < lead < held.reach(entry):
+            if is_believed and -self.window < lead < held.reach():
                 self.admitted.push(entry.row, index)
                 first_kept = max(first_kept, min(entry.row, self.first_row))
             else:
@@ -245,10 +243,10 @@ cdef class Admission:
             entry = held.at(index)
             lead = entry.report.time - move.time
             is_new = entry.kind == LEFT_BEHIND and entry.row >= self.end_row
-            if move.how != FALLS and not is_new and (lead < held.reach(entry) or entry.row < first_kept):
+            if move.how != FALLS and not is_new and (lead < held.reach() or entry.row < first_kept):
                 held.drop(index)
                 continue
-            if lead > 0 and entry.kind != EARLY:  # the clock has fallen past it
+            if lead > 0 and entry.kind not in (EARLY, REPLACED):  # the clock has fallen past it
                 self.uncount(entry)
                 held.open(index)
                 entry.kind, entry.votes, entry.n_series, entry.series_start = EARLY, True, 1, entry.report.time
@@ -259,6 +257,7 @@ cdef class Admission:
     cdef int remove(self, Py_ssize_t slot) except -1:
         cdef Py_ssize_t index = self.objects.at(slot).held
         if index != NONE:
+            self.held.drop_replaced(slot)
             self.held.drop(index)
             self.held.clear(index)
         if self.status.leader != NONE and self.objects.current(self.status.leader) == slot:

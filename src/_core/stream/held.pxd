@@ -15,7 +15,8 @@ cdef enum:  # what an entry holds; see gridclust._stream.saving.HELD_KINDS
     LATE     # one too far behind, already counted as late
     STALE    # the same, counted as stale
     LEFT_BEHIND  # one that was in time until the clock, not yet a window old, jumped forward
-    LAGGING  # one that was taken, though half a window behind, and so may expire too soon
+    LAGGING  # only without a window: one that was stored, though far behind
+    REPLACED  # an early one whose object has a newer, a window or more later; the object does not point to it
 
 
 cdef enum:  # the side that an object is on; see gridclust._stream.election
@@ -56,18 +57,21 @@ cdef class HeldReports:
     cdef Vector entries  # has a journal
     cdef Heap due
     cdef Py_ssize_t latest  # the entry last written, or NONE
-    cdef Py_ssize_t n_in_use, n_left_behind
+    cdef Py_ssize_t n_in_use, n_left_behind, n_replaced
     # By whether the voters are suspects, and by side:
     cdef Py_ssize_t n_votes[2][2]
     cdef Py_ssize_t n_unopposed[2][2]
     cdef Py_ssize_t n_lasting[2][2]
 
     cdef Py_ssize_t index_for(self, Py_ssize_t slot) except -1
+    cdef Py_ssize_t new_entry(self, Py_ssize_t slot) except -1
     cdef Held* open(self, Py_ssize_t index) except NULL
     cdef int close(self, Py_ssize_t index) except -1
     cdef int hold(
         self, Py_ssize_t slot, const Report* report, bint is_active, int64_t row, int kind, bint votes
     ) except -1
+    cdef int keep_replaced(self, Py_ssize_t index) except -1
+    cdef int drop_replaced(self, Py_ssize_t slot) except -1
     cdef int clear(self, Py_ssize_t index) except -1
     cdef int drop(self, Py_ssize_t index) except -1
     cdef int restart(self, Py_ssize_t index) except -1
@@ -75,7 +79,7 @@ cdef class HeldReports:
     cdef void oppose(self, bint only_suspects) noexcept
     cdef void tally(self, const Held* entry, int step) noexcept
     cdef double due_time(self, const Held* entry) noexcept
-    cdef double reach(self, const Held* entry) noexcept
+    cdef bint is_near(self, const Held* entry) noexcept
 
     cdef inline Held* at(self, Py_ssize_t index) noexcept:
         return <Held*>self.entries.data + index
@@ -100,4 +104,12 @@ cdef class HeldReports:
         return n_trusted + (self.n_votes[1][0] + self.n_votes[1][1] if with_suspects else 0)
 
     cdef inline bint is_unopposed(self, const Held* entry) noexcept:
-        return entry.votes and entry.kind != LAGGING and entry.row >= self.status.unopposed_from[entry.is_suspect]
+        return entry.votes and entry.row >= self.status.unopposed_from[entry.is_suspect]
+
+    cdef inline bint is_careful(self) noexcept:
+        """Whether clocks that are a little fast have shown within the last two windows; see voting.pyx."""
+        return self.status.clock - self.status.careful_since < 2 * self.window
+
+    cdef inline double reach(self) noexcept:
+        """How far ahead of the clock a report is early."""
+        return self.window / 2 if self.is_careful() else self.window

@@ -1,9 +1,15 @@
-"""Reports that disagree with the clock: at most one for each object, kept in case the clock proves wrong.
+"""Reports that disagree with the clock, kept in case the clock proves wrong.
 
-Most of them are votes, for a later time or an earlier one. A vote is *unopposed* if no report has been taken since it
-came, and *lasting* if it ends a series of such votes that spans a window: by its own clock, all others have been silent
-for that long. An object that has voted for a whole window while the clock ran on is a *suspect*. It stays one until a
-report of its own is taken, and any trusted object's vote opposes its votes too.
+Each object has at most one entry, with its newest such report. Most are votes, for a later or an earlier time.
+
+- A vote is *unopposed* if no report has been taken since it came.
+- It is *lasting* if it ends a series of unopposed votes that spans a window: by its own clock, all others have been
+  silent for that long. That is how a few objects end an outage.
+- An object that has voted for a whole window while the clock ran on is a *suspect*, until a report of its own is taken.
+  Any trusted object's vote opposes its votes too. That is how a device that stays wrong cannot end an outage.
+
+An early report is counted as skipped only when it is dropped, or its object is a suspect. Until then, one that gives
+way to a newer counts with that one, as in a batch; but if it would have expired first, it keeps an entry of its own.
 
 Invariant: the counts are those of the entries. An entry is written only between `open` and `close`, which see to that.
 """
@@ -21,7 +27,7 @@ from gridclust._core.stream.objects cimport Object, Objects
 
 cdef inline bint may_be_reached(const Held* entry) noexcept:
     """Whether a report is taken if the clock simply runs up to its time."""
-    return entry.kind in (WAITING, EARLY) and not entry.is_suspect
+    return entry.kind in (WAITING, EARLY, REPLACED) and not entry.is_suspect
 
 
 @cython.final
@@ -32,13 +38,17 @@ cdef class HeldReports:
 
     cdef Py_ssize_t index_for(self, Py_ssize_t slot) except -1:
         """An object's entry, made if need be."""
-        cdef Held* entry
-        if self.objects.at(slot).held == NONE:
-            entry = <Held*>self.entries.extend(1)
-            memset(entry, 0, sizeof(Held))
-            entry.slot, entry.queued = <int32_t>slot, INFINITY
-            (<Object*>self.objects.records.edit(slot, sizeof(Object))).held = <int32_t>self.entries.size - 1
-        return self.objects.at(slot).held
+        cdef Py_ssize_t index = self.objects.at(slot).held
+        if index == NONE:
+            index = self.new_entry(slot)
+            (<Object*>self.objects.records.edit(slot, sizeof(Object))).held = <int32_t>index
+        return index
+
+    cdef Py_ssize_t new_entry(self, Py_ssize_t slot) except -1:
+        cdef Held* entry = <Held*>self.entries.extend(1)
+        memset(entry, 0, sizeof(Held))
+        entry.slot, entry.queued = <int32_t>slot, INFINITY
+        return self.entries.size - 1
 
     cdef Held* open(self, Py_ssize_t index) except NULL:
         cdef Held* entry = <Held*>self.entries.edit(index, sizeof(Held))
@@ -49,7 +59,8 @@ cdef class HeldReports:
     cdef int close(self, Py_ssize_t index) except -1:
         cdef Held* entry = self.at(index)
         self.tally(entry, 1)
-        self.objects.set_dissent(entry.slot, entry.votes)
+        if self.objects.at(entry.slot).held == index:
+            self.objects.set_dissent(entry.slot, entry.votes)
         if self.due_time(entry) < entry.queued:
             entry.queued = self.due_time(entry)
             self.due.push(entry.queued, index)
@@ -60,8 +71,19 @@ cdef class HeldReports:
     ) except -1:
         """Put a report in the place of whatever its object had held."""
         cdef Py_ssize_t index = self.index_for(slot)
-        cdef Held* entry = self.open(index)
-        cdef double clock = self.status.clock
+        cdef Held* entry = self.at(index)
+        cdef double clock = self.status.clock, step = report.time - entry.report.time
+        cdef int64_t n_replaced = 0  # rows that now count with this one
+        if entry.kind == EARLY:
+            if kind != EARLY or step < 0 or entry.is_suspect:
+                self.status.n_early += entry.n_rows
+            elif step >= self.window and entry.n_series < SERIES_OF_TRUSTED:  # a longer series is alone, or has won
+                self.keep_replaced(index)
+            else:
+                n_replaced = entry.n_rows
+        elif entry.kind == kind and entry.votes and clock - entry.since < self.window:
+            n_replaced = entry.n_rows
+        entry = self.open(index)
         cdef int side = AHEAD if kind == EARLY else BEHIND
         # Without ids, a series is one of rows that come one after another.
         cdef const Held* previous = entry if self.have_ids or self.latest == NONE else self.at(self.latest)
@@ -73,21 +95,32 @@ cdef class HeldReports:
             entry.n_series = previous.n_series + (report.time > previous.report.time)
         else:
             entry.series_start, entry.n_series = report.time, 1
-        if entry.kind == kind == EARLY and entry.seen == clock:
-            entry.n_rows += 1
-        elif entry.kind == kind != EARLY and entry.votes and clock - entry.since < self.window:
-            entry.n_rows += 1
-        else:
-            self.status.n_early += entry.n_rows if entry.kind == EARLY else 0
-            entry.n_rows = 1
-        if self.side(entry) != side or LAGGING in (entry.kind, kind):
+        if self.side(entry) != side:
             entry.since = clock
         entry.is_suspect |= votes and clock - max(entry.since, self.status.steady_since) >= self.window
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
-        entry.kind, entry.votes, self.latest = kind, votes, index
+        entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
         if votes and not entry.is_suspect:
             self.oppose(only_suspects=True)
         return self.close(index)
+
+    cdef int keep_replaced(self, Py_ssize_t index) except -1:
+        """Copy an early report to an entry of its own. Pointers to entries become invalid."""
+        cdef Py_ssize_t copy = self.new_entry(self.at(index).slot)
+        cdef Held* entry = self.at(copy)
+        entry[0] = self.at(index)[0]
+        entry.slot = <int32_t>self.objects.current(entry.slot)
+        entry.kind, entry.votes, entry.queued = REPLACED, False, INFINITY
+        return self.close(copy)
+
+    cdef int drop_replaced(self, Py_ssize_t slot) except -1:
+        """Those of an object that is being removed."""
+        cdef Py_ssize_t index
+        if self.n_replaced:
+            for index in range(self.entries.size):
+                if self.at(index).kind == REPLACED and self.objects.current(self.at(index).slot) == slot:
+                    self.drop(index)
+        return 0
 
     cdef int clear(self, Py_ssize_t index) except -1:
         """Empty an entry whose object is in time again."""
@@ -98,7 +131,7 @@ cdef class HeldReports:
     cdef int drop(self, Py_ssize_t index) except -1:
         """Give a report up. An object that has voted at two times of the clock has not just slipped once."""
         cdef Held* entry = self.open(index)
-        if entry.kind in (WAITING, EARLY):
+        if entry.kind in (WAITING, EARLY, REPLACED):
             self.status.n_early += entry.n_rows
         entry.is_suspect |= entry.votes and entry.since < entry.seen
         entry.kind, entry.votes = EMPTY, False
@@ -144,6 +177,8 @@ cdef class HeldReports:
             self.n_in_use += step
         if entry.kind == LEFT_BEHIND:
             self.n_left_behind += step
+        if entry.kind == REPLACED:
+            self.n_replaced += step
         if entry.votes:
             self.n_votes[entry.is_suspect][side] += step
         if self.is_unopposed(entry):
@@ -156,15 +191,10 @@ cdef class HeldReports:
         """A report waits for a window; or for its own time, if by then the clock is less than a window from it."""
         if entry.kind == EMPTY:
             return INFINITY
-        if may_be_reached(entry) and entry.report.time - entry.seen < 2 * self.window:
+        if may_be_reached(entry) and self.is_near(entry):
             return entry.report.time
         return entry.seen + self.window
 
-    cdef double reach(self, const Held* entry) noexcept:
-        """How far ahead of the clock an object's report is too far. The entry may be NULL.
-
-        A suspect that runs only a little fast would otherwise be taken again, and would drag the clock along.
-        """
-        if self.is_suspect(entry) and 0 < entry.report.time - entry.seen < 2 * self.window:
-            return self.window / 4
-        return self.window
+    cdef bint is_near(self, const Held* entry) noexcept:
+        """Whether a report came less than two windows ahead, so that a running clock would take it and not drop it."""
+        return entry.report.time - entry.seen < 2 * self.window

@@ -17,6 +17,13 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     int64_t unopposed_from[2]  # row numbers, for trusted objects and for suspects: see held.pyx
     int64_t n_stale, n_late, n_early, n_invalid
     int64_t next_id      # of a cluster
+    # Against clocks that are a little fast; see voting.pyx:
+    double mark           # the clock when the balance was last read
+    int64_t lag_balance   # reports since then that lagged, less those that did not
+    double careful_since  # the clock when such clocks last showed, or -infinity
+    double ceiling        # how far a careful clock may run,
+    int64_t counted_at    # and the number of rows when that was worked out
+    int64_t recent_fleet, recent_fleet_at  # the most voters of late, and the number of rows then
     # Only without a window; see windowless.pyx:
     double intervals[N_INTERVALS]  # the last few between two reports of one object, in a ring
     int64_t n_intervals

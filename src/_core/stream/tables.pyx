@@ -13,7 +13,7 @@ from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.incremental.grouping cimport CORE, EXPIRED
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.grace cimport Ended
-from gridclust._core.stream.held cimport EMPTY, Held
+from gridclust._core.stream.held cimport EMPTY, REPLACED, Held
 from gridclust._core.stream.objects cimport INACTIVE, LIVE
 from gridclust._core.stream.status cimport Status
 from gridclust._core.stream.window cimport Window
@@ -190,7 +190,10 @@ def load_held(Window window not None, names, const Held[::1] entries):
     cdef Held* entry
     window.objects.find_slots(batch, True)
     for i in range(batch.size):
-        index = window.held.index_for(batch.slots.ints()[i])
+        if entries[i].kind == REPLACED:
+            index = window.held.new_entry(batch.slots.ints()[i])
+        else:
+            index = window.held.index_for(batch.slots.ints()[i])
         entry = window.held.open(index)
         entry[0] = entries[i]
         entry.slot, entry.queued = batch.slots.ints()[i], INFINITY

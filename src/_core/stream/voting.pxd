@@ -28,10 +28,17 @@ cdef class Voting:
     cdef Batch no_rows
 
     cdef Move choose(self, Batch batch, double now) except *
+    cdef void note_jump(self, Move move) noexcept
+    cdef void note_fleet_size(self) noexcept
+    cdef Py_ssize_t quorum_to_rise(self) noexcept
     cdef Move reconsider(self, bint may_fall) except *
-    cdef int side_of(self, Py_ssize_t slot, double time, double clock, bint may_lag) noexcept
+    cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept
     cdef Move vote(self, Batch batch, bint may_rise, bint may_fall) except *
     cdef bint may_win(self, Batch batch, int side) noexcept
     cdef Move count_ballots(self, Batch batch, bint may_rise, bint may_fall) except *
+    cdef tuple draw_up_ballots(self, Batch batch)
     cdef double follow(self, Batch batch) except? -1
     cdef double reached_by_two(self, Batch batch, double start) noexcept
+    cdef int watch_for_fast_clocks(self, Batch batch, double target) except -1
+    cdef Move move_with_care(self, Batch batch, double target) except *
+    cdef double reached_by_most(self, Batch batch) except? -1

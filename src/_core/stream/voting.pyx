@@ -1,8 +1,17 @@
-"""What time it is, given a call's rows and the held reports. Nothing here changes the window.
+"""What time it is, given a call's rows and the held reports. Nothing here changes an object or a report.
 
-The clock follows the latest time that two objects have reached, among the reports less than a window ahead of it. It
-goes anywhere else only by a vote. Invariant: ballots are drawn up, which costs a pass over all objects, only when the
-running counts say that a side may win.
+The clock moves in one of three ways.
+
+1. It *follows* the latest time that two objects have reached, among the reports less than a window ahead of it.
+2. It jumps by a *vote* of the reports that are a window or more away.
+3. It is *careful*: it stays close to the time that most objects have reached, and half a window ahead is too far.
+
+The third is for devices that are fast by less than a window. Their first reports look like the end of a lull, and the
+clock follows them; but then the reports of the others come in half a window behind it, and *lag*. Each time that it has
+run for half a window, it checks whether most reports did. If so, it is careful for as long as fast reports keep coming.
+
+Invariant: ballots are drawn up, which costs a pass over all objects, only when the running counts say that a side may
+win, or, by a careful clock, once for a fixed share of the objects' reports.
 """
 
 import numpy as np
@@ -15,13 +24,17 @@ from gridclust._stream.election import elect
 
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport AHEAD, BEHIND, FORMER, IN_TIME, LAGGING, LATE, LEFT_BEHIND, NO_VOTE
+from gridclust._core.stream.held cimport AHEAD, BEHIND, EMPTY, FORMER, IN_TIME, LEFT_BEHIND, NO_VOTE
 from gridclust._core.stream.held cimport Held, HeldReports
 from gridclust._core.stream.objects cimport INACTIVE
+from gridclust._core.stream.status cimport Status
 
 
 cdef enum:
     LARGEST_FLEET = 64  # suspects must be most of the fleet at its largest, or of this many
+    LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
+    LEAST_LAG_BALANCE = 4  # fewer may be slow deliveries in a sparse feed
+    COUNTS_IN_A_ROUND = 16  # how often the ceiling is worked out while each object reports once
 
 
 @cython.final
@@ -48,7 +61,33 @@ cdef class Voting:
                 move.time = self.count_ballots(batch, True, False).time
             return move if move.time > clock else Move(clock, RUNS, False)
         move = self.vote(batch, True, clock - self.status.last_now >= self.window)
-        return Move(self.follow(batch), RUNS, False) if move.how == RUNS else move
+        if move.how != RUNS:
+            return move
+        move.time = self.follow(batch)
+        if self.held.have_ids and self.window < INFINITY:
+            self.watch_for_fast_clocks(batch, move.time)
+        return self.move_with_care(batch, move.time) if self.held.is_careful() else move
+
+    cdef void note_jump(self, Move move) noexcept:
+        """Before the clock jumps. A short fall undoes the pull of clocks that are a little fast."""
+        cdef bint is_short_fall = move.how == FALLS and self.status.clock - move.time < LONGEST_CHAIN * self.window
+        if self.held.is_careful() or (is_short_fall and self.held.have_ids):
+            self.status.careful_since = move.time
+        self.status.mark, self.status.lag_balance, self.status.counted_at = move.time, 0, 0
+
+    cdef void note_fleet_size(self) noexcept:
+        """After a call. The recent size is forgotten once there have been rows enough for all to report twice."""
+        cdef Status* status = self.status
+        cdef Py_ssize_t n_voters = self.held.count_voters(True)
+        status.fleet_size = max(status.fleet_size, n_voters)
+        if n_voters >= status.recent_fleet or status.n_rows - status.recent_fleet_at > 2 * status.recent_fleet:
+            status.recent_fleet, status.recent_fleet_at = n_voters, status.n_rows
+
+    cdef Py_ssize_t quorum_to_rise(self) noexcept:
+        """Fast devices may have made the others expire. So but for a gap, it takes half of the recent fleet."""
+        if self.held.is_careful() or self.held.n_unopposed[0][AHEAD] < self.held.n_votes[0][AHEAD]:
+            return (self.status.recent_fleet + 1) // 2
+        return 0
 
     cdef Move reconsider(self, bint may_fall) except *:
         """Where the clock goes after a batch. Those who were silent may have expired, or been silent for too long."""
@@ -74,24 +113,17 @@ cdef class Voting:
                 return Move(move.time, RISES if side == AHEAD else FALLS, are_suspects)
         return move
 
-    cdef int side_of(self, Py_ssize_t slot, double time, double clock, bint may_lag) noexcept:
+    cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept:
         """The side that a report puts its object on, or NO_VOTE if it says nothing new."""
-        cdef const Held* entry = self.held.of(slot)
         cdef bint is_stale = self.objects.is_stale(slot, time)
-        if time - clock >= self.held.reach(entry):
+        if time - clock >= self.held.reach():
             return AHEAD
         if clock - time >= self.window:
             # Rows from a time that the clock has run through are a backlog, unless a known object has nothing newer.
             if self.status.steady_since - time < self.window and (is_stale or not self.held.have_ids):
                 return NO_VOTE
             return BEHIND
-        if is_stale:
-            return NO_VOTE
-        # Once may be a slow delivery. Twice in a row, the clock may be ahead by less than a window.
-        if may_lag and clock - time >= self.window / 2 and entry != NULL and entry.kind in (LATE, LAGGING):
-            if time > entry.report.time:
-                return BEHIND
-        return IN_TIME
+        return NO_VOTE if is_stale else IN_TIME
 
     cdef Move vote(self, Batch batch, bint may_rise, bint may_fall) except *:
         may_rise, may_fall = may_rise and self.may_win(batch, AHEAD), may_fall and self.may_win(batch, BEHIND)
@@ -106,12 +138,14 @@ cdef class Voting:
         cdef Py_ssize_t i, slot, n_rows = 0
         cdef Py_ssize_t n_for[2]  # trusted objects, and suspects
         n_for[0], n_for[1] = held.n_votes[0][side], held.n_votes[1][side]
-        if max(batch.latest - clock, clock - batch.earliest) >= self.window / 4:
+        if max(batch.latest - clock, clock - batch.earliest) >= self.held.reach():
             n_rows = batch.size
         for i in range(n_rows):
             slot = batch.slots.ints()[i]
-            if self.side_of(slot, batch.report(i).time, clock, True) == side and held.side(held.of(slot)) != side:
+            if self.side_of(slot, batch.report(i).time, clock) == side and held.side(held.of(slot)) != side:
                 n_for[held.is_suspect(held.of(slot))] += 1
+        if side == AHEAD and n_for[0] + n_for[1] < self.quorum_to_rise():
+            return False
         cdef bint loses_ties = side == BEHIND
         cdef Py_ssize_t n_trusted = held.count_voters(False), n_all = held.count_voters(True)
         if side == BEHIND and n_for[0] + n_for[1] >= 2:
@@ -122,7 +156,19 @@ cdef class Voting:
         return n_for[1] >= 2 and 2 * n_for[1] >= max(n_all + loses_ties, min(self.status.fleet_size, LARGEST_FLEET) + 1)
 
     cdef Move count_ballots(self, Batch batch, bint may_rise, bint may_fall) except *:
-        """Each object votes by its rows in the batch; else by its held report; else, if present, for the clock."""
+        times, sides, are_suspects = self.draw_up_ballots(batch)
+        may_rise = may_rise and np.count_nonzero(sides == AHEAD) >= self.quorum_to_rise()
+        fleet_size = min(self.status.fleet_size, LARGEST_FLEET)
+        result = elect(times, sides, are_suspects.view(bool), self.window, fleet_size, may_rise, may_fall)
+        if result is None:
+            return Move(self.status.clock, RUNS, False)
+        return Move(result[0], RISES if result[0] > self.status.clock else FALLS, result[1])
+
+    cdef tuple draw_up_ballots(self, Batch batch):
+        """Each slot's time, side, and whether it is a suspect.
+
+        Each object votes by its rows in the batch; else by its held report; else, if present, for the clock.
+        """
         cdef Py_ssize_t i, slot, n = self.objects.records.size
         cdef double time, clock = self.status.clock
         cdef const Held* entry
@@ -144,25 +190,21 @@ cdef class Voting:
                 times[slot], sides[slot] = self.objects.at(slot).report.time, AHEAD if clock == -INFINITY else IN_TIME
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            side = AHEAD if clock == -INFINITY else self.side_of(slot, time, clock, True)
+            side = AHEAD if clock == -INFINITY else self.side_of(slot, time, clock)
             if side != NO_VOTE and not (is_in_batch[slot] and time < times[slot]):
                 times[slot], sides[slot], is_in_batch[slot] = time, side, True
                 are_suspects[slot] = side != IN_TIME and self.held.is_suspect(self.held.of(slot))
-        fleet_size = min(self.status.fleet_size, LARGEST_FLEET)
-        result = elect(ballots[0], ballots[1], ballots[2].view(bool), self.window, fleet_size, may_rise, may_fall)
-        if result is None:
-            return Move(clock, RUNS, False)
-        return Move(result[0], RISES if result[0] > clock else FALLS, result[1])
+        return ballots
 
     cdef double follow(self, Batch batch) except? -1:
         """The clock, if there is no vote. A batch may take it on by up to a window beyond its own middle."""
         cdef double clock = self.status.clock, reached = self.reached_by_two(batch, clock), time
         cdef Py_ssize_t i
         cdef bint goes_on = False
-        if reached > clock and batch.latest - clock >= self.window:
+        if reached > clock and batch.latest - clock >= self.held.reach():
             for i in range(batch.size):
                 time = batch.report(i).time
-                goes_on |= time - clock >= self.window > time - reached
+                goes_on |= time - clock >= self.held.reach() and time - reached < self.window
         if not goes_on:
             return reached
         times = batch.times()
@@ -173,18 +215,75 @@ cdef class Voting:
     cdef double reached_by_two(self, Batch batch, double start) noexcept:
         """The latest time that two objects have reached, less than a window after `start`; at least the clock."""
         cdef Py_ssize_t i, slot, leader = self.status.leader
-        cdef double time, latest = self.status.leader_time, reached = self.status.clock
-        cdef bint has_suspects = self.held.entries.size > 0
+        cdef double time, latest = self.status.leader_time, reached = self.status.clock, reach = self.held.reach()
         if leader != NONE:
             leader = self.objects.current(leader)
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            if time <= reached or time - start >= self.window:
-                continue
-            if has_suspects and self.held.reach(self.held.of(slot)) < self.window:
+            if time <= reached or time - start >= reach:
                 continue
             if slot != leader:
                 reached = max(reached, min(latest, time))
             if time > latest:
                 leader, latest = slot, time
         return reached
+
+    # Clocks that are a little fast
+
+    cdef int watch_for_fast_clocks(self, Batch batch, double target) except -1:
+        """Become or stay careful if the rows show such clocks. `target` is where they would take the clock."""
+        cdef Status* status = self.status
+        cdef Py_ssize_t i, slot
+        cdef double time, lead, window = self.window
+        cdef bint was_careful = self.held.is_careful(), have_shown = False, is_long = False, is_known
+        if max(target - batch.earliest, batch.latest - status.clock) < window / 2:
+            status.lag_balance -= batch.size
+        else:
+            for i in range(batch.size):
+                slot, time = batch.slots.ints()[i], batch.report(i).time
+                lead = time - status.clock
+                if -2 * window < lead < 0 and target - time >= window / 2 and not self.objects.is_stale(slot, time):
+                    status.lag_balance += 1
+                elif lead < window:
+                    status.lag_balance -= 1
+                is_long |= lead >= 0 and target - time >= window
+                if was_careful and window / 2 <= lead < 2 * window:  # new objects alone do not keep it careful
+                    is_known = self.held.of(slot) != NULL and self.held.of(slot).kind != EMPTY
+                    have_shown |= is_known or self.objects.at(slot).state >= INACTIVE
+        if is_long and not was_careful:  # the batch would make its own rows late, which a minority must not do
+            have_shown = target - self.reached_by_most(batch) >= window / 2
+        if target - status.mark >= window / 2:
+            have_shown |= status.lag_balance >= LEAST_LAG_BALANCE and not was_careful
+            status.mark = target
+            if not 0 < status.lag_balance < LEAST_LAG_BALANCE:  # in a small fleet it builds up over several marks
+                status.lag_balance = 0
+        if have_shown:
+            status.careful_since = status.clock
+            if not was_careful:
+                status.counted_at = 0
+        return 0
+
+    cdef Move move_with_care(self, Batch batch, double target) except *:
+        """Follow the rows up to a quarter window beyond most objects, and fall if most are half a window behind."""
+        cdef double time, clock = self.status.clock
+        if COUNTS_IN_A_ROUND * (self.status.n_rows - self.status.counted_at) >= self.objects.n_present:
+            time = self.reached_by_most(batch)
+            self.status.counted_at, self.status.ceiling = self.status.n_rows, time + self.window / 4
+            if clock - time >= self.window / 2 and clock - self.status.last_now >= self.window:
+                return Move(time, FALLS, False)
+        return Move(max(clock, min(target, self.status.ceiling)), RUNS, False)
+
+    cdef double reached_by_most(self, Batch batch) except? -1:
+        """Among the objects that are in time, or late by less than another window."""
+        cdef Py_ssize_t slot, n = 0
+        ballots = self.draw_up_ballots(batch)
+        cdef double[::1] times = ballots[0]
+        cdef const int8_t[::1] sides = ballots[1]
+        for slot in range(times.shape[0]):
+            if sides[slot] in (IN_TIME, BEHIND) and self.status.clock - times[slot] < 2 * self.window:
+                times[n] = times[slot]
+                n += 1
+        if n == 0:
+            return self.status.clock
+        ballots[0][:n].partition((n - 1) // 2)
+        return times[(n - 1) // 2]

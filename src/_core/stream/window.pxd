@@ -43,7 +43,7 @@ cdef class Window:
     cdef int run_without_window(self, Batch batch, double now, bint is_given) except -1
     cdef int begin(self) except -1
     cdef int commit(self, schema) except -1
-    cdef int take(self, Batch batch, Move move, bint may_lag) except -1
+    cdef int take(self, Batch batch, Move move) except -1
     cdef int play_passed(self, double time) except -1
     cdef int cross_gap(self, double time, Batch batch) except -1
     cdef int settle(self, bint ends_gap) except -1

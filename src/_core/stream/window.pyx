@@ -20,7 +20,7 @@ from gridclust._core.incremental.engine cimport MOST_AT_ONCE, Engine
 from gridclust._core.incremental.grouping cimport STAYED
 from gridclust._core.stream.admission cimport Admission
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport AHEAD, EARLY, MEMORY, WAITING, Held, HeldReports
+from gridclust._core.stream.held cimport AHEAD, EARLY, MEMORY, REPLACED, WAITING, Held, HeldReports
 from gridclust._core.stream.objects cimport LIVE, Object, Objects
 from gridclust._core.stream.outbox cimport Outbox
 from gridclust._core.stream.spans cimport Spans
@@ -30,6 +30,10 @@ from gridclust._core.stream.windowless cimport WindowlessClock
 from gridclust._core.stream.wording cimport Wording
 
 
+cdef enum:
+    SPARE_SLOTS = 1000  # so few are not worth a new window
+
+
 @cython.final
 cdef class Window:
     def __cinit__(self, settings, route, schema, Outbox outbox not None):
@@ -37,6 +41,7 @@ cdef class Window:
         self.on_sphere, self.in_degrees = route.ball.on_sphere, settings.metric == "geographic"
         self.pole, self.has_times = settings.pole, settings.time_kind is not None
         self.status.clock = self.status.steady_since = self.status.last_now = self.status.leader_time = -INFINITY
+        self.status.mark = self.status.careful_since = self.status.ceiling = -INFINITY
         self.status.leader, self.status.previous_time, self.status.jumped_from = NONE, -INFINITY, INFINITY
         self.committed = self.status
         self.engine = Engine(route)
@@ -86,7 +91,7 @@ cdef class Window:
         cdef Py_ssize_t n_used = self.objects.n_present + self.held.n_in_use + self.tracker.grace.n_members // 8
         if self.status.n_rows - self.loaded_at <= MEMORY:
             n_used += self.n_remembered
-        return self.objects.records.size > 2 * n_used + 1000 and not self.is_in_call
+        return max(self.objects.records.size, self.held.entries.size) > 2 * n_used + SPARE_SLOTS and not self.is_in_call
 
     # Calls
 
@@ -149,14 +154,14 @@ cdef class Window:
         cdef bint may_fall = move.how == RUNS
         if is_given and now > -INFINITY:
             self.status.last_now = now
-        self.take(batch, move, now == -INFINITY)
+        self.take(batch, move)
         while now == -INFINITY and self.held.n_in_use:
             move = self.voting.reconsider(may_fall)
             if move.how == RUNS:
                 break
-            self.take(self.no_rows, move, False)
+            self.take(self.no_rows, move)
             may_fall = False  # from here each move is forward and uses up votes, so this ends
-        self.status.fleet_size = max(self.status.fleet_size, self.held.count_voters(True))
+        self.voting.note_fleet_size()
         return 0
 
     cdef int run_without_window(self, Batch batch, double now, bint is_given) except -1:
@@ -173,8 +178,10 @@ cdef class Window:
 
     # Steps
 
-    cdef int take(self, Batch batch, Move move, bint may_lag) except -1:
+    cdef int take(self, Batch batch, Move move) except -1:
         cdef double old_clock = self.status.clock
+        if move.how != RUNS:
+            self.voting.note_jump(move)
         if move.how == RISES:
             self.admission.keep_left_behind(move.time, batch)
             if self.play_passed(move.time):
@@ -182,7 +189,7 @@ cdef class Window:
         self.cross_gap(move.time, batch)
         if move.how == FALLS or old_clock == -INFINITY < move.time:
             self.tracker.rewind(move.time)
-        self.admission.take(batch, move, old_clock, may_lag)
+        self.admission.take(batch, move, old_clock)
         self.objects.expire(move.time)
         return self.settle(False)
 
@@ -193,13 +200,11 @@ cdef class Window:
         """
         cdef Py_ssize_t index, start = 0, stop = 0
         cdef const Held* entry
-        cdef bint is_near
         cdef list passed = []
         for index in range(self.held.entries.size):
             entry = self.held.at(index)
-            if time - entry.report.time >= self.length and not entry.is_suspect:
-                is_near = entry.report.time - entry.seen < 2 * self.length  # a running clock would have taken it
-                if entry.kind == WAITING or (entry.kind == EARLY and (is_near or self.held.is_unopposed(entry))):
+            if time - entry.report.time >= self.length and entry.kind in (WAITING, EARLY, REPLACED):
+                if not entry.is_suspect and (self.held.is_near(entry) or entry.row >= self.status.unopposed_from[0]):
                     passed.append((entry.report.time, entry.row, index))
         passed.sort()
         while start < len(passed):

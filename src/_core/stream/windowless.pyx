@@ -49,7 +49,7 @@ cdef class WindowlessClock:
         self.first_tolerance, self.admitted = first_tolerance, Heap()
 
     cdef int update(self, Batch batch, double now, bint is_given) except -1:
-        """Store the rows, which have their slots and numbers, and set the clock. `now` is -infinity if there is none."""
+        """Store the rows, which have their slots and numbers, and set the clock. `now` is as in Window.update."""
         cdef Py_ssize_t row, n_behind
         cdef bint is_opposed = False
         self.first_row, self.goes_by_rows = self.status.n_rows - batch.size, now == -INFINITY
@@ -203,7 +203,7 @@ cdef class WindowlessClock:
         cdef const Held* entry = self.held.of(slot)
         if entry == NULL or entry.kind != EARLY or time >= entry.report.time:
             return self.objects.is_stale(slot, time)
-        if entry.series_start - time <= self.tolerance:  # it belongs with the far reports, as when the newest come first
+        if entry.series_start - time <= self.tolerance:  # it goes with the far reports, as if the newest come first
             self.held.open(self.objects.at(slot).held).series_start = min(entry.series_start, time)
             self.held.close(self.objects.at(slot).held)
             return True
@@ -230,7 +230,7 @@ cdef class WindowlessClock:
         return entry
 
     cdef int vote_ahead(self, Batch batch, Py_ssize_t row) except -1:
-        """A series of unopposed far reports *lasts* once it spans the tolerance: all others have been silent so long."""
+        """A series of unopposed far reports *lasts* once it spans the tolerance: the others were silent so long."""
         cdef Py_ssize_t index = self.held.index_for(batch.slots.ints()[row])
         cdef Held old = self.held.at(index)[0]
         cdef Held* entry = self.open_vote(batch, row, EARLY)
@@ -310,7 +310,7 @@ cdef class WindowlessClock:
         return 0
 
     cdef double rise(self, votes, Py_ssize_t n_voters, row_times) except? -1:
-        """Trust the time that half of the voters have reached, and all that it leads to. Returns the latest of those."""
+        """Trust the time that half of the voters have reached, and all that it leads to. Returns the new limit."""
         cdef Py_ssize_t index, place = len(votes) - max(2, (n_voters + 1) // 2)
         cdef double time = np.partition(votes, place)[place]
         ahead = [index for index in range(self.held.entries.size) if self.held.at(index).kind in (EARLY, WAITING)]

@@ -36,14 +36,22 @@ def elect(
 
 
 def _rise(times: Floats, median: float, window: float) -> float:
-    """If most agree with the median, the clock stays within a window of it. If not, it goes on until the first gap."""
+    """If most agree with the median, the clock stays within a window of it. If not, it goes on until the first gap.
+
+    But if most lie within half a window, the few that are later do not make any of those late.
+    """
     later = times[times >= median]
     if 2 * np.count_nonzero(np.abs(times - median) <= window / 2) > len(times):
         n_taken = np.count_nonzero(later - median < window)
     else:
         n_taken = 1 + np.argmax(np.diff(later, append=np.inf) >= window)
     taken = times[: len(times) - len(later) + n_taken]
-    return _second_latest(taken[median - taken < window])
+    time, most = _second_latest(taken[median - taken < window]), len(times) // 2 + 1
+    firsts = times[: len(times) - most + 1]
+    close = firsts[times[most - 1 :] - firsts < window / 2]
+    if len(close) and median - close[0] < window <= time - close[0]:
+        return float(median)
+    return time
 
 
 def _second_latest(times: Floats) -> float:

@@ -19,10 +19,19 @@ from .settings import Parameters, Schema, Settings, choose_route
 
 SKIPPED = ("stale", "late", "invalid", "early")
 # In the order of src/_core/stream/held.pxd:
-HELD_KINDS = np.array(["suspect", "waiting", "early", "late", "stale", "left behind", "lagging"])
+HELD_KINDS = np.array(["suspect", "waiting", "early", "late", "stale", "left behind", "lagging", "replaced"])
 HELD_COLUMNS = ("row", "n_rows", "seen", "since", "series_start", "n_series", "votes", "is_active", "is_suspect")
 CLOCK = ("clock", "steady_since", "last_now", "n_rows", "fleet_size", "unopposed_from")
-# What the clock learns if there is no window, as at the start. A stored stream may lack it.
+# What the clock learns, with a window and without, as at the start. A stored stream may lack it.
+WINDOWED = {
+    "mark": -math.inf,
+    "lag_balance": 0,
+    "careful_since": -math.inf,
+    "ceiling": -math.inf,
+    "counted_at": 0,
+    "recent_fleet": 0,
+    "recent_fleet_at": 0,
+}
 WINDOWLESS = {
     "intervals": [0.0] * 15,
     "n_intervals": 0,
@@ -62,8 +71,8 @@ def save_window(window: Window | None) -> dict[str, Any]:
     state["skipped"] = {reason: numbers[f"n_{reason}"] for reason in SKIPPED}
     state["next_id"], state["next_label"] = numbers["n_unnamed"], numbers["next_id"]
     state["clock"].update({name: numbers[name] for name in CLOCK})
-    if window.settings.window == math.inf:
-        state["clock"].update({name: numbers[name] for name in WINDOWLESS})
+    learnt = WINDOWLESS if window.settings.window == math.inf else WINDOWED
+    state["clock"].update({name: numbers[name] for name in learnt})
     if window.schema.id_kind is None:
         return state
     if len(leader):
@@ -93,7 +102,7 @@ def load_window(
     schema, clock = Schema(**state["schema"]), state["clock"]
     settings = settings or Settings.of(parameters, schema)
     window = Window(settings, choose_route(parameters, settings.n_columns), schema, outbox)
-    status = {**WINDOWLESS, "support": clock["n_rows"], **clock}
+    status = {**WINDOWED, **WINDOWLESS, "support": clock["n_rows"], **clock}
     status |= {"leader": -1, "n_unnamed": state["next_id"], "next_id": state["next_label"]}
     status.update({f"n_{reason}": count for reason, count in state["skipped"].items()})
     objects, clusters = state["objects"], state["clusters"]
@@ -116,6 +125,9 @@ def load_window(
             entries["kind"][held["kind"] == kind] = number
         for name in HELD_COLUMNS:
             entries[name] = held[name]
+        if settings.window < math.inf:  # these are copies of stored reports, which only a stream without one needs
+            is_copy = held["kind"] == "lagging"
+            entries["kind"][is_copy] = entries["votes"][is_copy] = 0
         tables.load_held(window, held["id"], entries)
     tables.finish_loading(window, clock["leader"])
     return window
