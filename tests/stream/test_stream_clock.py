@@ -166,6 +166,12 @@ def test_a_clock_that_starts_by_a_vote_is_the_time_that_two_have_reached():
     assert stream.clock == 2
 
 
+def test_fast_devices_that_are_most_of_a_cluster_do_not_cost_the_rest_their_reports():
+    stream = ClusterStream(1, 1, 30)
+    stream.update([[9, 9]] * 5 + [SPOT] * 3, range(8), [5, 5, 5, 5, 5, 0, 33, 33])
+    assert (stream.clock, stream.labels([5, 6, 7]).tolist(), skipped(stream)) == (5, [1, -1, -1], {})
+
+
 def test_one_slow_report_does_not_cost_a_crowd_that_is_ahead_of_now():
     stream = ClusterStream(1, 3, 30)
     send(stream, range(10), 102, singly=False, now=100)

@@ -359,7 +359,7 @@ class NaiveWindow:
         too_old, too_new = set(), set()
         for cluster in self.find_clusters(self.live):
             newer = [report for report in cluster if any(report.time - other.time > self.window for other in cluster)]
-            if 2 * len(newer) > len(cluster):
+            if 2 * len(newer) > len(cluster) and self.clock - self.last_now < self.window:
                 too_old |= {old.name for old in cluster if all(new.time - old.time > self.window for new in newer)}
             else:
                 too_new |= {report.name for report in newer}

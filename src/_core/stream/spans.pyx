@@ -7,7 +7,7 @@ All live reports are less than a window behind the clock, so only one that is ah
 
 Invariant, between steps: no group holds such a pair. If a move has made one, b is held back until the clock reaches it.
 If b came in this step, its object goes back to its earlier report; otherwise, or if it has none, the object leaves.
-But if most of the group are like b, it is a that leaves.
+But if `now` sets the clock, it may run behind all devices; then, if most of the group are like b, it is a that leaves.
 """
 
 cimport cython
@@ -69,7 +69,8 @@ cdef class Spans:
                 too_new.add(slot)
         if not too_new:
             return 0
-        self.expire_outnumbered(too_new, slots)
+        if self.status.clock - self.status.last_now < objects.window:
+            self.expire_outnumbered(too_new, slots)
         cdef Replaced* replaced = <Replaced*>self.replaced.data
         cdef HashTable first_replaced = HashTable()
         for i in range(self.replaced.size):
