@@ -14,6 +14,9 @@ from gridclust._core.stream.window cimport Window
 cdef enum:
     MOST_ROWS = 1 << 22  # the batch's room is kept for the next call
 
+# A call whose times span more may be a table that wants `replay`, so the general reader checks it.
+MANY_WINDOWS = 4
+
 
 @cython.final
 cdef class Shortcut:
@@ -24,6 +27,7 @@ cdef class Shortcut:
     cdef Py_ssize_t n_columns
     cdef bint has_ids, has_texts, has_times, has_numbers_for_times
     cdef int64_t lowest_id
+    cdef double longest_span
 
     def __cinit__(self, Window window not None, read_time):
         """It holds while the window keeps its schema. `read_time` gives floats, or None."""
@@ -32,6 +36,7 @@ cdef class Shortcut:
         self.n_columns, self.lowest_id = schema.n_columns or 0, INT64_MIN if schema.has_negative_ids else 0
         self.has_ids, self.has_texts, self.has_times = settings.has_ids, settings.has_texts, window.has_times
         self.has_numbers_for_times = self.has_times and settings.show_time is None
+        self.longest_span = MANY_WINDOWS * window.length
 
     def update(self, positions, ids, time, active, now):
         """Make the call and return True, or change nothing and return False."""
@@ -58,7 +63,7 @@ cdef class Shortcut:
             return False
         if not self.has_times:
             batch.read_times(0.0)
-        if batch.latest - batch.earliest > 4 * window.length:
+        if batch.latest - batch.earliest > self.longest_span:
             return False
         batch.active.fill(batch.size if active is False else 0, 0)
         window.begin()

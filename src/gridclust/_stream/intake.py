@@ -107,12 +107,11 @@ def check_still_fits(schema: Schema, table: Schema) -> Schema:
     """A replay is read first and played later, and other calls may come between. Returns the schema for both."""
     if schema.id_kind is None and schema.time_kind in (None, table.time_kind):
         return table
-    kinds = {schema.id_kind, table.id_kind}
     has_negative_ids = schema.has_negative_ids or table.has_negative_ids
-    ids_fit = len(kinds) == 1 or (kinds == {INTEGERS, UNSIGNED} and not has_negative_ids)
-    if not ids_fit or (schema.n_columns, schema.time_kind) != (table.n_columns, table.time_kind):
+    id_kind = _common_id_kind(schema.id_kind, table.id_kind, has_negative_ids)
+    if id_kind is None or (schema.n_columns, schema.time_kind) != (table.n_columns, table.time_kind):
         raise ValueError("The stream has taken other kinds of ids, times or positions since replay was called.")
-    return table._replace(id_kind=UNSIGNED if UNSIGNED in kinds else table.id_kind, has_negative_ids=has_negative_ids)
+    return table._replace(id_kind=id_kind, has_negative_ids=has_negative_ids)
 
 
 def read_known_ids(schema: Schema, ids: Any) -> tuple[Any, Any]:
@@ -135,8 +134,16 @@ def _is_from_numpy(time: Any) -> bool:
 def _check_id_kind(schema: Schema, kind: str | None, names: Any) -> tuple[str | None, bool]:
     known = schema.id_kind or kind
     has_negative_ids = schema.has_negative_ids or (kind == INTEGERS and bool(names.min() < 0))
-    if kind == known:
-        return kind, has_negative_ids
-    if {kind, known} == {INTEGERS, UNSIGNED} and not has_negative_ids:
-        return UNSIGNED, False
-    raise ValueError(f"The stream has had {known}, and cannot take {kind}.")
+    common = _common_id_kind(known, kind, has_negative_ids)
+    if common is None:
+        raise ValueError(f"The stream has had {known}, and cannot take {kind}.")
+    return common, has_negative_ids
+
+
+def _common_id_kind(first: str | None, second: str | None, has_negative_ids: bool) -> str | None:
+    """The kind that holds the ids of both, or None. Integers go with unsigned ones unless one is negative."""
+    if first == second:
+        return first
+    if {first, second} == {INTEGERS, UNSIGNED} and not has_negative_ids:
+        return UNSIGNED
+    return None

@@ -12,6 +12,7 @@ import numpy as np
 from .._base.storage import open_saved, stamp
 from .._base.types import Array
 from .._core.stream import tables
+from .._core.stream.shortcut import MANY_WINDOWS
 from .._core.stream.window import Window
 from .._geometry.metrics import SPATIAL_METRICS
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
@@ -27,7 +28,8 @@ from .settings import Parameters, Settings
 
 T = TypeVar("T")
 
-MANY_WINDOWS = 4  # as in src/_core/stream/shortcut.pyx
+# A call that spans many windows warns if it has this many rows, and less than this share are near their median time.
+ROWS_TO_WARN_AT_FIRST, ROWS_TO_WARN, SHARE_THAT_AGREES = 3, 50, 0.4
 
 
 class ClusterStream:
@@ -198,12 +200,12 @@ class ClusterStream:
     def _warn_if_long(self, call: Call) -> None:
         """Wrong clocks also spread the times of a batch. But most of those agree, unless the batch is small."""
         times = call.reports.times
-        if self.window is None or len(times) < (3 if self.clock is None else 50):
+        if self.window is None or len(times) < (ROWS_TO_WARN_AT_FIRST if self.clock is None else ROWS_TO_WARN):
             return
         window = Settings.of(self._keeper.parameters, call.schema).window
         if times.max() - times.min() > MANY_WINDOWS * window:
             median = np.partition(times, len(times) // 2)[len(times) // 2]
-            if np.count_nonzero(np.abs(times - median) < window) < 0.4 * len(times):
+            if np.count_nonzero(np.abs(times - median) < window) < SHARE_THAT_AGREES * len(times):
                 message = "These reports span many windows, so most are skipped as late. To play a table, use replay()."
                 warnings.warn(message, stacklevel=5)
 
