@@ -109,6 +109,7 @@ cdef class Admission:
             self.status.n_stale += 1
         else:
             self.status.n_late += 1
+        # It is not kept if its object has a newer report from this step, a report ahead, or a newer late one.
         if is_stale and (not votes or self.objects.at(slot).before != UNCHANGED):
             return 0
         if entry != NULL and entry.kind != EMPTY:

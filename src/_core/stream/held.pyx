@@ -85,6 +85,7 @@ cdef class HeldReports:
             n_replaced = entry.n_rows
         entry = self.open(index)
         cdef int side = AHEAD if kind == EARLY else BEHIND
+        # The report continues a series if it is on the same side, no older, and nothing has opposed the last.
         # Without ids, a series is one of rows that come one after another.
         cdef const Held* previous = entry if self.have_ids or self.latest == NONE else self.at(self.latest)
         if (
@@ -95,6 +96,7 @@ cdef class HeldReports:
             entry.n_series = previous.n_series + (report.time > previous.report.time)
         else:
             entry.series_start, entry.n_series = report.time, 1
+        # A jump of the clock does not count toward the window that makes a suspect.
         if self.side(entry) != side:
             entry.since = clock
         entry.is_suspect |= votes and clock - max(entry.since, self.status.steady_since) >= self.window

@@ -21,6 +21,10 @@ from gridclust._core.incremental.grouping cimport EXPIRED, REMOVED
 
 cdef enum:
     FEW_NAMES = 32  # up to here, sorting a list beats a call to NumPy
+    # Expiry by the heap or by a scan; see the tables small_moves and large_window:
+    CHANGES_THAT_KEEP_THE_HEAP = 4  # however few the objects
+    STEPS_BEFORE_A_SCAN = 64
+    SPARE_HEAP_ENTRIES = 64  # a heap is dropped at this many more than two for each slot
 
 
 @cython.final
@@ -197,11 +201,13 @@ cdef class Objects:
 
     cdef int expire(self, double clock) except -1:
         cdef Py_ssize_t slot, n_steps = 0
+        cdef bint is_bloated
         if self.expiries is not None:
-            if self.is_large(self.changed.size - 4) or self.expiries.entries.size > 2 * self.records.size + 64:
+            is_bloated = self.expiries.entries.size > 2 * self.records.size + SPARE_HEAP_ENTRIES
+            if is_bloated or self.is_large(self.changed.size - CHANGES_THAT_KEEP_THE_HEAP):
                 self.oldest, self.expiries = self.earliest(), None
         while clock - self.earliest() >= self.window:
-            if self.is_large(self.changed.size + 2 * n_steps - 64):
+            if self.is_large(self.changed.size + 2 * n_steps - STEPS_BEFORE_A_SCAN):
                 return self.expire_by_scan(clock, NULL)
             self.need_heap()
             if clock - self.earliest() < self.window:

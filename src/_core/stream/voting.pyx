@@ -30,7 +30,7 @@ from gridclust._core.stream.objects cimport INACTIVE
 from gridclust._core.stream.status cimport Status
 
 
-cdef enum:
+cdef enum:  # These define the rule of docs/streams.md, and are no matter of speed, but for the last.
     LARGEST_FLEET = 64  # suspects must be most of the fleet at its largest, or of this many
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
     LEAST_LAG_BALANCE = 4  # fewer may be slow deliveries in a sparse feed
@@ -99,8 +99,11 @@ cdef class Voting:
         if move.how != RUNS:
             return move
         may_fall &= self.status.clock - self.status.last_now >= self.window
+        # Two unopposed votes, one of them lasting (held.pyx), win by themselves. Trusted objects come first.
         for are_suspects in range(2):
-            for side in range(AHEAD, BEHIND + may_fall):
+            for side in range(AHEAD, BEHIND + 1):
+                if side == BEHIND and not may_fall:
+                    continue
                 if held.n_lasting[are_suspects][side] == 0 or held.n_unopposed[are_suspects][side] < 2:
                     continue
                 times = []
@@ -135,17 +138,17 @@ cdef class Voting:
         """False if the side has too few votes, even if no row of the batch is a new vote against it."""
         cdef HeldReports held = self.held
         cdef double clock = self.status.clock
-        cdef Py_ssize_t i, slot, n_rows = 0
+        cdef Py_ssize_t i, slot
         cdef Py_ssize_t n_for[2]  # trusted objects, and suspects
         n_for[0], n_for[1] = held.n_votes[0][side], held.n_votes[1][side]
-        if max(batch.latest - clock, clock - batch.earliest) >= self.held.reach():
-            n_rows = batch.size
-        for i in range(n_rows):
-            slot = batch.slots.ints()[i]
-            if self.side_of(slot, batch.report(i).time, clock) == side and held.side(held.of(slot)) != side:
-                n_for[held.is_suspect(held.of(slot))] += 1
+        if max(batch.latest - clock, clock - batch.earliest) >= held.reach():
+            for i in range(batch.size):
+                slot = batch.slots.ints()[i]
+                if self.side_of(slot, batch.report(i).time, clock) == side and held.side(held.of(slot)) != side:
+                    n_for[held.is_suspect(held.of(slot))] += 1
         if side == AHEAD and n_for[0] + n_for[1] < self.quorum_to_rise():
             return False
+        # The rest are the two counts of gridclust._stream.election: of the trusted objects, and then of all.
         cdef bint loses_ties = side == BEHIND
         cdef Py_ssize_t n_trusted = held.count_voters(False), n_all = held.count_voters(True)
         if side == BEHIND and n_for[0] + n_for[1] >= 2:
@@ -236,6 +239,8 @@ cdef class Voting:
         cdef Py_ssize_t i, slot
         cdef double time, lead, window = self.window
         cdef bint was_careful = self.held.is_careful(), have_shown = False, is_long = False, is_known
+        # A row lags if the clock had passed it and will be half a window beyond it. One that is two windows behind or
+        # a window ahead says nothing of such clocks, and is left to the vote.
         if max(target - batch.earliest, batch.latest - status.clock) < window / 2:
             status.lag_balance -= batch.size
         else:

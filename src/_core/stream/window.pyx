@@ -2,6 +2,8 @@
 
     rows → the clock (voting) → objects (admission) → groups (engine, spans) → ids and events (tracker)
 
+If there are times but no window, windowless.pyx takes the place of voting and admission.
+
 A call is one such *step*, or several if it crosses a gap. It is all or nothing. What lasts between calls is in four
 vectors with journals, the clusters in their grace, and the Status; everything else is a cache of those. The call's last
 act is `commit`, which cannot fail halfway. If it raises before that, `is_in_call` stays set, and the owner must call

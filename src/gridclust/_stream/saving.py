@@ -102,6 +102,7 @@ def load_window(
     schema, clock = Schema(**state["schema"]), state["clock"]
     settings = settings or Settings.of(parameters, schema)
     window = Window(settings, choose_route(parameters, settings.n_columns), schema, outbox)
+    # A stream stored without `support` has had that of all its rows.
     status = {**WINDOWED, **WINDOWLESS, "support": clock["n_rows"], **clock}
     status |= {"leader": -1, "n_unnamed": state["next_id"], "next_id": state["next_label"]}
     status.update({f"n_{reason}": count for reason, count in state["skipped"].items()})
