@@ -100,6 +100,12 @@ def test_a_whole_fleet_that_is_wrong_for_a_while(singly):
     assert not {"late", "stale"} & set(skipped(stream))
 
 
+def test_a_row_that_is_late_between_two_wrong_starts_is_taken():
+    stream = ClusterStream(1, 1, 30)
+    send(stream, range(11), [56, 0, 0, 112, 0, 112, 0, 0, 0, 0, 0])
+    assert (stream.clock, sorted(stream.snapshot()["id"]), skipped(stream)) == (0, [1, 2, 4, 6, 7, 8, 9, 10], {})
+
+
 def test_a_tie_does_not_cost_a_vote_in_each_call(monkeypatch):
     stream, offsets = ClusterStream(1, 3, 30), -YEAR * (np.arange(10) >= 5)
     send(stream, range(10), 0)
@@ -340,6 +346,7 @@ def follow_the_oracle(seed, window):
             offsets = wrong_offsets(rng, n, rng.choice([0, 0.2, 0.4, 0.9]), least=rng.choice([5, 60]))
             offsets = np.round(offsets % 70 - 20) * (offsets != 0) if rng.random() < 0.3 else offsets
             size, pace = rng.choice([1, 1, 3, n]), rng.choice([1, 3, 12])
+            share_with_now = 0.5 if call == 120 else 0.04
         if call % 20 == 0:
             fleet = rng.permutation(n)[: rng.choice([2, n, n])]
         time += int(rng.integers(0, pace + 1)) + int(rng.choice([0, 25, 500], p=[0.96, 0.02, 0.02]))
@@ -347,7 +354,7 @@ def follow_the_oracle(seed, window):
         times = (time + offsets[devices] - rng.choice([0, 0, 0, 0, 2, 12, 30], size)).tolist()
         names = devices.tolist() if has_ids else list(range(n_rows, n_rows + size))
         places = [[3.0 * name, 0.0] if name % 2 else SPOT for name in names]
-        active, now = (rng.random(size) < 0.95).tolist(), time if rng.random() < 0.04 else None
+        active, now = (rng.random(size) < 0.95).tolist(), time if rng.random() < share_with_now else None
         if has_ids and rng.random() < 0.02:
             expected.remove(names)
             assert stream.remove(names) == twin.remove(names)

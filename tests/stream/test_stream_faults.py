@@ -15,9 +15,9 @@ RNG = np.random.default_rng(0)
 PLACES, MOVED = RNG.random((2, 120, 2)) * 9
 
 
-def started(grace, texts=False, method="exact"):
+def started(grace, texts=False, method="exact", window=30):
     """Announced clusters, young ones, some in their grace, held reports, and a live grid."""
-    stream = ClusterStream(1, 3, 30, min_duration=4 if grace else 0, grace=grace, method=method)
+    stream = ClusterStream(1, 3, window, min_duration=4 if grace else 0, grace=grace, method=method)
     names = np.arange(120).astype(str if texts else int)
     stream.update(PLACES[:80], names[:80], 0)
     stream.update(PLACES[:60], names[:60], 5)
@@ -51,15 +51,15 @@ def describe(stream, ids):
     return waiting, state, later, len(stream)
 
 
-def check_trials(inject, name, grace, texts=False, method="exact", **options):
+def check_trials(inject, name, grace, texts=False, method="exact", window=30, **options):
     ids = ROWS.astype(str) if texts else ROWS
-    before, done = describe(started(grace, texts, method), ids), started(grace, texts, method)
+    before, done = describe(started(grace, texts, method, window), ids), started(grace, texts, method, window)
     events = CALLS[name](done, ids)
     _, *after = describe(done, ids)
     assert name == "query" or (after != list(before[1:]) and (events or grace))
     outcomes = set()
     for number, trial in enumerate(
-        inject(lambda: started(grace, texts, method), lambda s: CALLS[name](s, ids), **options)
+        inject(lambda: started(grace, texts, method, window), lambda s: CALLS[name](s, ids), **options)
     ):
         waiting, *found = faults.in_another_thread(describe, trial.subject, ids[: 119 + number % 2])
         is_undone = trial.result is None and (waiting, *found) == before
@@ -90,6 +90,15 @@ def fail_by_counts():
 
 def test_each_allocation_fails_by_counts():
     faults.in_a_subprocess(fail_by_counts)
+
+
+def fail_without_a_window():
+    check_trials(faults.at_each_allocation, "gap", 10, window=None)
+
+
+def test_without_a_window():
+    check_trials(faults.at_each_line, "gap", 10, window=None)
+    faults.in_a_subprocess(fail_without_a_window)
 
 
 def check_first_call(inject):

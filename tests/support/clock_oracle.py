@@ -259,7 +259,7 @@ class NaiveWindow:
             if held.report.name not in self.objects or held.report.time > self.objects[held.report.name].time:
                 self.store(held.report)
 
-    def sort_held(self, how, with_suspects, first_kept):
+    def sort_held(self, how, with_suspects, first_kept, was_young):
         """After a jump. Returns those to admit."""
         admitted = []
         for name, held in list(self.held.items()):
@@ -271,8 +271,9 @@ class NaiveWindow:
         for name in [name for name in self.held if name not in admitted]:
             held = self.held[name]
             lead = held.report.time - self.clock
-            is_new = held.kind == "left behind" and held.report.row >= self.call_rows.stop
-            if how != "falls" and not is_new and (lead < self.reach or held.report.row < first_kept):
+            is_kept = held.kind == "left behind" and held.report.row >= self.call_rows.stop
+            is_kept |= was_young and held.kind == "late" and self.has_ids and name not in self.suspects
+            if how != "falls" and not is_kept and (lead < self.reach or held.report.row < first_kept):
                 self.drop(name)
                 continue
             if lead > 0 and held.kind not in ("early", "replaced"):
@@ -420,7 +421,7 @@ class NaiveWindow:
             self.settle()
 
     def take(self, rows, time, how, with_suspects):
-        old_clock = self.clock
+        old_clock, was_young = self.clock, how == "rises" and self.clock - self.steady_since < self.window
         if how != "runs":
             if self.is_careful or (how == "falls" and self.has_ids and old_clock - time < 16 * self.window):
                 self.careful_since = time
@@ -449,7 +450,7 @@ class NaiveWindow:
         others = [report for report in rows if time == -math.inf or report.time - time < self.reach]
         if how != "runs":
             keeps_none = how == "leaps" or any(time - report.time < self.window for report in others)
-            self.admit(self.sort_held(how, with_suspects, self.call_rows.start if keeps_none else 0))
+            self.admit(self.sort_held(how, with_suspects, self.call_rows.start if keeps_none else 0, was_young))
         for report in early:
             self.take_early(report)
         if how == "runs":

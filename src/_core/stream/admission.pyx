@@ -16,7 +16,7 @@ from gridclust._core.stream.batch cimport Batch, Report
 from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, LATE, LEFT_BEHIND, REPLACED, STALE, WAITING, Held
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
 from gridclust._core.stream.spans cimport Spans
-from gridclust._core.stream.voting cimport FALLS, LEAPS, RUNS, Move, Voting
+from gridclust._core.stream.voting cimport FALLS, LEAPS, RISES, RUNS, Move, Voting
 
 
 @cython.final
@@ -34,13 +34,14 @@ cdef class Admission:
             self.held.release_due(self.admitted)
             self.admit_held()
             return self.take_rows(batch, old_clock)
+        cdef bint was_young = move.how == RISES and old_clock - self.status.steady_since < self.window
         if move.how == FALLS:
             self.status.steady_since, self.status.fleet_size = min(self.status.steady_since, move.time), 0
         else:
             self.status.steady_since = move.time
         if move.how == FALLS or old_clock == -INFINITY:
             self.withdraw_ahead(move.how == FALLS)
-        self.sort_held(move, move.how == LEAPS or self.has_rows_in_time(batch))
+        self.sort_held(move, move.how == LEAPS or self.has_rows_in_time(batch), was_young)
         self.admit_held()
         self.hold_early_rows(batch)
         return self.take_rows(batch, min(old_clock, move.time))
@@ -216,17 +217,18 @@ cdef class Admission:
             self.objects.leave(slot, EXPIRED)
         return 0
 
-    cdef int sort_held(self, Move move, bint keeps_none) except -1:
+    cdef int sort_held(self, Move move, bint keeps_none, bint was_young) except -1:
         """After a jump, each held report is admitted, dropped, or waits anew.
 
-        One that is still ahead after a jump forward is kept only if it came after all that the clock has gone to.
+        One that is still ahead after a jump forward is kept only if it came after all that the clock has gone to. A
+        clock that `was_young` may be rising by accident (see keep_left_behind), so late reports are kept too.
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t index
         cdef int64_t first_kept = self.first_row if keeps_none else 0
         cdef Held* entry
         cdef double lead
-        cdef bint is_believed, is_new
+        cdef bint is_believed, is_kept
         others = []
         for index in range(held.entries.size):
             entry = held.at(index)
@@ -243,8 +245,9 @@ cdef class Admission:
         for index in others:
             entry = held.at(index)
             lead = entry.report.time - move.time
-            is_new = entry.kind == LEFT_BEHIND and entry.row >= self.end_row
-            if move.how != FALLS and not is_new and (lead < held.reach() or entry.row < first_kept):
+            is_kept = entry.kind == LEFT_BEHIND and entry.row >= self.end_row
+            is_kept |= was_young and entry.kind == LATE and self.held.have_ids and not entry.is_suspect
+            if move.how != FALLS and not is_kept and (lead < held.reach() or entry.row < first_kept):
                 held.drop(index)
                 continue
             if lead > 0 and entry.kind not in (EARLY, REPLACED):  # the clock has fallen past it
