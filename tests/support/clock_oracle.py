@@ -271,8 +271,8 @@ class NaiveWindow:
         for name in [name for name in self.held if name not in admitted]:
             held = self.held[name]
             lead = held.report.time - self.clock
-            is_kept = held.kind == "left behind" and held.report.row >= self.call_rows.stop
-            is_kept |= was_young and held.kind == "late" and self.has_ids and name not in self.suspects
+            is_kept = was_young and self.has_ids and held.kind in ("late", "left behind") and name not in self.suspects
+            is_kept &= self.call_rows.start - held.report.row <= 64
             if how != "falls" and not is_kept and (lead < self.reach or held.report.row < first_kept):
                 self.drop(name)
                 continue

@@ -19,6 +19,10 @@ from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.voting cimport FALLS, LEAPS, RISES, RUNS, Move, Voting
 
 
+cdef enum:
+    ROWS_OF_A_START = 64  # after so many, the wrong clocks are hardly ever most of those heard
+
+
 @cython.final
 cdef class Admission:
     def __cinit__(self, Voting voting, Spans spans):
@@ -221,7 +225,7 @@ cdef class Admission:
         """After a jump, each held report is admitted, dropped, or waits anew.
 
         One that is still ahead after a jump forward is kept only if it came after all that the clock has gone to. A
-        clock that `was_young` may be rising by accident (see keep_left_behind), so late reports are kept too.
+        clock that `was_young` may be rising by accident (see keep_left_behind), so recent reports behind it stay.
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t index
@@ -245,8 +249,8 @@ cdef class Admission:
         for index in others:
             entry = held.at(index)
             lead = entry.report.time - move.time
-            is_kept = entry.kind == LEFT_BEHIND and entry.row >= self.end_row
-            is_kept |= was_young and entry.kind == LATE and self.held.have_ids and not entry.is_suspect
+            is_kept = was_young and held.have_ids and entry.kind in (LATE, LEFT_BEHIND) and not entry.is_suspect
+            is_kept &= self.first_row - entry.row <= ROWS_OF_A_START
             if move.how != FALLS and not is_kept and (lead < held.reach() or entry.row < first_kept):
                 held.drop(index)
                 continue

@@ -42,6 +42,20 @@ cdef enum:  # These define the rule of docs/streams.md, and are no matter of spe
     LONGEST_BACKFILL = 10000  # in tolerances. Stale rows from further back in a gap say that the gap was not real.
 
 
+cdef object sorted_after(const double[::1] times, double start):
+    """A loop, since `times[times > start]` was seen to give a wrong result, and no error, if an allocation fails."""
+    cdef Py_ssize_t i, n = 0
+    array = np.empty(times.shape[0])
+    cdef double[::1] later = array
+    for i in range(times.shape[0]):
+        if times[i] > start:
+            later[n] = times[i]
+            n += 1
+    array = array[:n]
+    array.sort()
+    return array
+
+
 @cython.final
 cdef class WindowlessClock:
     def __cinit__(self, HeldReports held, double first_tolerance):
@@ -145,7 +159,7 @@ cdef class WindowlessClock:
 
     cdef double walk(self, double start, times) except? -1:
         """The latest time that steps of at most the tolerance lead to."""
-        cdef const double[::1] later = np.sort(times[times > start])
+        cdef const double[::1] later = sorted_after(times, start)
         cdef Py_ssize_t i
         for i in range(later.shape[0]):
             if later[i] - start > self.tolerance:
@@ -285,7 +299,7 @@ cdef class WindowlessClock:
             slot = batch.slots.ints()[i]
             n_voters += self.objects.at(slot).state < INACTIVE and not is_counted[slot]
             latest[slot], is_counted[slot] = max(latest[slot], batch.report(i).time), True
-        votes = ballots[ballots > limit]
+        votes = sorted_after(ballots, limit)
         if len(votes) < 2 or 2 * len(votes) < n_voters:
             return limit
         return self.rise(votes, n_voters, batch.times())
@@ -305,14 +319,14 @@ cdef class WindowlessClock:
                 if entry.report.time > self.front() and not self.is_suspect(entry):
                     votes.append(entry.report.time)
         if len(votes) >= 2:
-            self.rise(np.array(votes), len(votes), np.empty(0))
+            self.rise(sorted(votes), len(votes), np.empty(0))
             self.status.lasting_until = 0
         return 0
 
     cdef double rise(self, votes, Py_ssize_t n_voters, row_times) except? -1:
-        """Trust the time that half of the voters have reached, and all that it leads to. Returns the new limit."""
+        """Trust the time that half have reached, by the sorted votes, and all it leads to. Returns the new limit."""
         cdef Py_ssize_t index, place = len(votes) - max(2, (n_voters + 1) // 2)
-        cdef double time = np.partition(votes, place)[place]
+        cdef double time = votes[place]
         ahead = [index for index in range(self.held.entries.size) if self.held.at(index).kind in (EARLY, WAITING)]
         cdef double limit = self.walk(time, np.append(row_times, [self.held.at(index).report.time for index in ahead]))
         self.note_jump(time, len(votes))
