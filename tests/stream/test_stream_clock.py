@@ -106,6 +106,15 @@ def test_a_row_that_is_late_between_two_wrong_starts_is_taken():
     assert (stream.clock, sorted(stream.snapshot()["id"]), skipped(stream)) == (0, [1, 2, 4, 6, 7, 8, 9, 10], {})
 
 
+def test_a_careful_clock_starts_afresh_after_a_long_gap():
+    stream, offsets = ClusterStream(1, 3, 30), 25 * (np.arange(50) >= 40)
+    for time in range(0, 100, 10):
+        send(stream, range(50), time + offsets)
+    assert len(stream) == 40
+    send(stream, range(50), 5000, singly=False) + send(stream, range(2), 5020)
+    assert stream.clock == 5020
+
+
 def test_a_tie_does_not_cost_a_vote_in_each_call(monkeypatch):
     stream, offsets = ClusterStream(1, 3, 30), -YEAR * (np.arange(10) >= 5)
     send(stream, range(10), 0)

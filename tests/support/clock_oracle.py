@@ -272,7 +272,8 @@ class NaiveWindow:
             held = self.held[name]
             lead = held.report.time - self.clock
             is_kept = was_young and self.has_ids and held.kind in ("late", "left behind") and name not in self.suspects
-            is_kept &= self.call_rows.start - held.report.row <= 64
+            is_kept &= self.call_rows.start <= 64
+            is_kept |= held.kind == "left behind" and held.report.row >= self.call_rows.stop
             if how != "falls" and not is_kept and (lead < self.reach or held.report.row < first_kept):
                 self.drop(name)
                 continue
@@ -423,8 +424,12 @@ class NaiveWindow:
     def take(self, rows, time, how, with_suspects):
         old_clock, was_young = self.clock, how == "rises" and self.clock - self.steady_since < self.window
         if how != "runs":
-            if self.is_careful or (how == "falls" and self.has_ids and old_clock - time < 16 * self.window):
+            if abs(time - old_clock) >= 16 * self.window:
+                self.careful_since = -math.inf
+            elif self.is_careful or (how == "falls" and self.has_ids):
                 self.careful_since = time
+            if how == "falls" and old_clock - time >= 16 * self.window:
+                self.recent_fleet = 0
             self.mark, self.lag_balance, self.counted_at = time, 0, 0
         self.moves[how] += 1
         if how == "rises":
@@ -483,6 +488,7 @@ class NaiveWindow:
             may_fall = False
         n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
         self.fleet_size = max(self.fleet_size, n_voters)
+        n_voters -= sum(is_suspect for _, _, is_suspect in self.ballots([]))
         if n_voters >= self.recent_fleet or self.n_rows - self.recent_fleet_at > 2 * self.recent_fleet:
             self.recent_fleet, self.recent_fleet_at = n_voters, self.n_rows
 

@@ -225,7 +225,7 @@ cdef class Admission:
         """After a jump, each held report is admitted, dropped, or waits anew.
 
         One that is still ahead after a jump forward is kept only if it came after all that the clock has gone to. A
-        clock that `was_young` may be rising by accident (see keep_left_behind), so recent reports behind it stay.
+        clock that `was_young` may be rising by accident (see keep_left_behind), so at the start those behind it stay.
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t index
@@ -250,7 +250,8 @@ cdef class Admission:
             entry = held.at(index)
             lead = entry.report.time - move.time
             is_kept = was_young and held.have_ids and entry.kind in (LATE, LEFT_BEHIND) and not entry.is_suspect
-            is_kept &= self.first_row - entry.row <= ROWS_OF_A_START
+            is_kept &= self.first_row <= ROWS_OF_A_START
+            is_kept |= entry.kind == LEFT_BEHIND and entry.row >= self.end_row  # by this very jump
             if move.how != FALLS and not is_kept and (lead < held.reach() or entry.row < first_kept):
                 held.drop(index)
                 continue

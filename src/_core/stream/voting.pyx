@@ -69,17 +69,20 @@ cdef class Voting:
         return self.move_with_care(batch, move.time) if self.held.is_careful() else move
 
     cdef void note_jump(self, Move move) noexcept:
-        """Before the clock jumps. A short fall undoes the pull of clocks that are a little fast."""
-        cdef bint is_short_fall = move.how == FALLS and self.status.clock - move.time < LONGEST_CHAIN * self.window
-        if self.held.is_careful() or (is_short_fall and self.held.have_ids):
+        """Before the clock jumps. A short fall undoes the pull of fast clocks; after a long jump all starts afresh."""
+        if fabs(move.time - self.status.clock) >= LONGEST_CHAIN * self.window:
+            self.status.careful_since = -INFINITY
+            if move.how == FALLS:
+                self.status.recent_fleet = 0
+        elif self.held.is_careful() or (move.how == FALLS and self.held.have_ids):
             self.status.careful_since = move.time
         self.status.mark, self.status.lag_balance, self.status.counted_at = move.time, 0, 0
 
     cdef void note_fleet_size(self) noexcept:
-        """After a call. The recent size is forgotten once there have been rows enough for all to report twice."""
+        """After a call. The recent size leaves out suspects, and is forgotten after rows enough for two rounds."""
         cdef Status* status = self.status
-        cdef Py_ssize_t n_voters = self.held.count_voters(True)
-        status.fleet_size = max(status.fleet_size, n_voters)
+        cdef Py_ssize_t n_voters = self.held.count_voters(False)
+        status.fleet_size = max(status.fleet_size, self.held.count_voters(True))
         if n_voters >= status.recent_fleet or status.n_rows - status.recent_fleet_at > 2 * status.recent_fleet:
             status.recent_fleet, status.recent_fleet_at = n_voters, status.n_rows
 
