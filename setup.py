@@ -24,7 +24,7 @@ class BuildKernels(build_ext):
         if self.compiler.compiler_type == "msvc":
             flags = ["/O2", "/fp:precise"]
         else:
-            flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-unused-function"]
+            flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-unused"]
             flags += ["-O1", "-g", *SANITIZERS] if CHECKED else ["-O3", "-g0"]
         for extension in self.extensions:
             extension.extra_compile_args = flags

@@ -8,6 +8,7 @@ import pytest
 from asv_benchmarks.benchmarks import workloads
 from chunk_log import ChunkLog
 from gridclust._base import threads
+from gridclust._routes.grid import tuning as grid_tuning
 
 pytest_plugins = ["selection"]
 
@@ -17,6 +18,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts backg
 # The sizes below which work stays on one thread or in one chunk, and what the fixture `threaded` makes of them.
 LOW_THRESHOLDS = {
     threads: {"ROWS_A_THREAD": 1, "QUICK": 0, "LONG_PASS": 500},
+    grid_tuning: {
+        "ROWS_A_BATCH": 211,
+        "ROWS_IN_ONE_BUCKET": 100,
+        "ROWS_A_BUCKET": 50,
+        "LEAST_ROWS_TO_CHART": 0,
+        "LEAST_ROWS_TO_LIST": 300,
+    },
 }
 
 

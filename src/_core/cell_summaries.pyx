@@ -6,25 +6,46 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport scramble
-from gridclust._core.grid.cells cimport Walk, start_walk, walk_to
+from gridclust._core.grid.points cimport PADDING, Grid
+from gridclust._core.grid.ranges cimport Ranges, move_ranges, start_ranges
+from gridclust._core.stages.unionfind cimport join_alone
 
 
-cdef enum:
-    N_SENTINELS = 4  # keys that follow those of the cells, as a walk needs
+cdef inline Grid grid_of_cells(const int64_t[::1] keys) noexcept:
+    """For a walk of the stencil: cells in place of points. Their keys are followed by PADDING sentinels."""
+    return Grid(<int64_t*>&keys[0], NULL, NULL, NULL, NULL, keys.shape[0] - PADDING, NULL, 0, 0)
+
+
+def join_around(
+    const int64_t[::1] keys, const int64_t[:, ::1] edges,
+    uint32_t[::1] parent,  # IN, OUT
+):
+    """Join each cell to the earlier cells under the stencil."""
+    cdef Grid cells = grid_of_cells(keys)
+    cdef Ranges around
+    cdef Py_ssize_t cell, row, other
+    start_ranges(&around, &cells, edges)
+    with nogil:
+        for cell in range(cells.size):
+            move_ranges(&around, keys[cell], keys[cell])
+            for row in range(around.n_rows):
+                for other in range(around.rows[row].start, min(<Py_ssize_t>around.rows[row].stop, cell)):
+                    join_alone(&parent[0], <uint32_t>other, <uint32_t>cell)
 
 
 def sum_around(const int64_t[::1] keys, const int64_t[::1] before, const int64_t[:, ::1] edges):
     """The sum under the stencil at each cell, given the sum before each."""
-    cdef Walk walk
+    cdef Grid cells = grid_of_cells(keys)
+    cdef Ranges around
     cdef Py_ssize_t cell, row
-    found = np.zeros(keys.shape[0] - N_SENTINELS, np.int64)
+    found = np.zeros(cells.size, np.int64)
     cdef int64_t[::1] sums = found
-    start_walk(&walk, keys, edges)
+    start_ranges(&around, &cells, edges)
     with nogil:
         for cell in range(sums.shape[0]):
-            walk_to(&walk, keys[cell])
-            for row in range(walk.n_rows):
-                sums[cell] += before[walk.at[2 * row + 1]] - before[walk.at[2 * row]]
+            move_ranges(&around, keys[cell], keys[cell])
+            for row in range(around.n_rows):
+                sums[cell] += before[around.rows[row].stop] - before[around.rows[row].start]
     return found
 
 
@@ -32,12 +53,13 @@ def alike_around(
     const int64_t[::1] keys, const int32_t[::1] values, const uint8_t[::1] asked, const int64_t[:, ::1] edges
 ):
     """For the cells that are asked about: whether all cells under the stencil have the same value."""
-    cdef Walk walk
+    cdef Grid cells = grid_of_cells(keys)
+    cdef Ranges around
     cdef Py_ssize_t cell, row, first, last
     found = np.zeros(values.shape[0], np.uint8)
     cdef uint8_t[::1] alike = found
     cdef uint32_t[::1] run_starts = np.zeros(values.shape[0], np.uint32)
-    start_walk(&walk, keys, edges)
+    start_ranges(&around, &cells, edges)
     with nogil:
         # A row of the stencil is a run of cells, so it is uniform if the run of equal values at its end covers it.
         for cell in range(1, values.shape[0]):
@@ -45,10 +67,10 @@ def alike_around(
         for cell in range(values.shape[0]):
             if not asked[cell]:
                 continue
-            walk_to(&walk, keys[cell])
+            move_ranges(&around, keys[cell], keys[cell])
             alike[cell] = True
-            for row in range(walk.n_rows):
-                first, last = walk.at[2 * row], walk.at[2 * row + 1]
+            for row in range(around.n_rows):
+                first, last = around.rows[row].start, around.rows[row].stop
                 if first < last and (values[first] != values[cell] or run_starts[last - 1] > first):
                     alike[cell] = False
                     break

@@ -1,5 +1,6 @@
 """Threads, forks, Ctrl-C, and running out of memory."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -62,12 +63,14 @@ def test_500_fits_hold_no_memory():
     tracemalloc.start()  # it sees the kernels' scratch too
     try:
         held = []
-        for eps in [0.002, 0.01] * 250:
-            DBSCAN(eps).fit(points).predict(points[:100])
+        for n_rounds in (5, 245):
+            for eps in [0.002, 0.01] * n_rounds:
+                DBSCAN(eps).fit(points).predict(points[:100])
+            gc.collect(2)  # which empties the interpreter's lists of free tuples
             held.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
-    assert held[-1] - held[9] < 200_000
+    assert held[1] - held[0] < 50_000
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 import faults
+import grid_settings
 import gridclust
 from asv_benchmarks.benchmarks.workloads import blobs, embeddings
 from gridclust import DBSCAN
@@ -271,9 +272,10 @@ def test_parallel_config_sets_the_threads():
 def check_real(X, eps, min_samples):
     labels = assert_as_theirs(X, eps=eps, min_samples=min_samples, algorithm="kd_tree").labels_
     X, ball = np.ascontiguousarray(X), Ball(eps, X.shape[1])
-    with _threads.ThreadPool(3, 10**6) as pool:
-        for side in (None, 1.001, 0.55, 0.28):
-            marks, _ = cluster_on_grid(X, find_bounds(X, pool), ball, Density(min_samples), pool, side)
+    with _threads.ThreadPool(3, 10**6) as pool, pytest.MonkeyPatch.context() as monkeypatch:
+        for setting in grid_settings.SETTINGS:
+            grid_settings.tune(monkeypatch, *setting)
+            marks, _ = cluster_on_grid(X, find_bounds(X, pool), ball, Density(min_samples), pool)
             assert_array_equal(read_marks(marks, pool)[0], labels)
 
 

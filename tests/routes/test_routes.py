@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
+import grid_settings
 import oracle
 from asv_benchmarks.benchmarks.hard_inputs import CASES
 from asv_benchmarks.benchmarks.workloads import blobs
@@ -16,9 +17,7 @@ from gridclust._routes import choose as _routes
 from gridclust._routes import products as _products
 from gridclust._routes import tree as _tree
 from gridclust._routes import tuning
-from gridclust._routes.grid import planning
 from gridclust._routes.grid.route import cluster_on_grid
-from gridclust._routes.grid.stencil import clique_side
 from gridclust._stages import pairs as _pairs
 from gridclust._stages.density import Density
 from gridclust._stages.numbering import merge_apart, read_marks
@@ -59,7 +58,7 @@ def test_fit_and_predict(seed, threaded):
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(60))
-def test_all_routes_and_cell_sides_agree(seed):
+def test_all_routes_and_cell_shapes_agree(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     n, dim = int(rng.choice([60, 900])), int(rng.choice([2, 3]))
     X, eps = oracle.awkward_points(rng, n, dim)
@@ -71,8 +70,9 @@ def test_all_routes_and_cell_sides_agree(seed):
         _pairs.cluster_streamed(_products.ProductFinder(sparse.csr_matrix(X), ball), n, density, SERIAL),
     ]
     has_far_rows = np.ptp(X, axis=0).max() > 1e6 * eps
-    for side in (planning.WIDE, 1.7, 0.5, *clique_side(dim, 2) / np.array([1, 2, 3.3])):
-        marks, strays = cluster_on_grid(X, find_bounds(X, SERIAL), ball, density, SERIAL, side)
+    for setting in grid_settings.SETTINGS:
+        grid_settings.tune(monkeypatch, *setting)
+        marks, strays = cluster_on_grid(X, find_bounds(X, SERIAL), ball, density, SERIAL)
         if len(strays):
             assert has_far_rows and len(strays) <= 1 + n // 20
             far_marks = _routes.cluster_points(X[strays], ball, density.take(strays), SERIAL, grids=0)
@@ -158,11 +158,3 @@ def test_block_edges(metric, algorithm, monkeypatch, threaded):
     assert whole.max() > 1
     assert_array_equal(model.labels_, whole)
     assert_array_equal(model.predict(X), whole)
-
-
-def test_a_crowd_that_the_sample_missed(monkeypatch):
-    monkeypatch.setattr(planning, "estimate_crowding", lambda *_: 0)
-    X = np.vstack([np.zeros((9000, 2)), [[0.5, 0.5], [5, 5]]])
-    model = DBSCAN(1).fit(X)
-    assert model.labels_.tolist() == [0] * 9001 + [-1]
-    assert model.predict([[1.2, 1.2], [2, 2]]).tolist() == [0, -1]

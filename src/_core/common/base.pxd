@@ -11,6 +11,7 @@ cdef extern from "common/portable.h" nogil:
     void store "gc_store"(uint32_t* p, uint32_t value)
     bint replace "gc_replace"(uint32_t* p, uint32_t old, uint32_t value)
     void prefetch "gc_prefetch"(const void* p)
+    bint rarely "gc_rarely"(bint condition)  # tells the compiler so
     double lesser "gc_lesser"(double a, double b)
     double greater "gc_greater"(double a, double b)
     void use_large_pages "gc_use_large_pages"(char* memory, size_t n_bytes)

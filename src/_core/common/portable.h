@@ -11,6 +11,7 @@
 #define gc_replace(p, old, value) \
     ((uint32_t)_InterlockedCompareExchange((volatile long *)(p), (long)(value), (long)(old)) == (old))
 #define gc_prefetch(p) ((void)(p))
+#define gc_rarely(condition) (condition)
 #else
 #define gc_load(p) __atomic_load_n((p), __ATOMIC_RELAXED)
 #define gc_store(p, value) __atomic_store_n((p), (value), __ATOMIC_RELAXED)
@@ -18,6 +19,7 @@ static inline int gc_replace(uint32_t *p, uint32_t old, uint32_t value) {
     return __atomic_compare_exchange_n(p, &old, value, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 #define gc_prefetch(p) __builtin_prefetch(p)
+#define gc_rarely(condition) __builtin_expect(!!(condition), 0)
 #endif
 
 /* For numbers that are never NaN. arm64 has one instruction for fmin, and x86 has one for the comparison. */

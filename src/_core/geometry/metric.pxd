@@ -31,6 +31,9 @@ cdef struct Euclidean2D:
 cdef struct Euclidean3D:
     Ball ball
 
+cdef struct Charted3D:  # Euclidean, on a grid of two axes
+    Ball ball
+
 cdef struct AnyNorm2D:
     Ball ball
 
@@ -43,6 +46,7 @@ cdef struct AnyNormND:
 ctypedef fused Shape:
     Euclidean2D
     Euclidean3D
+    Charted3D
     AnyNorm2D
     AnyNorm3D
     AnyNormND
@@ -59,14 +63,14 @@ cdef inline Ball view_ball(ball) except *:
 cdef inline Py_ssize_t dim_of(const Shape* shape) noexcept nogil:
     if Shape is Euclidean2D or Shape is AnyNorm2D:
         return 2
-    elif Shape is Euclidean3D or Shape is AnyNorm3D:
+    elif Shape is Euclidean3D or Shape is Charted3D or Shape is AnyNorm3D:
         return 3
     else:
         return shape.ball.dim
 
 
 cdef inline int norm_of(const Shape* shape) noexcept nogil:
-    if Shape is Euclidean2D or Shape is Euclidean3D:
+    if Shape is Euclidean2D or Shape is Euclidean3D or Shape is Charted3D:
         return EUCLIDEAN
     else:
         return shape.ball.norm

@@ -1,17 +1,16 @@
-# Scratch copies of points, each with a value. Copying the short runs round a cell into one batch makes one
-# vector loop of them; and a batch may be reordered, which is how crowded cells are subdivided.
+# Float64 copies of points, each with a value, for crowded cells. A batch is reordered as its box is halved.
 
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport resized
+from gridclust._core.grid.points cimport Grid
 
 
 cdef enum:
-    SPARE = 8        # slots kept free at the end, so that loops may work in whole blocks
     MAX_DEPTH = 200  # of subdivision; only points spaced like 2**-k get there
-    LONG_JOB = 1 << 16
+    WORK_BETWEEN_POLLS = 1 << 18  # points
 
 
 cdef struct Batch:
@@ -21,10 +20,44 @@ cdef struct Batch:
     Py_ssize_t size, capacity
 
 
-cdef inline int reserve(Batch* batch, Py_ssize_t more, Py_ssize_t dim) except -1 nogil:
-    if batch.size + more + SPARE <= batch.capacity:
-        return 0
-    return enlarge(batch, batch.size + more + batch.size // 4 + 1024, dim)
+cdef struct Workspace:  # of one kernel call
+    Batch queries, candidates
+    void* poll  # a Python callable that raises if the call is to stop
+    Py_ssize_t work  # since it was last called
+
+
+cdef inline Workspace open_workspace(poll) noexcept:
+    return Workspace(Batch(NULL, NULL, NULL, 0, 0), Batch(NULL, NULL, NULL, 0, 0), <void*>poll, 0)
+
+
+cdef inline void close_workspace(Workspace* workspace) noexcept nogil:
+    release(&workspace.queries)
+    release(&workspace.candidates)
+
+
+cdef inline int spend(Workspace* workspace, Py_ssize_t n_points) except -1 nogil:
+    """Let Ctrl-C through now and then: one crowded cell can hold most of the data."""
+    workspace.work += n_points
+    if workspace.work >= WORK_BETWEEN_POLLS:
+        workspace.work = 0
+        with gil:
+            (<object>workspace.poll)()
+    return 0
+
+
+cdef inline int gather(
+    Batch* batch, const Grid* grid, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t dim
+) except -1 nogil:
+    """Append these points and their places. Their values are left to the caller."""
+    cdef Py_ssize_t i, size = batch.size
+    if size + stop - start > batch.capacity:
+        enlarge(batch, size + stop - start + size // 4 + 1024, dim)
+    for i in range(start, stop):
+        copy_point(batch.points + size * dim, grid.exact + <Py_ssize_t>grid.rows[i] * dim, dim)
+        batch.places[size] = <uint32_t>i
+        size += 1
+    batch.size = size
+    return 0
 
 
 cdef inline int enlarge(Batch* batch, Py_ssize_t capacity, Py_ssize_t dim) except -1 nogil:
@@ -97,11 +130,3 @@ cdef inline Py_ssize_t halve(Batch batch, const double* box, Py_ssize_t dim) noe
         swap(batch, i, n_lower, dim)
         n_lower += is_lower
     return n_lower
-
-
-cdef inline int poll_if_long(void* poll, Py_ssize_t n_points) except -1 nogil:
-    """Let Ctrl-C through: one crowded cell can hold most of the data."""
-    if n_points >= LONG_JOB:
-        with gil:
-            (<object>poll)()
-    return 0

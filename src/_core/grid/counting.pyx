@@ -1,288 +1,272 @@
-"""Which points are core: by the counts of inner and outer cells where they decide, else by distances."""
+"""Which points are core.
 
-from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy, memset
+Each group of points takes the cheapest test that decides it: the weight of its inner ranges, the points next to it in
+the order, the weight of all its candidates, and only then their distances. Invariant: a point's deficit is what it
+lacks after the candidates measured so far, and `rest` bounds the weight of the others.
+"""
 
-from gridclust._core.geometry.metric cimport (
-    CHEBYSHEV, EUCLIDEAN, MANHATTAN, MINKOWSKI, AnyNorm2D, AnyNorm3D, Ball, Euclidean2D, Shape, Euclidean3D, all_near,
-    dim_of, fit_box, near_in, norm_of, some_near, view_ball,
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from gridclust._core.common.lanes cimport (
+    ALL_LANES, LANES, Lanes, Mask, count_below, count_lanes, first_lane, negative_lanes, only_lane, repeat,
+    wrapping_difference, write_flags,
 )
-from gridclust._core.grid.batch cimport (
-    MAX_DEPTH, Batch, copy_point, halve, part_of, poll_if_long, release, reserve, swap, width_of,
+from gridclust._core.grid.batch cimport Workspace, close_workspace, open_workspace, spend
+from gridclust._core.grid.crowded_counts cimport count_crowd
+from gridclust._core.grid.measuring cimport (
+    Eight, GridShape, Limits, load_eight, measure_block, measure_point, reduced_distances, repeat_point, shifted,
+    view_limits,
 )
-from gridclust._core.grid.cells cimport Cells, Walk, start_walk, stored_box, view_cells, walk_rows, walk_to
+from gridclust._core.grid.points cimport Block, Grid, block_at, column_key, view_grid
+from gridclust._core.grid.ranges cimport (
+    MAX_ROWS, Range, Ranges, end_of_group, find_inner, find_outer, narrowed, start_ranges,
+)
 from gridclust._core.stages.density cimport (
-    CORE, OPEN, Tally, conclude, deficit_of, is_open, verdict, view_sums, view_tally,
+    CORE, OPEN, Bounds, Tally, deficit_of, is_open, verdict, view_sums, view_tally,
 )
 
 
 cdef enum:
-    FEW = 12        # more open points than this are worth a box
-    SHORT_RUN = 48  # a longer run is taken cell by cell, by their boxes
+    STEP = 64  # measurements between verdicts
+    MOST_IN_LANES = 32767
 
 
-cdef int64_t UNSEEN = 1LL << 61  # more than the rows not yet walked can weigh
-
-
-cdef struct Range:  # bounds on a sum of weights
-    int64_t least, most
-
-
-cdef struct Job:
-    Cells cells
+cdef struct Task:
+    Grid grid
+    Limits limits
     Tally tally
-    const int64_t* gains   # with weights: the sum of the positive ones before each cell
+    const int64_t* gains   # with weights: the sum of the positive ones before each point
     const int64_t* losses  # and of the negative ones, or NULL
-    Py_ssize_t n_points, enough_to_try
-    Walk inner, outer
-    Py_ssize_t n_nearest, n_walked, n_tries
-    Batch queries          # the cell's open points, and their deficits
-    Batch candidates       # points of outer cells, and their weights
-    Range uncopied         # what is in outer cells and not yet among the candidates
-    double box[6]
-    bint has_box
-    void* poll
+    uint8_t* is_alone
+    Py_ssize_t start, stop
+    Py_ssize_t n_beside, long_range, crowd  # see gridclust._routes.grid.tuning
+    Ranges inner, outer
+    Range candidates[2 * MAX_ROWS]  # the outer ranges, less the inner
+    Py_ssize_t n_ranges, longest
+    Workspace workspace
 
 
-cdef inline Range weigh(const Job* job, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    if job.gains == NULL:
-        return Range(0, job.cells.starts[last] - job.cells.starts[first])
-    return Range(job.losses[last] - job.losses[first] if job.losses else 0, job.gains[last] - job.gains[first])
+cdef struct Counts:  # of one block, less what it needs: a lane has enough if it is not negative
+    Lanes near, near_or_doubtful
 
 
-cdef inline Range weigh_rows(const Job* job, const Walk* walk, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    cdef Range total = Range(0, 0), run
-    cdef Py_ssize_t row
-    for row in range(first, last):
-        run = weigh(job, walk.at[2 * row], walk.at[2 * row + 1])
-        total.least += run.least
-        total.most += run.most
-    return total
+cdef inline Bounds weigh(const Task* task, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    if task.gains == NULL:
+        return Bounds(0, stop - start)
+    return Bounds(task.losses[stop] - task.losses[start] if task.losses else 0, task.gains[stop] - task.gains[start])
 
 
-cdef inline void walk_outer(Job* job, Py_ssize_t cell, Py_ssize_t n_rows) noexcept nogil:
-    """Take in the stencil's rows up to n_rows. Where the nearest look full enough, the rest may never be needed."""
-    if job.n_walked == n_rows:
+cdef inline Counts add_counts(
+    const GridShape* shape, const Task* task, Eight points, Py_ssize_t start, Py_ssize_t stop, Counts counts
+) noexcept nogil:
+    cdef Lanes distances, near_below = repeat(task.limits.near_below), far_from = repeat(task.limits.far_from)
+    cdef Py_ssize_t j
+    for j in range(start, stop):
+        distances = reduced_distances(shape, points, repeat_point(&task.grid, j))
+        counts.near = count_below(counts.near, distances, near_below)
+        counts.near_or_doubtful = count_below(counts.near_or_doubtful, distances, far_from)
+    return counts
+
+
+cdef inline bint has_enough_beside(const GridShape* shape, const Task* task, Py_ssize_t start) noexcept nogil:
+    """Whether eight points are all core by those just before and after them. In dense data this spares the stencil."""
+    cdef Py_ssize_t first = start - task.n_beside, last = start + LANES + task.n_beside
+    if first < 0 or last > task.grid.size or task.grid.keys[last - 1] - task.grid.keys[first] >= task.outer.edges[1]:
+        return False
+    cdef Lanes lacking = repeat(<int16_t>-task.tally.need)
+    cdef Counts counts = add_counts(shape, task, load_eight(&task.grid, start), first, last, Counts(lacking, lacking))
+    return negative_lanes(counts.near) == 0
+
+
+cdef inline bint count_in_lanes(
+    const GridShape* shape, const Task* task, Block block, int64_t deficit
+) noexcept nogil:
+    """The usual case: no weights, and counts that fit the lanes. False if a doubtful pair would decide a point."""
+    cdef Eight points = load_eight(&task.grid, block.start)
+    cdef Counts counts = Counts(repeat(<int16_t>-deficit), repeat(<int16_t>-deficit))
+    cdef Py_ssize_t k, n_measured = 0
+    cdef Range among
+    for k in range(task.n_ranges):
+        among = task.candidates[k]
+        counts = add_counts(shape, task, shifted(points, among.x_shift), among.start, among.stop, counts)
+        n_measured += among.stop - among.start
+        if n_measured > 4 * LANES * (k + 1) and negative_lanes(counts.near) & block.lanes == 0:
+            break
+    cdef Mask lacking = negative_lanes(counts.near)
+    if (lacking ^ negative_lanes(counts.near_or_doubtful)) & block.lanes:
+        return False
+    write_flags(task.tally.states + block.start, ~lacking, block.stop - block.start)
+    if deficit == task.tally.need:  # with no inner weight, a point that has counted 1 has counted only itself
+        lacking &= ~negative_lanes(wrapping_difference(counts.near_or_doubtful, repeat(<int16_t>(2 - deficit))))
+    write_flags(task.is_alone + block.start, ~lacking & negative_lanes(counts.near), block.stop - block.start)
+    return True
+
+
+cdef inline void weigh_for_block(
+    const GridShape* shape, const Task* task, Block block, Py_ssize_t start, Py_ssize_t stop, uint32_t x_shift,
+    int64_t* deficits,  # IN, OUT
+) noexcept nogil:
+    cdef uint64_t near[STEP]
+    cdef uint64_t counts = 0  # a byte a lane
+    cdef int64_t sums[LANES]
+    cdef Py_ssize_t j
+    cdef int lane
+    measure_block(shape, task.limits, block, &task.grid, start, stop, x_shift, near)
+    if task.gains == NULL:
+        for j in range(stop - start):
+            counts += (near[j] & ALL_LANES) >> 7
+        for lane in range(LANES):
+            deficits[lane] -= counts >> 8 * lane & 0xFF
         return
-    walk_rows(&job.outer, job.cells.keys[cell], job.n_walked, n_rows)
-    cdef Range weight = weigh_rows(job, &job.outer, job.n_walked, n_rows)
-    job.uncopied.least += weight.least
-    job.uncopied.most += weight.most - (UNSEEN if n_rows == job.outer.n_rows else 0)
-    job.n_walked = n_rows
+    memset(sums, 0, sizeof(sums))
+    for j in range(stop - start):
+        for lane in range(LANES):
+            sums[lane] += task.tally.weights[start + j] * <int64_t>(near[j] >> 8 * lane + 7 & 1)
+    for lane in range(LANES):
+        deficits[lane] -= sums[lane]
 
 
-cdef inline bint worth_trying(Job* job) noexcept nogil:
-    """Whether to count the candidates so far. Many queries get a few such tries; then halving them pays better."""
-    job.n_tries += 1
-    return job.queries.size <= FEW or (job.queries.size <= 256 and job.n_tries <= 4)
-
-
-cdef inline int64_t weigh_near_in(const Shape* shape, int norm, const double* point, Batch among) noexcept nogil:
-    cdef Py_ssize_t j, dim = dim_of(shape)
+cdef int64_t weigh_for_point(
+    const GridShape* shape, const Task* task, Py_ssize_t i, Range among, int64_t deficit
+) noexcept nogil:
+    """The weight of a point's neighbours in a range, or of as many as make it core."""
+    cdef const Grid* grid = &task.grid
+    cdef uint64_t near[STEP]
+    cdef Py_ssize_t k, stop, step = 4 * LANES
     cdef int64_t total = 0
-    if among.values:
-        for j in range(among.size):
-            total += among.values[j] & -<int64_t>near_in(shape, norm, point, among.points + j * dim)
-    else:
-        for j in range(among.size):
-            total += 1 if near_in(shape, norm, point, among.points + j * dim) else 0
+    cdef Mask found
+    among = narrowed(&task.outer, among, column_key(grid, i), column_key(grid, i))
+    while among.start < among.stop and (total < deficit + task.tally.slack or task.losses):
+        stop, step = min(among.stop, among.start + step), min(2 * step, STEP * LANES)
+        for k in range(measure_point(shape, task.limits, grid, i, grid, among.start, stop, among.x_shift, near)):
+            found = near[k] & ALL_LANES
+            if task.gains == NULL:
+                total += count_lanes(found)
+                continue
+            while found:
+                total += task.tally.weights[among.start + LANES * k + first_lane(found)]
+                found &= found - 1
+        among.start = <uint32_t>stop
     return total
 
 
-cdef inline int64_t weigh_near(const Shape* shape, const double* point, Batch among) noexcept nogil:
-    # A constant norm lets each loop be vectorised.
-    if norm_of(shape) == EUCLIDEAN:
-        return weigh_near_in(shape, EUCLIDEAN, point, among)
-    if norm_of(shape) == MANHATTAN:
-        return weigh_near_in(shape, MANHATTAN, point, among)
-    if norm_of(shape) == CHEBYSHEV:
-        return weigh_near_in(shape, CHEBYSHEV, point, among)
-    return weigh_near_in(shape, MINKOWSKI, point, among)
+cdef inline Mask judge(const Task* task, Block block, const int64_t* deficits, Bounds rest) noexcept nogil:
+    """Write the states of the block's lanes, and return those that stay open."""
+    cdef Mask still_open = 0
+    cdef int lane
+    cdef uint8_t state
+    while block.lanes:
+        lane = first_lane(block.lanes)
+        task.tally.states[block.start + lane] = state = verdict(&task.tally, deficits[lane], rest.least, rest.most)
+        still_open |= only_lane(lane) * (state == OPEN)
+        block.lanes &= block.lanes - 1
+    return still_open
 
 
-cdef inline void charge(const Job* job, Batch queries, int64_t weight, Range rest) noexcept nogil:
-    """Count a weight for all queries, and return to each its state, given what may still come."""
-    cdef Py_ssize_t i
-    for i in range(queries.size):
-        queries.values[i] -= weight
-        job.tally.states[queries.places[i]] = verdict(&job.tally, queries.values[i], rest.least, rest.most)
+cdef void weigh_exactly(
+    const GridShape* shape, const Task* task, Block block, int64_t inner_weight, Bounds rest
+) noexcept nogil:
+    """Decide the open points of a block in any case: with weights, doubtful pairs or long ranges."""
+    cdef int64_t deficits[LANES]
+    cdef Py_ssize_t k, stop, n_measured = 0
+    cdef int lane
+    cdef Range among
+    cdef Bounds weight
+    cdef Mask lanes
+    memset(deficits, 0, sizeof(deficits))
+    for lane in range(block.stop - block.start):
+        if is_open(&task.tally, block.start + lane):
+            deficits[lane] = deficit_of(&task.tally, block.start + lane) - inner_weight
+        else:
+            block.lanes &= ~only_lane(lane)
+    for k in range(task.n_ranges):
+        among = task.candidates[k]
+        while among.start < among.stop and block.lanes:
+            if among.stop - among.start > task.long_range * count_lanes(block.lanes):
+                stop, lanes = among.stop, block.lanes
+                while lanes:
+                    lane = first_lane(lanes)
+                    deficits[lane] -= weigh_for_point(shape, task, block.start + lane, among, deficits[lane])
+                    lanes &= lanes - 1
+            else:
+                stop = min(among.stop, among.start + STEP)
+                weigh_for_block(shape, task, block, among.start, stop, among.x_shift, deficits)
+            weight = weigh(task, among.start, stop)
+            rest = Bounds(rest.least - weight.least, rest.most - weight.most)
+            n_measured, among.start = n_measured + stop - among.start, <uint32_t>stop
+            if n_measured >= STEP:
+                block.lanes, n_measured = judge(task, block, deficits, rest), 0
+    lanes = judge(task, block, deficits, rest)
+    while lanes:  # only with slack: the next round of counting goes on from here
+        task.tally.deficits[block.start + first_lane(lanes)] = deficits[first_lane(lanes)]
+        lanes &= lanes - 1
 
 
-cdef inline Py_ssize_t keep_open(const Job* job, Batch queries, Py_ssize_t dim) noexcept nogil:
-    cdef Py_ssize_t i, n_open = 0
-    cdef bint still_open
-    for i in range(queries.size):
-        still_open = job.tally.states[queries.places[i]] == OPEN
-        swap(queries, i, n_open, dim)
-        n_open += still_open
-    return n_open
+cdef inline int64_t weigh_inner(const Task* task) noexcept nogil:
+    cdef int64_t total = 0
+    cdef Py_ssize_t row
+    cdef Range inner
+    cdef Bounds weight
+    for row in range(task.inner.n_rows):
+        inner = task.inner.rows[row]
+        weight = weigh(task, inner.start, max(inner.start, inner.stop))
+        total += weight.least + weight.most
+    return total
 
 
-cdef inline bint count_directly(const Shape* shape, const Job* job, Batch queries, Batch candidates) noexcept nogil:
-    """Returns whether any query stays open."""
-    cdef Py_ssize_t i
-    cdef uint8_t state, states = 0
-    for i in range(queries.size):
-        queries.values[i] -= weigh_near(shape, queries.points + i * dim_of(shape), candidates)
-        state = verdict(&job.tally, queries.values[i], job.uncopied.least, job.uncopied.most)
-        job.tally.states[queries.places[i]] = state
-        states |= state
-    return states & OPEN
+cdef inline Bounds list_candidates(Task* task, bint has_inner) noexcept nogil:
+    """List what has to be measured, nearest row first, and return its weight."""
+    cdef Py_ssize_t row, k, n_ranges = 0
+    cdef uint32_t longest = 0
+    cdef Range outer
+    cdef Bounds weight, total = Bounds(0, 0)
+    for row in range(task.outer.n_rows):
+        outer = task.outer.rows[row]
+        if has_inner and row < task.inner.n_rows and task.inner.rows[row].start < task.inner.rows[row].stop:
+            task.candidates[n_ranges] = Range(outer.start, task.inner.rows[row].start, outer.x_shift, outer.row)
+            n_ranges += 1
+            outer.start = task.inner.rows[row].stop
+        task.candidates[n_ranges] = outer
+        n_ranges += outer.start < outer.stop
+    for k in range(n_ranges):
+        weight = weigh(task, task.candidates[k].start, task.candidates[k].stop)
+        total = Bounds(total.least + weight.least, total.most + weight.most)
+        longest = max(longest, task.candidates[k].stop - task.candidates[k].start)
+    task.n_ranges, task.longest = n_ranges, longest
+    return total
 
 
-cdef int count_by_halves(
-    const Shape* shape, const Job* job, Batch queries, Batch candidates, int depth
-) except -1 nogil:
-    """Settle the candidates against the box of the queries, and halve the box for those that are left."""
-    cdef Py_ssize_t j, n_left = 0, dim = dim_of(shape)
-    cdef double box[6]
-    cdef const double* point
-    cdef int64_t weight, sure = 0
-    cdef Range rest = job.uncopied
-    cdef bint inside, unsure
-    if queries.size <= FEW or candidates.size <= FEW or depth == MAX_DEPTH:
-        count_directly(shape, job, queries, candidates)
-        return 0
-    poll_if_long(job.poll, queries.size + candidates.size)
-    fit_box(queries.points, queries.size, dim, box)
-    if width_of(box, dim) == 0:
-        charge(job, queries, weigh_near(shape, queries.points, candidates), rest)
-        return 0
-    for j in range(candidates.size):
-        point = candidates.points + j * dim
-        weight = candidates.values[j] if candidates.values else 1
-        inside = all_near(shape, point, point, box)
-        unsure = some_near(shape, point, point, box) & (not inside)
-        sure += weight * inside
-        rest.least += min(weight, 0) * unsure
-        rest.most += max(weight, 0) * unsure
-        swap(candidates, j, n_left, dim)
-        n_left += unsure
-    candidates.size = n_left
-    charge(job, queries, sure, rest)
-    queries.size = keep_open(job, queries, dim)
-    if queries.size:
-        j = halve(queries, box, dim)
-        count_by_halves(shape, job, part_of(queries, 0, j, dim), candidates, depth + 1)
-        count_by_halves(shape, job, part_of(queries, j, queries.size, dim), candidates, depth + 1)
-    return 0
-
-
-cdef inline int count_candidates(const Shape* shape, Job* job) except -1 nogil:
-    cdef Batch candidates = job.candidates
-    cdef Py_ssize_t k, dim = dim_of(shape)
-    candidates.places = NULL
-    if job.gains == NULL:
-        candidates.values = NULL
-    if job.queries.size > FEW and candidates.size > 200:
-        count_by_halves(shape, job, job.queries, candidates, 0)
-    else:
-        for k in range(3 * dim):  # a whole number of vectors saves a mispredicted branch
-            candidates.points[candidates.size * dim + k] = INFINITY
-        candidates.size = (candidates.size + 3) & ~3
-        if not count_directly(shape, job, job.queries, candidates):
-            job.queries.size = 0
-    job.queries.size = keep_open(job, job.queries, dim)
-    job.candidates.size = 0
-    return 0
-
-
-cdef inline int copy_candidates(const Shape* shape, Job* job, Py_ssize_t start, Py_ssize_t n) except -1 nogil:
-    cdef Py_ssize_t j, dim = dim_of(shape)
-    reserve(&job.candidates, n, dim)
-    cdef double* to = job.candidates.points + job.candidates.size * dim
-    cdef const double* source = job.cells.points + start * dim
-    if start + n + 8 <= job.n_points:  # whole blocks: copying too many is faster than a loop that depends on n
-        memcpy(to, source, 8 * dim * sizeof(double))
-        for j in range(8, n, 8):
-            memcpy(to + j * dim, source + j * dim, 8 * dim * sizeof(double))
-    else:
-        memcpy(to, source, n * dim * sizeof(double))
-    if job.gains:
-        for j in range(n):
-            job.candidates.values[job.candidates.size + j] = job.tally.weights[start + j]
-    job.candidates.size += n
-    return 0
-
-
-cdef int count_long_run(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
-    cdef Py_ssize_t cell, start, n, step = job.enough_to_try, dim = dim_of(shape)
-    cdef const double* box
-    cdef Range weight
-    if not job.has_box:
-        fit_box(job.queries.points, job.queries.size, dim, job.box)
-        job.has_box = True
-    for cell in range(first, last):
-        start, n = job.cells.starts[cell], job.cells.stops[cell] - job.cells.starts[cell]
-        box = stored_box(&job.cells, cell, dim)
-        weight = weigh(job, cell, cell + 1)
-        if box == NULL:
-            copy_candidates(shape, job, start, n)
-        elif all_near(shape, box, box + dim, job.box):
-            for start in range(job.queries.size):
-                job.queries.values[start] -= weight.least + weight.most
-        elif some_near(shape, box, box + dim, job.box):
-            while n > step and worth_trying(job):  # the first few of a pile often decide
-                copy_candidates(shape, job, start, step)
-                count_candidates(shape, job)
-                start, n, step = start + step, n - step, min(2 * step, 1024)
-                if job.queries.size == 0:
-                    return 0
-            copy_candidates(shape, job, start, n)
-        job.uncopied.least -= weight.least
-        job.uncopied.most -= weight.most
-        if job.candidates.size >= job.enough_to_try and worth_trying(job):
-            count_candidates(shape, job)
-            if job.queries.size == 0:
-                break
-    return 0
-
-
-cdef inline int count_run(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
-    cdef Py_ssize_t start = job.cells.starts[first], n = job.cells.starts[last] - start
-    if n > SHORT_RUN:
-        return count_long_run(shape, job, first, last) if job.queries.size else 0
-    cdef Range weight = weigh(job, first, last)
-    job.uncopied.least -= weight.least
-    job.uncopied.most -= weight.most
-    return copy_candidates(shape, job, start, n)
-
-
-cdef inline int count_outer(const Shape* shape, Job* job, Py_ssize_t cell, int64_t inner_count) except -1 nogil:
-    """Measure the cell's open points against its outer cells, nearest row first, until each is decided."""
-    cdef Py_ssize_t i, row, first, dim = dim_of(shape)
-    cdef Batch* queries = &job.queries
-    cdef const uint32_t* outer = job.outer.at
-    queries.size = job.candidates.size = job.n_tries = 0
-    job.has_box = False
-    reserve(queries, job.cells.stops[cell] - job.cells.starts[cell], dim)
-    reserve(&job.candidates, 0, dim)
-    for i in range(job.cells.starts[cell], job.cells.stops[cell]):
-        if is_open(&job.tally, i):
-            copy_point(queries.points + queries.size * dim, job.cells.points + i * dim, dim)
-            queries.values[queries.size] = deficit_of(&job.tally, i) - inner_count
-            queries.places[queries.size] = <uint32_t>i
-            queries.size += 1
-    for row in range(job.outer.n_rows):
-        if row == job.n_walked:
-            count_candidates(shape, job)
-            if queries.size == 0:
-                return 0
-            walk_outer(job, cell, job.outer.n_rows)
-        first = outer[2 * row]
-        if row < job.inner.n_rows:
-            count_run(shape, job, first, job.inner.at[2 * row])
-            first = job.inner.at[2 * row + 1]
-        count_run(shape, job, first, outer[2 * row + 1])
-        if job.candidates.size >= job.enough_to_try and worth_trying(job):
-            count_candidates(shape, job)
-            if queries.size == 0:
-                return 0
-    count_candidates(shape, job)
-    for i in range(queries.size):
-        conclude(&job.tally, queries.places[i], queries.values[i])
-    return 0
+cdef inline int count_group(const GridShape* shape, Task* task, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+    """Returns the state of all the points if they have one, and else writes their states and returns OPEN."""
+    cdef bint has_inner = find_inner(&task.inner, &task.grid, start, stop)
+    cdef int64_t inner_weight = weigh_inner(task) if has_inner else 0
+    cdef uint8_t state
+    cdef Block block
+    if task.tally.fresh and task.losses == NULL:  # no other neighbour can take weight away
+        if inner_weight >= task.tally.need + task.tally.slack:
+            return CORE
+        if task.n_beside and stop - start == LANES and has_enough_beside(shape, task, start):
+            return CORE
+    find_outer(&task.outer, &task.grid, start, stop)
+    cdef Bounds rest = list_candidates(task, has_inner)
+    if task.tally.fresh:
+        state = verdict(&task.tally, task.tally.need - inner_weight, rest.least, rest.most)
+        if state != OPEN:
+            return state
+    if stop - start > task.crowd:
+        count_crowd(
+            shape, &task.tally, &task.grid, start, stop, inner_weight, task.candidates, task.n_ranges, &task.workspace
+        )
+        return OPEN
+    spend(&task.workspace, task.longest)
+    cdef bint fits_lanes = task.gains == NULL and rest.most <= MOST_IN_LANES and task.longest <= task.long_range * LANES
+    while start < stop:
+        block = block_at(&task.grid, start, stop)
+        if not (fits_lanes and count_in_lanes(shape, task, block, task.tally.need - inner_weight)):
+            weigh_exactly(shape, task, block, inner_weight, rest)
+        start = block.stop
+    return OPEN
 
 
 cdef inline bint any_open(const Tally* tally, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -293,66 +277,38 @@ cdef inline bint any_open(const Tally* tally, Py_ssize_t start, Py_ssize_t stop)
     return False
 
 
-cdef int count_range(const Shape* shape, Job* job, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
-    cdef Py_ssize_t cell, start, stop
-    cdef Range inner
-    cdef int64_t inner_count, need = job.tally.need
-    cdef bint counts_only_grow = job.tally.fresh and job.losses == NULL
-    cdef uint8_t state
-    for cell in range(first, last):
-        start, stop = job.cells.starts[cell], job.cells.stops[cell]
-        if not any_open(&job.tally, start, stop):
-            continue
-        inner = weigh(job, cell, cell + 1)
-        state = CORE
-        if not counts_only_grow or verdict(&job.tally, need, inner.most, inner.most) != CORE:
-            if job.inner.n_rows > 1 or job.inner.edges[1] > 1:
-                walk_to(&job.inner, job.cells.keys[cell])
-                inner = weigh_rows(job, &job.inner, 0, job.inner.n_rows)
-            else:
-                job.inner.at[0], job.inner.at[1] = <uint32_t>cell, <uint32_t>cell + 1
-            inner_count = inner.least + inner.most
-            if not counts_only_grow or verdict(&job.tally, need, inner_count, inner_count) != CORE:
-                job.uncopied, job.n_walked = Range(-inner.least, UNSEEN - inner.most), 0
-                walk_outer(job, cell, job.n_nearest)
-                if not counts_only_grow or (job.uncopied.most - UNSEEN) // 2 < need - inner_count:
-                    walk_outer(job, cell, job.outer.n_rows)
-                state = OPEN
-                if job.tally.fresh:
-                    state = verdict(&job.tally, need - inner_count, job.uncopied.least, job.uncopied.most)
-        if state == OPEN:
-            count_outer(shape, job, cell, inner_count)
-        elif stop - start == 1:
-            job.tally.states[start] = state
-        else:
-            memset(job.tally.states + start, state, stop - start)
+cdef int run(const GridShape* shape, Task* task) except -1 nogil:
+    cdef Py_ssize_t stop, start = task.start
+    cdef int state
+    while start < task.stop:
+        stop = end_of_group(&task.grid, start, task.stop)
+        if any_open(&task.tally, start, stop):
+            state = count_group(shape, task, start, stop)
+            if state != OPEN:
+                memset(task.tally.states + start, state, stop - start)
+        start = stop
     return 0
 
 
+include "dispatch.pxi"
+
+
 def find_cores(
-    cells, stencil, ball, tally, const int64_t[::1] gains, const int64_t[::1] losses,
-    Py_ssize_t enough_to_try, poll, Py_ssize_t first, Py_ssize_t last,
+    grid, layout,
+    tally,  # IN, OUT: its states and deficits
+    uint8_t[::1] is_alone,  # OUT: set for some of the points that are not core and have no neighbour
+    const int64_t[::1] gains, const int64_t[::1] losses, thresholds, poll, Py_ssize_t start, Py_ssize_t stop,
 ):
-    """Decide the open points of cells first to last - 1."""
-    cdef Ball shape = view_ball(ball)
-    cdef Job job
-    job.cells, job.tally, job.n_points = view_cells(cells), view_tally(tally), len(cells.points)
-    job.gains, job.losses = view_sums(gains), view_sums(losses)
-    job.queries = job.candidates = Batch(NULL, NULL, NULL, 0, 0)
-    job.enough_to_try, job.poll = enough_to_try, <void*>poll
-    start_walk(&job.inner, cells.keys, stencil.inner)
-    start_walk(&job.outer, cells.keys, stencil.outer)
-    job.n_nearest = job.outer.n_rows if job.outer.n_rows < 12 else max(5, job.inner.n_rows)
+    """Decide the open points from start to stop."""
+    cdef Task task
+    task.grid, task.limits, task.tally = view_grid(grid), view_limits(layout), view_tally(tally)
+    task.gains, task.losses, task.start, task.stop = view_sums(gains), view_sums(losses), start, stop
+    task.is_alone = &is_alone[0]
+    task.n_beside, task.long_range, task.crowd = thresholds
+    start_ranges(&task.inner, &task.grid, layout.stencil.inner)
+    start_ranges(&task.outer, &task.grid, layout.stencil.outer)
+    task.workspace = open_workspace(poll)
     try:
-        with nogil:
-            if shape.norm == EUCLIDEAN and shape.dim == 2:
-                count_range(<Euclidean2D*>&shape, &job, first, last)
-            elif shape.norm == EUCLIDEAN:
-                count_range(<Euclidean3D*>&shape, &job, first, last)
-            elif shape.dim == 2:
-                count_range(<AnyNorm2D*>&shape, &job, first, last)
-            else:
-                count_range(<AnyNorm3D*>&shape, &job, first, last)
+        run_for_shape(layout, &task)
     finally:
-        release(&job.queries)
-        release(&job.candidates)
+        close_workspace(&task.workspace)

@@ -1,67 +1,53 @@
-# From points to keys. A key holds the cell's index on each axis in a field of bits.
+# From points to fixed point, and from there to keys. gridclust._routes.grid.frame has a drawing of both.
 
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy
 
 
-cdef struct Frame:  # see gridclust._routes.grid.frame.Frame
-    Py_ssize_t dim
-    bint turned, holds_all
+cdef struct Frame:  # see gridclust._routes.grid.frame.Frame. The arrays are in the order of the grid's axes.
+    Py_ssize_t n_axes
+    Py_ssize_t columns[3]
     double origin[3]
-    double axes[3][3]
-    double shift[3]
-    double extents[3]
+    double scale, pad, low
+    double high[3]
     int places[3]
-    int64_t first_key, stray_key
+    int width_bits, cell_bits, split_bits
+    int64_t stray_key
+    bint holds_all
+
+
+cdef struct Record:  # a point on its way through the sort
+    int64_t key
+    uint64_t fields  # the low 16 bits of each coordinate, x lowest. The sort keeps the top 16 for itself.
 
 
 cdef inline Frame view_frame(frame) except *:
     cdef Frame view
-    cdef Py_ssize_t axis, k
-    view.dim, view.turned, view.holds_all = len(frame.origin), frame.turned, frame.holds_all
-    view.first_key, view.stray_key = frame.first_key, frame.stray_key
-    for axis in range(view.dim):
-        view.origin[axis], view.shift[axis] = frame.origin[axis], frame.shift[axis]
-        view.extents[axis], view.places[axis] = frame.extents[axis], frame.places[axis]
-        for k in range(view.dim):
-            view.axes[axis][k] = frame.axes[axis][k]
+    cdef Py_ssize_t axis
+    view.n_axes, view.scale, view.pad, view.low = len(frame.columns), frame.scale, frame.pad, frame.low
+    _, view.width_bits, view.cell_bits, view.split_bits = frame.cell_shape
+    view.stray_key, view.holds_all = frame.stray_key, frame.holds_all
+    for axis in range(view.n_axes):
+        view.columns[axis], view.origin[axis] = frame.columns[axis], frame.origin[axis]
+        view.high[axis], view.places[axis] = frame.high[axis], frame.places[axis]
     return view
 
 
-cdef inline void hash_in(
-    const double* points, Py_ssize_t n, Py_ssize_t dim, bint turned, bint holds_all, Frame frame, int64_t* keys
-) noexcept nogil:
-    # Adding 1.5 * 2**52 rounds an index and leaves it in the low bits, which every vector unit can do.
-    # A point on the edge between two cells may go to either.
-    cdef double index, rounder = 6755399441055744.0
-    cdef Py_ssize_t i, axis, k
-    cdef uint64_t key, inside, bits, first_key = frame.first_key
-    memcpy(&bits, &rounder, 8)
-    for axis in range(dim):
-        first_key -= bits << frame.places[axis]
-    for i in range(n):
-        key, inside = first_key, 1
-        for axis in range(dim):
-            index = frame.shift[axis] - 0.5
-            for k in range(dim):
-                if turned or k == axis:
-                    index += (points[i * dim + k] - frame.origin[k]) * frame.axes[axis][k]
-            inside &= holds_all | ((index >= -0.5) & (index < frame.extents[axis] - 0.5))
-            index += rounder
-            memcpy(&bits, &index, 8)
-            key += bits << frame.places[axis]
-        keys[i] = <int64_t>key if inside else frame.stray_key
-
-
-cdef inline void hash_rows(const double* points, Py_ssize_t n, const Frame* frame, int64_t* keys) noexcept nogil:
-    """Write the key of each point's cell. Points outside the frame get its stray key."""
-    if frame.turned:
-        hash_in(points, n, 3, True, False, frame[0], keys)
-    elif frame.dim == 2 and frame.holds_all:
-        hash_in(points, n, 2, False, True, frame[0], keys)
-    elif frame.dim == 2:
-        hash_in(points, n, 2, False, False, frame[0], keys)
-    elif frame.holds_all:
-        hash_in(points, n, 3, False, True, frame[0], keys)
-    else:
-        hash_in(points, n, 3, False, False, frame[0], keys)
+cdef inline Record locate(const Frame* frame, const double* point, Py_ssize_t n_axes, bint holds_all) noexcept nogil:
+    """The one cell key. A point outside the frame gets the stray key."""
+    cdef Record record = Record(0, 0)
+    cdef Py_ssize_t axis
+    cdef double place
+    cdef int64_t fixed, cell
+    for axis in range(n_axes):
+        place = (point[frame.columns[axis]] - frame.origin[axis]) * frame.scale + frame.pad
+        if not holds_all and not frame.low <= place < frame.high[axis]:
+            return Record(frame.stray_key, 0)
+        fixed = <int64_t>place
+        record.fields |= <uint64_t>(fixed & 0xFFFF) << 16 * axis
+        if axis == 0:
+            record.key = fixed >> frame.width_bits << frame.places[0]
+        else:
+            cell = fixed >> frame.cell_bits
+            record.key |= cell >> frame.split_bits << frame.places[axis]
+            record.key |= (cell & ((1 << frame.split_bits) - 1)) << (axis - 1) * frame.split_bits
+    return record

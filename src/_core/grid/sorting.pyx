@@ -1,178 +1,250 @@
-"""A stable sort of points by cell: dealt once into buckets, then each bucket by radix, in cache."""
+"""From rows to points in the order of their keys, in two passes that each stay in the cache.
+
+The first takes the rows in batches. It turns each into a record, and groups the batch's records by bucket, a range of
+keys. The second collects a bucket's pieces from all batches and sorts them by radix:
+
+    records   | b0 b0 b1 b2 b2 | b0 b1 b1 b1 b2 | b0 b0 b0 b2 |      each batch stays in its own rows' places
+    grid      | b0 b0 b0 b0 b0 b0 | b1 b1 b1 b1 | b2 b2 b2 b2 |
+
+"""
 
 import numpy as np
 
-from libc.stdint cimport int64_t, uint16_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int16_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
 
-from gridclust._core.common.base cimport bit_length
-from gridclust._core.geometry.metric cimport fit_box
-from gridclust._core.grid.batch cimport copy_point
-from gridclust._core.grid.cells cimport CROWDED
-from gridclust._core.grid.frame cimport Frame, hash_rows, view_frame
+from gridclust._core.common.base cimport bit_length, prefetch
+from gridclust._core.grid.frame cimport Frame, Record, locate, view_frame
+from gridclust._core.grid.points cimport Grid, view_grid
 
 
 cdef enum:
     MAX_DIGIT = 13  # bits
-    MAX_BUCKETS = 1024
+    MOST_COPIED = 1 << 16  # records of a bucket; more would not fit the cache anyway
 
 
-def choose_buckets(
-    const double[:, ::1] points, frame, int64_t low, int shift, const uint16_t[::1] table, uint16_t[::1] buckets,
-    uint32_t[::1] counts, Py_ssize_t start, Py_ssize_t stop,
-):
-    """Look up each point's bucket by the high bits of its key, and count the points of each."""
-    cdef Frame view = view_frame(frame)
-    cdef int64_t keys[512]
-    cdef uint32_t tallies[4][MAX_BUCKETS]  # four, since a track adds to one bucket many times running
-    cdef Py_ssize_t block, i, n, last = table.shape[0] - 1
-    cdef uint16_t bucket
-    with nogil:
-        memset(tallies, 0, sizeof(tallies))
-        for block in range(start, stop, 512):
-            n = min(512, stop - block)
-            hash_rows(&points[block, 0], n, &view, keys)
-            for i in range(n):
-                buckets[block + i] = bucket = table[min(max(keys[i] - low, 0) >> shift, last)]
-                tallies[i & 3][bucket] += 1
-        for i in range(counts.shape[0]):
-            counts[i] = tallies[0][i] + tallies[1][i] + tallies[2][i] + tallies[3][i]
+cdef struct Buckets:
+    const uint16_t* table  # by (key - low) >> shift
+    int64_t low, last
+    int shift
 
 
-def plan_buckets(uint32_t[:, ::1] counts, uint32_t[::1] bucket_starts):
-    """Turn each chunk's counts into the places where it writes."""
-    cdef Py_ssize_t chunk, bucket
-    cdef uint32_t total = 0
-    for bucket in range(counts.shape[1]):
-        bucket_starts[bucket] = total
-        for chunk in range(counts.shape[0]):
-            counts[chunk, bucket], total = total, total + counts[chunk, bucket]
-    bucket_starts[counts.shape[1]] = total
-
-
-cdef inline void deal(
-    const double* points, const uint16_t* buckets, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t dim,
-    uint32_t* places, double* dealt, uint32_t* rows,
+cdef inline void make_records(
+    Frame frame, Buckets buckets, const double* points, Py_ssize_t n, Py_ssize_t n_axes, bint holds_all,
+    Record* records,   # OUT
+    uint16_t* chosen,  # OUT: twice the bucket of each record, plus 0 and 1 in turn
 ) noexcept nogil:
-    cdef Py_ssize_t i, place
-    for i in range(start, stop):
-        place = places[buckets[i]]
-        places[buckets[i]] = <uint32_t>place + 1
-        copy_point(dealt + place * dim, points + i * dim, dim)
-        rows[place] = <uint32_t>i
-
-
-def fill_buckets(
-    const double[:, ::1] points, const uint16_t[::1] buckets, double[:, ::1] dealt, uint32_t[::1] rows,
-    const uint32_t[::1] first_places, Py_ssize_t start, Py_ssize_t stop,
-):
-    cdef uint32_t places[MAX_BUCKETS]
-    with nogil:
-        memcpy(places, &first_places[0], first_places.shape[0] * sizeof(uint32_t))
-        if points.shape[1] == 2:
-            deal(&points[0, 0], &buckets[0], start, stop, 2, places, &dealt[0, 0], &rows[0])
-        else:
-            deal(&points[0, 0], &buckets[0], start, stop, 3, places, &dealt[0, 0], &rows[0])
-
-
-cdef struct Scratch:
-    int64_t* keys
-    uint32_t* order
-    uint32_t* other
-    double* points
-
-
-cdef inline const uint32_t* sort_by_key(Scratch scratch, Py_ssize_t n) noexcept nogil:
-    """The order that sorts the keys, or NULL if they are all equal."""
-    cdef uint32_t places[1 << MAX_DIGIT]
-    cdef const int64_t* keys = scratch.keys
-    cdef Py_ssize_t i, turn, digit
-    cdef int64_t low = keys[0], high = keys[0]
-    cdef uint32_t total, source
+    cdef Py_ssize_t i
+    cdef Record record
     for i in range(n):
-        low, high = min(low, keys[i]), max(high, keys[i])
-    if low == high:
-        return NULL
-    cdef int bits = bit_length(high - low), shift = 0
-    cdef int n_turns = 1 + (bits - 1) // min(bit_length(n) + 2, <int>MAX_DIGIT)
-    cdef int width = 1 + (bits - 1) // n_turns
-    cdef int64_t mask = (1 << width) - 1
+        record = locate(&frame, points + i * n_axes, n_axes, holds_all)
+        records[i] = Record(record.key, record.fields | <uint64_t>i << 48)
+        chosen[i] = buckets.table[min(max(record.key - buckets.low, 0) >> buckets.shift, buckets.last)] * 2 + (i & 1)
+
+
+def group_by_bucket(
+    const double[:, ::1] points, frame, Py_ssize_t batch_size, int64_t low, int shift, const uint16_t[::1] table,
+    int64_t[:, ::1] records,        # OUT
+    uint16_t[:, ::1] piece_starts,  # OUT: [batch, bucket], from the start of the batch; then the batch's size
+    Py_ssize_t first, Py_ssize_t last,
+):
+    """The first pass, for batches first to last - 1."""
+    cdef Frame view = view_frame(frame)
+    cdef Buckets buckets = Buckets(&table[0], low, table.shape[0] - 1, shift)
+    cdef Py_ssize_t batch, i, n = min(batch_size, points.shape[0]), n_buckets = piece_starts.shape[1] - 1
+    cdef int64_t[::1] scratch = np.empty(2 * n + n // 4 + 1, np.int64)
+    cdef uint16_t* chosen = <uint16_t*>&scratch[2 * n]
+    # Two counters a bucket: a track goes to one bucket many times running, and each count would wait for the last.
+    cdef uint16_t[::1] all_places = np.empty(2 * n_buckets, np.uint16)
+    cdef uint16_t* places = &all_places[0]
+    cdef uint16_t total
+    cdef const double* source
+    cdef Record* made
+    cdef Record* grouped
+    with nogil:
+        for batch in range(first, last):
+            n = min(batch_size, points.shape[0] - batch * batch_size)
+            source, grouped = &points[batch * batch_size, 0], <Record*>&records[batch * batch_size, 0]
+            made = grouped if n_buckets == 1 else <Record*>&scratch[0]
+            piece_starts[batch, 0], piece_starts[batch, n_buckets] = 0, <uint16_t>n
+            memset(places, 0, 2 * n_buckets * sizeof(uint16_t))
+            if view.n_axes == 2 and view.holds_all:  # constants, so that each loop is compiled for its case
+                make_records(view, buckets, source, n, 2, True, made, chosen)
+            elif view.n_axes == 2:
+                make_records(view, buckets, source, n, 2, False, made, chosen)
+            elif view.holds_all:
+                make_records(view, buckets, source, n, 3, True, made, chosen)
+            else:
+                make_records(view, buckets, source, n, 3, False, made, chosen)
+            if n_buckets == 1:
+                continue
+            for i in range(n):
+                places[chosen[i]] += 1
+            total = 0
+            for i in range(n_buckets):
+                piece_starts[batch, i] = total
+                places[2 * i], total = total, total + places[2 * i]
+                places[2 * i + 1], total = total, total + places[2 * i + 1]
+            for i in range(n):
+                total = places[chosen[i]]
+                places[chosen[i]] = total + 1
+                grouped[total] = made[i]
+
+
+cdef inline uint64_t item_of(int64_t key, uint32_t record) noexcept nogil:
+    """What the radix sort moves: the low 32 bits of a key, above the number of its record."""
+    return <uint64_t>key << 32 | record
+
+
+cdef inline uint64_t* sort_items(
+    uint64_t* items, uint64_t* spare, Py_ssize_t n, uint32_t low, uint32_t widest
+) noexcept nogil:
+    """Sort items whose keys are from `low` to `low + widest`, modulo 2**32. Returns the array that they end in."""
+    cdef uint32_t places[1 << MAX_DIGIT]
+    cdef int bits = bit_length(widest)
+    if bits == 0:
+        return items
+    cdef int n_turns = 1 + (bits - 1) // min(bit_length(n) + 1, <int>MAX_DIGIT)
+    cdef int turn, shift, width = 1 + (bits - 1) // n_turns
+    cdef uint64_t item, digit, base = item_of(low, 0), mask = (1 << width) - 1
+    cdef uint32_t total
+    cdef Py_ssize_t i
     for turn in range(n_turns):
+        shift = 32 + turn * width
         memset(places, 0, (mask + 1) * sizeof(uint32_t))
         for i in range(n):
-            places[((keys[i] - low) >> shift) & mask] += 1
+            places[(items[i] - base) >> shift & mask] += 1
         total = 0
-        for i in range(min(mask, (high - low) >> shift) + 1):
-            places[i], total = total, total + places[i]
+        for digit in range(min(mask, <uint64_t>widest >> turn * width) + 1):
+            places[digit], total = total, total + places[digit]
         for i in range(n):
-            source = scratch.order[i] if turn else <uint32_t>i
-            digit = ((keys[source] - low) >> shift) & mask
+            item = items[i]
+            digit = (item - base) >> shift & mask
             total = places[digit]
             places[digit] = total + 1
-            scratch.other[total] = source
-        scratch.order, scratch.other = scratch.other, scratch.order
-        shift += width
-    return scratch.order
+            spare[total] = item
+        items, spare = spare, items
+    return items
 
 
-cdef inline Py_ssize_t sort_bucket(
-    double* points, uint32_t* rows, Py_ssize_t start, Py_ssize_t n, Py_ssize_t dim, Scratch scratch,
-    int64_t* cell_keys, uint32_t* cell_starts, double* boxes,
+cdef struct Bucket:
+    const Record* records  # by the numbers in the items
+    uint32_t* first_rows  # of the batch of each; NULL if the records are still in their batches
+    uint64_t* items
+    Py_ssize_t size
+    int64_t low, high  # of the keys
+
+
+cdef inline Bucket collect(
+    const Record* records, Py_ssize_t batch_size, const uint16_t[:, ::1] piece_starts, Py_ssize_t number,
+    uint64_t* items, Record* copies, uint32_t* first_rows,  # OUT
 ) noexcept nogil:
-    """Sort the n points from `start`, whose keys are in the scratch. List their cells, and count them."""
-    cdef const uint32_t* order = sort_by_key(scratch, n)
-    cdef uint32_t* old_rows = scratch.other if order == scratch.order else scratch.order
-    cdef Py_ssize_t i, source, n_cells = 0
-    cdef int64_t key, previous = -1
-    if order:
-        memcpy(scratch.points, points + start * dim, n * dim * sizeof(double))
-        memcpy(old_rows, rows + start, n * sizeof(uint32_t))
-        for i in range(n):
-            source = order[i]
-            copy_point(points + (start + i) * dim, scratch.points + source * dim, dim)
-            rows[start + i], key = old_rows[source], scratch.keys[source]
-            cell_keys[n_cells], cell_starts[n_cells] = key, <uint32_t>(start + i)
-            n_cells += key != previous
-            previous = key
-    else:
-        cell_keys[0], cell_starts[0], n_cells = scratch.keys[0], <uint32_t>start, 1
-    cell_starts[n_cells] = <uint32_t>(start + n)
-    for i in range(n_cells if boxes else 0):
-        start, n = cell_starts[i], cell_starts[i + 1] - cell_starts[i]
-        if n >= CROWDED:
-            fit_box(points + start * dim, n, dim, boxes + (start // CROWDED) * 2 * dim)
-    return n_cells
+    """List a bucket's items. Copy its records too if asked: what is only read in order does not stay in the cache."""
+    cdef Py_ssize_t batch, i, start, stop, n = 0, n_batches = piece_starts.shape[0]
+    cdef int64_t low = 1LL << 62, high = 0
+    cdef Record record
+    for batch in range(n_batches):
+        if batch + 4 < n_batches:
+            start = (batch + 4) * batch_size + piece_starts[batch + 4, number]
+            stop = (batch + 4) * batch_size + piece_starts[batch + 4, number + 1]
+            for i in range(start, min(stop + 3, start + 64), 4):
+                prefetch(records + i)
+        start = batch * batch_size
+        for i in range(start + piece_starts[batch, number], start + piece_starts[batch, number + 1]):
+            record = records[i]
+            low, high = min(low, record.key), max(high, record.key)
+            items[n] = item_of(record.key, <uint32_t>(n if copies else i))
+            if copies:
+                copies[n], first_rows[n] = record, <uint32_t>start
+            n += 1
+    return Bucket(copies, first_rows, items, n, low, high) if copies else Bucket(records, NULL, items, n, low, high)
+
+
+cdef inline uint64_t* sort_bucket(Bucket bucket, uint64_t* spare) noexcept nogil:
+    """Sort the items. Returns the array that they end in."""
+    cdef Py_ssize_t i
+    cdef int64_t widest = bucket.high - bucket.low
+    cdef uint64_t* items = sort_items(
+        bucket.items, spare, bucket.size, <uint32_t>bucket.low, <uint32_t>min(widest, 0xFFFFFFFFLL)
+    )
+    if widest >> 32 == 0:
+        return items
+    for i in range(bucket.size):  # a second round, on the upper bits
+        items[i] = item_of((bucket.records[<uint32_t>items[i]].key - bucket.low) >> 32, <uint32_t>items[i])
+    return sort_items(items, bucket.items if items == spare else spare, bucket.size, 0, <uint32_t>(widest >> 32))
+
+
+cdef inline void unpack(
+    Bucket bucket, uint32_t batch_size, bint has_z,
+    Grid grid, Py_ssize_t start,  # OUT
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint32_t number, first_row, within_cell = (1 << grid.width_bits) - 1
+    cdef Record record
+    for i in range(start, start + bucket.size):
+        number = <uint32_t>bucket.items[i - start]
+        record = bucket.records[number]
+        first_row = bucket.first_rows[number] if bucket.first_rows else number - number % batch_size
+        grid.rows[i] = first_row + (record.fields >> 48)
+        grid.keys[i] = record.key
+        grid.x[i] = <uint32_t>(record.key >> grid.place_of_x) << grid.width_bits | (record.fields & within_cell)
+        grid.y[i] = <int16_t>(record.fields >> 16)
+        if has_z:
+            grid.z[i] = <int16_t>(record.fields >> 32)
 
 
 def sort_buckets(
-    double[:, ::1] points, uint32_t[::1] rows, frame, double[:, ::1] boxes, const uint32_t[::1] bucket_starts,
+    const int64_t[:, ::1] records, Py_ssize_t batch_size, const uint16_t[:, ::1] piece_starts,
+    const int64_t[::1] bucket_starts,
+    grid,  # OUT
     Py_ssize_t first, Py_ssize_t last,
 ):
-    """Sort buckets first to last - 1 in place, box their crowded cells, and return the cells' keys and starts."""
-    cdef Frame view = view_frame(frame)
-    cdef Py_ssize_t bucket, start, n, largest = 1, n_cells = 0, dim = points.shape[1]
-    for bucket in range(first, last):
-        largest = max(largest, <Py_ssize_t>(bucket_starts[bucket + 1] - bucket_starts[bucket]))
-    n = bucket_starts[last] - bucket_starts[first] + 1
-    found = np.empty(n, np.int64), np.empty(n, np.uint32)
-    cdef int64_t[::1] cell_keys = found[0]
-    cdef uint32_t[::1] cell_starts = found[1]
-    cdef double[::1] space = np.empty((2 + dim) * largest)
-    cdef Scratch scratch = Scratch(<int64_t*>&space[0], <uint32_t*>&space[largest], NULL, &space[2 * largest])
-    cdef double* all_boxes = NULL if boxes is None else &boxes[0, 0]
-    scratch.other = scratch.order + largest
+    """The second pass, for buckets first to last - 1."""
+    cdef Grid view = view_grid(grid)
+    cdef Py_ssize_t number, start, n, room = 1
+    cdef const Record* all_records = <const Record*>&records[0, 0]
+    cdef Bucket bucket
+    cdef uint64_t* spare
+    cdef uint64_t* items
+    cdef Py_ssize_t largest = 1
+    for number in range(first, last):
+        n = bucket_starts[number + 1] - bucket_starts[number]
+        largest = max(largest, n)
+        if n <= MOST_COPIED and piece_starts.shape[1] > 2:
+            room = max(room, n)
+    cdef uint64_t[::1] scratch = np.empty(largest + 4 * room, np.uint64)
+    cdef Record* copies = <Record*>&scratch[0]
+    cdef uint32_t* first_rows = <uint32_t*>&scratch[2 * room]
+    items = &scratch[4 * room]
     with nogil:
-        for bucket in range(first, last):
-            start, n = bucket_starts[bucket], bucket_starts[bucket + 1] - bucket_starts[bucket]
+        for number in range(first, last):
+            start, n = bucket_starts[number], bucket_starts[number + 1] - bucket_starts[number]
             if n == 0:
                 continue
-            hash_rows(&points[start, 0], n, &view, scratch.keys)
-            if dim == 2:
-                n_cells += sort_bucket(
-                    &points[0, 0], &rows[0], start, n, 2, scratch, &cell_keys[n_cells], &cell_starts[n_cells], all_boxes
-                )
+            if n <= room:
+                bucket = collect(all_records, batch_size, piece_starts, number, items, copies, first_rows)
+                spare = &scratch[3 * room]
             else:
-                n_cells += sort_bucket(
-                    &points[0, 0], &rows[0], start, n, 3, scratch, &cell_keys[n_cells], &cell_starts[n_cells], all_boxes
-                )
-    return found[0][:n_cells].copy(), found[1][:n_cells].copy()
+                bucket = collect(all_records, batch_size, piece_starts, number, items, NULL, NULL)
+                spare = <uint64_t*>view.keys + start
+            bucket.items = sort_bucket(bucket, spare)
+            if view.z == view.y:
+                unpack(bucket, <uint32_t>batch_size, False, view, start)
+            else:
+                unpack(bucket, <uint32_t>batch_size, True, view, start)
+
+
+def find_keys(const double[:, ::1] points, frame):
+    """The key of each point's cell, in the order of the points."""
+    cdef Frame view = view_frame(frame)
+    found = np.empty(points.shape[0], np.int64)
+    cdef int64_t[::1] keys = found
+    cdef Py_ssize_t i
+    with nogil:
+        if view.n_axes == 2:
+            for i in range(points.shape[0]):
+                keys[i] = locate(&view, &points[i, 0], 2, False).key
+        else:
+            for i in range(points.shape[0]):
+                keys[i] = locate(&view, &points[i, 0], 3, False).key
+    return found

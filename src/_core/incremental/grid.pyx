@@ -13,8 +13,11 @@ from gridclust._core.common.base cimport count_bits, greater, lesser, prefetch
 from gridclust._core.common.hashtable cimport HashTable
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.geometry.bands cimport band_at, column_at, columns_in, wrapped
-from gridclust._core.grid.cells cimport CROWDED
 from gridclust._core.incremental.grouping cimport CORE, Grouping, Point
+
+
+cdef enum:
+    CROWDED = 16  # a cell of so many points keeps a box round them
 
 
 cdef enum:

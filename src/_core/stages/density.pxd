@@ -9,6 +9,10 @@ cdef enum:
     OPEN = 2
 
 
+cdef struct Bounds:  # on a sum of weights
+    int64_t least, most
+
+
 cdef struct Tally:  # see gridclust._stages.density.Tally
     const int64_t* weights  # NULL: all weigh 1
     int64_t* deficits       # NULL without weights. What each row still lacks; exact if it stays OPEN.
@@ -44,9 +48,10 @@ cdef inline int64_t deficit_of(const Tally* tally, Py_ssize_t row) noexcept nogi
 
 cdef inline uint8_t verdict(const Tally* tally, int64_t deficit, int64_t least, int64_t most) noexcept nogil:
     """The state of a row whose uncounted neighbours weigh between least and most."""
-    cdef int enough = deficit - least <= -tally.slack
-    cdef int possible = deficit - most <= tally.slack
-    return 2 * possible - enough
+    cdef bint has_enough = deficit - least <= -tally.slack
+    cdef bint may_have_enough = deficit - most <= tally.slack
+    # CORE if it has enough, else OPEN if it may have, else NOT_CORE. A branch here would often be mispredicted.
+    return CORE * has_enough + OPEN * (may_have_enough & (not has_enough))
 
 
 cdef inline void conclude(const Tally* tally, Py_ssize_t row, int64_t deficit) noexcept nogil:

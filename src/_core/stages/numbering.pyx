@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from gridclust._core.common.base cimport BORDER, NOISE, count_bits, load, lower_to, store
+from gridclust._core.common.base cimport BORDER, NOISE, count_bits, load, lower_to, prefetch, store
 from gridclust._core.stages.unionfind cimport find
 
 
@@ -67,6 +67,7 @@ def scatter_marks(
     cdef Py_ssize_t i
     with nogil:
         for i in range(start, stop):
+            prefetch(&out[rows[min(i + 24, stop - 1)]])
             out[rows[i]] = marks[i]
 
 

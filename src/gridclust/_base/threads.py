@@ -118,11 +118,14 @@ class ThreadPool:
         count = min(count, n)
         return list(pairwise(n * k // count for k in range(count + 1)))
 
-    def over(self, n: int, kernel: Callable[..., T], *arguments: Any) -> list[T]:
-        """Call kernel(*arguments, start, stop) on ranges of equal cost that cover 0 to n."""
+    def even_ranges(self, n: int) -> list[tuple[int, int]]:
+        """Ranges for a plain pass over 0 to n."""
         per_thread = 2 if n > LONG_PASS else 1
-        chunks = [(0, n)] if 0 < n < QUICK else self.ranges(n, LARGEST_PASS_CHUNK, per_thread)
-        return self.map(partial(kernel, *arguments), chunks)
+        return [(0, n)] if 0 < n < QUICK else self.ranges(n, LARGEST_PASS_CHUNK, per_thread)
+
+    def over(self, n: int, kernel: Callable[..., T], *arguments: Any) -> list[T]:
+        """Make a plain pass: call kernel(*arguments, start, stop) on ranges that cover 0 to n."""
+        return self.map(partial(kernel, *arguments), self.even_ranges(n))
 
     def map(self, task: Callable[..., T], chunks: Iterable[tuple[Any, ...]], stage: str = "") -> list[T]:
         """Return task(*chunk) for each chunk. A named stage is shown on the progress bar."""

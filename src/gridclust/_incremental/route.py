@@ -15,10 +15,10 @@ from .._geometry.ball import Ball
 from .._geometry.sphere import count_bands_of
 from .._inputs.tables import find_bounds
 from .._routes.choose import cluster_points, index_cores, mark_by
-from .._routes.grid import planning
-from .._routes.grid.cells import build_grid
+from .._routes.grid.fixed_point import CellShape
 from .._routes.grid.frame import lay_out, propose_regions
-from .._routes.grid.stencil import clique_side
+from .._routes.grid.points import build_grid
+from .._routes.grid.stencil import WIDE, clique_side
 from .._stages.density import OPEN, Density, Tally
 from .._stages.numbering import read_marks
 from .stencil import cut_stencil
@@ -35,10 +35,10 @@ class BatchRoute:
         self.n_bands = 0
         if by_counts:  # DG2CEP: cells of side eps, dense from 1.21 times min_samples, linked if they touch
             need, side = -(-121 * min_samples // 100), 1.0
-            self.stencil = cut_stencil(2, math.inf, planning.WIDE)
+            self.stencil = cut_stencil(2, math.inf, WIDE)
             self.n_bands = count_bands_of(ball)
         else:
-            need, side = min_samples, min(planning.WIDE / 2, clique_side(ball.dim, ball.p))
+            need, side = min_samples, min(WIDE / 2, clique_side(ball.dim, ball.p))
             self.stencil = cut_stencil(ball.dim, ball.p, side)
         self.need, self.side = min(need, MOST_NEEDED), side * ball.eps
         # One change costs about as much as `refit_share` points of a refit; 0 says always to refit. Giving a move up
@@ -78,10 +78,10 @@ class BatchRoute:
         return slots.take(order), None if bounds is None else bounds.take(order)
 
     def _order_by_place(self, points: Floats, pool: ThreadPool) -> Rows | None:
-        for region in propose_regions(planning.draw_sample(points), *find_bounds(points, pool), self.ball):
-            if layout := lay_out(region, self.ball, 4.0):
-                grid = build_grid(points, layout.frame, pool, with_boxes=False)
-                return np.concatenate([grid.rows, grid.strays])
+        for region in propose_regions(points, *find_bounds(points, pool), self.ball.eps):
+            if layout := lay_out(region, self.ball, CellShape(eps=1 / 4)):
+                grid, strays = build_grid(points, layout.frame, pool)
+                return np.concatenate([grid.rows[: grid.size], strays])
         return None
 
     def predict(self, cores: Floats, labels: Array, points: Floats) -> Array:

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 
 from .._base.threads import QUICK, SERIAL, ThreadPool
 from .._base.types import MAX_ROWS, Array, Floats
-from .._core.grid import hashing
+from .._core.common import bounds as kernels
 from . import geoframes
 from .columns import Column, fill_gaps, objects_to_floats, read_numbers
 from .frames import NamedColumns, open_frame, unpack_rows
@@ -167,7 +167,7 @@ def find_bounds(points: Floats, pool: ThreadPool, name: str = "X") -> Bounds:
 
 def try_bounds(points: Floats, pool: ThreadPool) -> Bounds | None:
     """The same, or None if a value is not finite."""
-    parts: list[Any] = pool.over(len(points), hashing.find_bounds, points)
+    parts: list[Any] = pool.over(len(points), kernels.find_bounds, points)
     if None in parts:
         return None
     if len(parts) == 1:

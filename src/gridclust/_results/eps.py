@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 from .._base.thread_limits import count_openmp_threads
 from .._base.threads import ThreadPool
 from .._base.types import Array, Floats
-from .._core.grid import hashing
+from .._core.common import sampling
 from .._dbscan.settings import BRUTE_COLUMNS
 from .._geometry.base import Geometry
 from .._geometry.bits import BitMetric
@@ -62,7 +62,7 @@ def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | No
     n_rows = table.shape[0]
     if k > n_rows:
         raise ValueError(f"min_samples is {k}, but there are only {n_rows} rows.")
-    asked = hashing.draw_rows(n_rows, most_rows or n_rows)
+    asked = sampling.draw_rows(n_rows, most_rows or n_rows)
     if sparse.issparse(table) and not geometry.keeps_sparse(table):
         table = table.toarray()
     if isinstance(geometry, BitMetric) and (bits := geometry.as_bits(table)) is not None:

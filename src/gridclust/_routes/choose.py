@@ -19,7 +19,7 @@ from scipy import sparse
 from .._base.threads import ThreadPool
 from .._base.types import NOISE, Array, Floats, Marks
 from .._geometry.ball import EUCLIDEAN, Ball
-from .._inputs.tables import Bounds, find_bounds
+from .._inputs.tables import Bounds
 from .._stages.density import Density
 from .._stages.numbering import merge_apart
 from .._stages.pairs import PairIndex, cluster_streamed
@@ -48,7 +48,7 @@ def cluster_points(
 ) -> Marks:
     """Mark finite float64 points: a C-ordered array of two or more columns, or a CSR matrix with a Euclidean ball."""
     on_grid = grids and _suits_grid(points, ball)
-    if on_grid and (found := cluster_on_grid(points, bounds or find_bounds(points, pool), ball, density, pool)):
+    if on_grid and (found := cluster_on_grid(points, bounds, ball, density, pool)):
         marks, strays = found
         if len(strays) == 0:
             return marks
@@ -64,7 +64,7 @@ def index_cores(
     if cores.shape[0] == 0:
         return []
     on_grid = grids and _suits_grid(cores, ball)
-    if on_grid and (found := index_on_grid(cores, numbers, find_bounds(cores, pool), ball, pool)):
+    if on_grid and (found := index_on_grid(cores, numbers, None, ball, pool)):
         index, strays = found
         return [index, *index_cores(cores.take(strays, axis=0), numbers.take(strays), ball, pool, grids - 1)]
     if equal := find_equal_rows(cores):

@@ -17,8 +17,8 @@ from scipy import sparse
 from .._base.digests import digest_rows
 from .._base.threads import ThreadPool
 from .._base.types import Array, Flags, Floats, Marks, Rows
+from .._core.common.sampling import draw_rows
 from .._core.duplicates import group_digests
-from .._core.grid.hashing import draw_rows
 from .._stages.density import Density, Tally
 from . import tuning
 

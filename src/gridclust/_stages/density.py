@@ -94,6 +94,20 @@ class Density:
         np.cumsum(sums, axis=1, out=sums)
         return sums[0], sums[1] if signed else None
 
+    def weigh_points(self, tally: Tally) -> tuple[Keys | None, Keys | None]:
+        """The same before each point, and after the last."""
+        if tally.weights is None:
+            return None, None
+        if self.lightest >= 0:
+            return _sums_before(tally.weights), None
+        return _sums_before(tally.weights.clip(min=0)), _sums_before(tally.weights.clip(max=0))
+
+
+def _sums_before(values: Keys) -> Keys:
+    sums = np.zeros(len(values) + 1, np.int64)
+    np.cumsum(values, out=sums[1:])
+    return sums
+
 
 def _least_sum(min_samples: int) -> Fraction:
     """The least exact sum that rounds to min_samples or more."""

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .._base.threads import ThreadPool
-from .._base.types import NOISE, Flags, Marks, Rows
+from .._base.types import NOISE, Marks, Rows
 from .._core.stages import pairs as kernels
 from .density import Density, Tally
 from .numbering import Forest
@@ -26,28 +26,38 @@ class PairFinder(Protocol):
         """The pairs (query, point)."""
 
 
-def count_pairs(
-    parts: Sequence[Rows], owned: Sequence[tuple[int, int]], rows: Rows, density: Density, pool: ThreadPool
-) -> Flags:
-    """Flag the core points. Each pair comes once; its first end lies in its part's range, and its second after it."""
+def cluster_listed(
+    parts: Sequence[Rows], owned: Sequence[tuple[int, int]], rows: Rows, n_rows: int, density: Density, pool: ThreadPool
+) -> Marks:
+    """Mark the points from all their pairs, which this overwrites.
+
+    Each pair comes once. Its first end lies in its part's range, and its second after it. A thread counts and links
+    within its own range, and then come the few pairs that reach beyond it.
+    """
+    n_within: list[int] = []
 
     def count(tally: Tally) -> None:
         sums = np.zeros(len(rows), np.int64)
         jobs = [(part, tally.weights, sums, *bounds) for part, bounds in zip(parts, owned, strict=True)]
-        for part, (_, stop), left in zip(parts, owned, pool.map(kernels.add_neighbours, jobs, "counting"), strict=True):
-            kernels.add_neighbours(part[left:], tally.weights, sums, stop, len(rows))
+        n_within[:] = pool.map(kernels.add_neighbours, jobs, "counting")
+        for part, (_, stop), n in zip(parts, owned, n_within, strict=True):
+            kernels.add_neighbours(part[n:], tally.weights, sums, stop, len(rows))
         pool.over(len(rows), kernels.judge_sums, tally, sums, True)
 
-    return density.find_cores(rows, count, pool)
-
-
-def mark_pairs(parts: Sequence[Rows], rows: Rows, n_rows: int, is_core: Flags, pool: ThreadPool) -> Marks:
-    """Link, number and attach. The parts are overwritten."""
+    is_core = density.find_cores(rows, count, pool)
     forest = Forest.of_points(rows, is_core, pool)
-    n_borders = pool.map(kernels.link_pairs, [(part, is_core, forest.parent) for part in parts], "linking")
+
+    def link(pairs: Rows, is_shared: bool) -> Rows:
+        return pairs[: kernels.link_pairs(pairs, is_core, forest.parent, True, is_shared)]
+
+    def link_within(part: Rows, n: int, bounds: tuple[int, int]) -> Rows:
+        kernels.hook_pairs(part[:n], is_core, forest.parent, *bounds)
+        return link(part[:n], False)
+
+    borders = pool.map(link_within, zip(parts, n_within, owned, strict=True), "linking")
+    borders += pool.map(link, [(part[n:], True) for part, n in zip(parts, n_within, strict=True)])
     marks = forest.number(n_rows, pool)
-    borders = [(part[:n], marks, marks) for part, n in zip(parts, n_borders, strict=True)]
-    pool.map(kernels.attach_pairs, borders, "borders")
+    pool.map(kernels.attach_pairs, [(pairs, marks, marks) for pairs in borders], "borders")
     return marks
 
 

@@ -24,9 +24,8 @@ from .._base.threads import SERIAL
 from .._base.types import Array, Floats, Keys
 from .._core import cell_summaries
 from .._geometry.ball import Ball
-from .._routes.grid.cells import NO_BOXES, Cells, with_sentinels
-from .._routes.grid.cliques import link_cells
-from .._routes.grid.frame import Layout
+from .._routes.grid.cells import with_sentinels
+from .._routes.grid.points import PADDING
 from .._stages.numbering import Forest
 from ._keys import CellKeys, propose_keys
 from ._survey import Overview, PartitionInfo, cut_evenly
@@ -125,11 +124,11 @@ def merge_cells(
 ) -> tuple[CellLabels, Representatives]:
     """Label the cells of one range, from what each partition has counted in it and near it."""
     bare_keys, counts = _add_up([description for description in descriptions if description is not None])
-    (low, high), stencil, keys = ranges.owned(number), ranges.grid.layout.stencil, with_sentinels(bare_keys)
+    (low, high), stencil, keys = ranges.owned(number), ranges.grid.layout.stencil, with_sentinels(bare_keys, PADDING)
     own = (bare_keys >= low) & (bare_keys < high)
     is_core = cell_summaries.sum_around(keys, np.concatenate([[0], counts.cumsum()]), stencil.inner) >= min_samples
     components = np.full(len(counts), UNDECIDED, np.int32)
-    components[is_core] = _join_inner(bare_keys[is_core], ranges.grid.layout, ball)
+    components[is_core] = _join_inner(bare_keys[is_core], stencil.inner)
 
     interior = cell_summaries.alike_around(keys, components, (is_core & own).view(np.uint8), stencil.outer)
     interior[interior] = ~ranges.grid.in_rim(bare_keys[interior])
@@ -172,14 +171,9 @@ def _add_up(descriptions: Sequence[tuple[Packed, Packed]]) -> tuple[Keys, Keys]:
     return np.empty(0, np.int64), np.empty(0, np.int64)
 
 
-def _join_inner(bare_keys: Keys, layout: Layout, ball: Ball) -> Array:
-    """Number the components of these core cells: the linking stage, with no outer cells to measure."""
-    size, stencil = len(bare_keys), layout.stencil
-    if size == 0:
-        return np.empty(0, np.int32)
-    nowhere = np.zeros(size, np.uint32)
-    cells = Cells(with_sentinels(bare_keys), nowhere, nowhere, size, np.empty((1, ball.dim)), NO_BOXES)
-    inner = stencil.inner_behind[stencil.inner_behind[:, 0] < stencil.inner_behind[:, 1]]
-    only_inner = stencil._replace(behind=inner.clip(max=0), inner_behind=inner)
-    forest = link_cells(cells, [(0, size)], Forest(np.arange(size, dtype=np.uint32)), only_inner, ball, SERIAL)
+def _join_inner(bare_keys: Keys, inner: Keys) -> Array:
+    """Number the components of these core cells."""
+    size = len(bare_keys)
+    forest = Forest(np.arange(size, dtype=np.uint32))
+    cell_summaries.join_around(with_sentinels(bare_keys, PADDING), inner[inner[:, 0] < 0], forest.parent)
     return forest.number(size, SERIAL)

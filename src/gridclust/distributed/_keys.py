@@ -16,9 +16,11 @@ import numpy as np
 from .._base.threads import SERIAL
 from .._base.types import Array, Floats, Keys
 from .._core import cell_summaries
+from .._core.grid.sorting import find_keys
 from .._geometry.ball import Ball
-from .._routes.grid.cells import build_grid, hash_keys
+from .._routes.grid.fixed_point import CellShape
 from .._routes.grid.frame import Layout, Region, lay_out
+from .._routes.grid.points import build_grid
 from .._routes.grid.stencil import MARGIN
 from ._survey import Overview
 
@@ -61,12 +63,12 @@ class CellKeys(NamedTuple):
     def of_points(self, points: Floats) -> Keys:
         frame = self.layout.frame
         if self.blocks is None:
-            return hash_keys(points, frame)
+            return find_keys(points, frame)
         keys = np.empty(len(points), np.int64)
         for start in range(0, len(points), STEP):
             corners, places = self.blocks.split(points[start : start + STEP])
             numbers = cell_summaries.find_rows(self.blocks.corners, corners)
-            within = hash_keys(places * self.blocks.width, frame)
+            within = find_keys(places * self.blocks.width, frame)
             is_stray = (numbers < 0) | (within == frame.stray_key)
             keys[start : start + STEP] = np.where(is_stray, self.stray_key, numbers * frame.stray_key + within)
         return keys
@@ -74,8 +76,9 @@ class CellKeys(NamedTuple):
     def count_cells(self, points: Floats) -> tuple[Keys, Keys]:
         """The keys of the cells that hold points, in order, and how many each holds."""
         if self.blocks is None:
-            cells = build_grid(points, self.layout.frame, SERIAL, with_boxes=False).cells
-            return cells.keys[: cells.size], np.diff(cells.starts[: cells.size + 1]).astype(np.int64)
+            grid = build_grid(points, self.layout.frame, SERIAL)[0]
+            lasts = np.flatnonzero(grid.keys[: grid.size] != grid.keys[1 : grid.size + 1])
+            return grid.keys[lasts], np.diff(lasts, prepend=-1).astype(np.int64)
         keys, counts = np.unique(self.of_points(points), return_counts=True)
         size = keys.searchsorted(self.stray_key)
         return keys[:size], counts[:size].astype(np.int64)
@@ -95,11 +98,10 @@ class CellKeys(NamedTuple):
 
     def _centres_in_frame(self, keys: Keys) -> Floats:
         frame = self.layout.frame
-        fields = keys % frame.stray_key - frame.first_key
-        centres = np.empty((len(keys), len(frame.places)))
-        for axis in np.argsort(frame.places)[::-1]:
-            index, fields = np.divmod(fields, 1 << frame.places[axis])
-            centres[:, axis] = frame.origin[axis] + (index + 0.5) / frame.axes[axis][axis]
+        fields, centres = keys % frame.stray_key, np.empty((len(keys), len(frame.places)))
+        for column, origin, place in reversed(list(zip(frame.columns, frame.origin, frame.places, strict=True))):
+            index, fields = np.divmod(fields, 1 << place)
+            centres[:, column] = origin + (index - frame.pad + 0.5) / frame.scale
         return centres
 
 
@@ -107,10 +109,11 @@ def propose_keys(overview: Overview, ball: Ball) -> Iterator[CellKeys]:
     """Grids to try in turn: the box of the data, then ever smaller blocks; each with its keys sorted by each axis."""
     side = (1 - 4 * MARGIN) / math.sqrt(ball.dim + 3)  # the widest at which cells that share a face are inner
     cell, (low, high) = side * ball.eps, overview.bounds
+    shape = CellShape(eps=1 / side)
     lengths = [b - a for a, b in zip(low, high, strict=True)]
 
     def by_each_axis(region: Region) -> list[Layout]:
-        return [layout for axis in overview.axes if (layout := lay_out(region, ball, side, slowest=axis))]
+        return [layout for axis in overview.axes if (layout := lay_out(region._replace(slowest=axis), ball, shape))]
 
     if max(lengths) < MOST_CELLS * cell:
         yield from map(CellKeys, by_each_axis(Region(low, lengths)))

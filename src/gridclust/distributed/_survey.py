@@ -11,12 +11,11 @@ import numpy as np
 from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core import cell_summaries
-from .._core.grid import hashing
+from .._core.common import sampling
 from .._geometry.ball import Ball
 from .._geometry.base import Geometry
 from .._inputs.tables import Bounds, as_floats, find_bounds
 from .._routes.grid import planning
-from .._routes.grid.frame import Region
 
 MOST_COLUMNS = 3
 # A partition's sample grows with the root of its rows, as the grid's does, so that all hold enough close pairs.
@@ -92,7 +91,7 @@ def survey_partition(reader: Reader, number: int, n_partitions: int, partition: 
     if len(table) == 0:
         return Survey(0, cell_summaries.fingerprint(table), None, None)
     points = reader.points(table, number)
-    rows = hashing.draw_rows(len(points), SAMPLED_A_ROOT * math.isqrt(len(points) // n_partitions) + LEAST_SAMPLED)
+    rows = sampling.draw_rows(len(points), SAMPLED_A_ROOT * math.isqrt(len(points) // n_partitions) + LEAST_SAMPLED)
     return Survey(len(points), cell_summaries.fingerprint(table), find_bounds(points, SERIAL), points[rows])
 
 
@@ -123,7 +122,7 @@ class Overview(NamedTuple):
 
 def is_dense(overview: Overview, ball: Ball, min_samples: int) -> bool:
     """Whether counts would decide enough points to pay for the stages that count."""
-    crowding = planning.estimate_crowding(overview.sample, overview.n_rows, Region([], []), ball)
+    crowding = planning.estimate_crowding(overview.sample, overview.n_rows, ball.eps)
     return crowding >= DENSE_FACTOR * min_samples + DENSE_MARGIN
 
 

@@ -1,19 +1,20 @@
 from collections.abc import Callable
 
-from ..._base.types import Rows
-from ..._geometry.ball import Ball
-from ..._routes.grid.cells import Cells
-from ..._routes.grid.stencil import Stencil
+from ..._base.types import Marks, Rows
+from ..._routes.grid.frame import Layout
+from ..._routes.grid.points import Grid
+from ..._routes.grid.stages import Runs
 
 def attach_borders(
-    queries: Cells,
-    cores: Cells,
-    numbers: Rows,
-    stencil: Stencil,
-    ball: Ball,
-    marks: Rows,
+    queries: Grid,
+    cores: Grid,
+    layout: Layout,
+    runs: Runs,
+    numbers: Marks,
+    marks: Marks,
+    crowd: int,
     poll: Callable[[], None],
-    first: int,
-    last: int,
+    start: int,
+    stop: int,
 ) -> None: ...
-def mark_cores(cores: Cells, numbers: Rows, marks: Rows, first: int, last: int) -> None: ...
+def mark_cores(rows: Rows, run_of_point: Rows, numbers: Marks, marks: Marks, start: int, stop: int) -> None: ...

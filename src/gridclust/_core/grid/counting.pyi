@@ -1,20 +1,20 @@
 from collections.abc import Callable
 
-from ..._base.types import Keys
-from ..._geometry.ball import Ball
-from ..._routes.grid.cells import Cells
-from ..._routes.grid.stencil import Stencil
+from ..._base.types import Flags, Keys
+from ..._routes.grid.frame import Layout
+from ..._routes.grid.points import Grid
+from ..._routes.grid.tuning import Counting
 from ..._stages.density import Tally
 
 def find_cores(
-    cells: Cells,
-    stencil: Stencil,
-    ball: Ball,
+    grid: Grid,
+    layout: Layout,
     tally: Tally,
+    is_alone: Flags,
     gains: Keys | None,
     losses: Keys | None,
-    enough_to_try: int,
+    thresholds: Counting,
     poll: Callable[[], None],
-    first: int,
-    last: int,
+    start: int,
+    stop: int,
 ) -> None: ...

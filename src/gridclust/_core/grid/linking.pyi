@@ -1,18 +1,10 @@
 from collections.abc import Callable
 
-from ..._base.types import Flags, Rows
-from ..._geometry.ball import Ball
-from ..._routes.grid.cells import Cells
-from ..._routes.grid.stencil import Stencil
+from ..._base.types import Rows
+from ..._routes.grid.frame import Layout
+from ..._routes.grid.points import Grid
+from ..._routes.grid.stages import Runs
 
-def link_cells(
-    cores: Cells,
-    stencil: Stencil,
-    ball: Ball,
-    parent: Rows,
-    put_off: Flags,
-    thorough: bool,
-    poll: Callable[[], None],
-    first: int,
-    last: int,
+def link_runs(
+    cores: Grid, layout: Layout, runs: Runs, parent: Rows, crowd: int, poll: Callable[[], None], start: int, stop: int
 ) -> None: ...

@@ -1,21 +1,20 @@
-from ..._base.types import Array, Floats, Keys, Rows
+from ..._base.types import Array, Floats, Keys
 from ..._routes.grid.frame import Frame
+from ..._routes.grid.points import Grid
 
-def choose_buckets(
+def group_by_bucket(
     points: Floats,
     frame: Frame,
+    batch_size: int,
     low: int,
     shift: int,
     table: Array,
-    buckets: Array,
-    counts: Rows,
-    start: int,
-    stop: int,
-) -> None: ...
-def plan_buckets(counts: Rows, bucket_starts: Rows) -> None: ...
-def fill_buckets(
-    points: Floats, buckets: Array, dealt: Floats, rows: Rows, first_places: Rows, start: int, stop: int
+    records: Keys,
+    piece_starts: Array,
+    first: int,
+    last: int,
 ) -> None: ...
 def sort_buckets(
-    points: Floats, rows: Rows, frame: Frame, boxes: Floats | None, bucket_starts: Rows, first: int, last: int
-) -> tuple[Keys, Rows]: ...
+    records: Keys, batch_size: int, piece_starts: Array, bucket_starts: Keys, grid: Grid, first: int, last: int
+) -> None: ...
+def find_keys(points: Floats, frame: Frame) -> Keys: ...

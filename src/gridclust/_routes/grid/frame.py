@@ -1,4 +1,12 @@
-"""Where the grid lies: the region that it covers, and the map from points to keys."""
+"""Where the grid lies: the region that it covers, and the map from points to keys.
+
+A key is fields of bits, and the last of them are there only if strips are split:
+
+    | strip in z | strip in y | cell in x | cell within the strip, in z and in y |
+
+Each field leaves room on both sides of the region. So a stencil never runs from the end of one strip into the next, and
+new points just outside the region have keys too. Points further out are *strays*, and all get one key above the rest.
+"""
 
 from __future__ import annotations
 
@@ -9,108 +17,92 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.types import Floats
+from ..._core.common import sampling
 from ..._geometry.ball import Ball
-from .stencil import MARGIN, Stencil, build_pattern
+from .fixed_point import CellShape, Shell, find_shell
+from .stencil import Stencil, build_pattern
 
 Vector = Sequence[float]
 
+MOST_CELLS = 2**31  # along an axis; stencil.MARGIN and fixed_point.AXIS_ERROR rely on this
+KEY_BITS = 62
+RIM, PAD = 1.25, 4  # in eps: how far out new points have keys, and the room on each side
+OWN_CELL = np.array([[0, 1]], np.int64)  # as rows of a stencil
+
 
 class Region(NamedTuple):
-    """A box; or, on the sphere, a cap that is keyed by its shadow on the tangent plane."""
-
     origin: Vector
     lengths: Vector
-    turn: Floats | None = None  # of a cap: two directions along the plane, and the one to its middle
-    angle: float = 0.0  # from the cap's middle to its rim
-    stretch: float = 1.0
-    is_whole: bool = False
+    is_whole: bool = False  # it holds all the points
+    stretch: float = 1.0  # true distances are up to so many times those in the region
+    slowest: int | None = None  # the column that keys sort by first
 
 
 class Frame(NamedTuple):
-    """What src/_core/frame.pxd needs. A cell's index on an axis is (point - origin) · axis + shift."""
+    """A coordinate in fixed point is floor((point[column] - origin) * scale + pad). The lists are for x, y and z."""
 
+    columns: Sequence[int]
     origin: Vector
-    axes: Sequence[Vector]
-    shift: Vector
-    extents: Vector
-    places: Sequence[int]  # of each index among the bits of the key
-    first_key: int
+    scale: float
+    pad: float
+    low: float  # a point is a stray unless each coordinate is from here up to `high`
+    high: Vector
+    places: Sequence[int]  # of each axis's field in the key
+    cell_shape: CellShape
     stray_key: int
-    turned: bool
-    holds_all: bool = False  # of the points that it will be given, which spares the test
+    holds_all: bool  # of the points that it will be given, which spares the test
 
 
 class Layout(NamedTuple):
+    ball: Ball
     frame: Frame
-    wider: Frame  # the same keys, with a rim that holds all points within eps of the first
     stencil: Stencil
+    shell: Shell
+
+    @property
+    def wider(self) -> Frame:
+        """The same keys, with a rim that holds all points within eps of the frame."""
+        frame, rim = self.frame, RIM * self.frame.cell_shape.eps
+        return frame._replace(low=frame.low - rim, high=[high + rim for high in frame.high], holds_all=False)
 
 
-def propose_regions(sample: Floats, low: Vector, high: Vector, ball: Ball) -> Iterator[Region]:
-    """Regions to try in turn. All but the box of the whole data leave out some strays."""
-    if ball.on_sphere and (cap := _find_cap(sample, ball.eps)):
-        yield cap
+def draw_sample(points: Floats) -> Floats:
+    """Enough rows that some 30 pairs of them share a cell for each point that a cell holds."""
+    return points.take(sampling.draw_rows(len(points), 8 * math.isqrt(len(points))), axis=0)
+
+
+def propose_regions(points: Floats, low: Vector, high: Vector, eps: float) -> Iterator[Region]:
+    """The box of the data; then its middle alone, since fill values and heavy tails overflow the keys."""
     yield Region(low, [b - a for a, b in zip(low, high, strict=True)], is_whole=True)
-    # Fill values and heavy tails overflow the keys: cover what they can of the middle.
-    half = ball.eps * 2.0 ** (25 if len(low) == 2 else 16)
+    sample, half = draw_sample(points), eps * 2.0 ** (24 if len(low) == 2 else 15)
     middle = np.sort(sample, axis=0)[len(sample) // 2]
     lower, upper = np.maximum(low, middle - half), np.minimum(high, middle + half)
     if ((sample >= lower) & (sample <= upper)).all(axis=1).mean() > 0.25:
         yield Region(lower.tolist(), (upper - lower).tolist())
 
 
-def _find_cap(sample: Floats, chord: float) -> Region | None:
-    x, y, z = np.median(sample[:: 1 + len(sample) // 64], axis=0).tolist()
-    length, latitude, longitude = math.hypot(x, y, z), math.atan2(z, math.hypot(x, y)), math.atan2(y, x)
-    if length < 0.9 or chord < 1e-9:
+def lay_out(region: Region, ball: Ball, cell_shape: CellShape) -> Layout | None:
+    """A grid of such cells, or None if its keys would overflow."""
+    n_axes, scale = len(region.lengths), cell_shape.eps / ball.eps
+    if not max(region.lengths) * scale < MOST_CELLS << cell_shape.width_bits:
         return None
-    sin_lat, cos_lat, sin_lon, cos_lon = (
-        math.sin(latitude),
-        math.cos(latitude),
-        math.sin(longitude),
-        math.cos(longitude),
-    )
-    middle = [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]
-    with np.errstate(all="ignore"):  # Apple's BLAS raises false floating-point flags
-        heights = np.sort(sample.dot(middle))
-    angle = max(0.02, 2 * math.acos(min(1.0, heights[len(heights) // 100])), 10 * chord)
-    if angle > 0.25:
+    by_length = sorted(range(n_axes), key=region.lengths.__getitem__)
+    columns = [by_length[-1], *by_length[:-1]]  # strips go along the longest axis; the thinnest comes next
+    columns.sort(key=lambda column: column == region.slowest)
+    strip_bits = cell_shape.cell_bits + cell_shape.split_bits
+    pad = math.ceil(PAD * cell_shape.eps / 2**strip_bits) << strip_bits
+    high = [region.lengths[column] * scale + pad + 1 for column in columns]
+    places, n_bits = [], cell_shape.split_bits * (n_axes - 1)
+    for axis, end in enumerate(high):
+        places.append(n_bits)
+        step_bits = strip_bits if axis else cell_shape.width_bits
+        n_bits += (int(end + pad) >> step_bits).bit_length()
+    if n_bits > KEY_BITS:
         return None
-    turn = np.array([[-sin_lon, cos_lon, 0], [-sin_lat * cos_lon, -sin_lat * sin_lon, cos_lat], middle])
-    stretch = math.ceil(256 / math.cos(angle + 2 * chord)) / 256  # rounded, so that stencils are reused
-    return Region(middle, [2 * math.sin(angle)] * 2, turn, angle, stretch)
-
-
-def lay_out(region: Region, ball: Ball, side: float, slowest: int | None = None) -> Layout | None:
-    """A grid with cells `side` times eps wide, or None if its keys would overflow. Keys sort by `slowest` first."""
-    n_axes, per_unit = len(region.lengths), 1 / (side * ball.eps)
-    if not max(region.lengths) * per_unit < 2**31:
-        return None
-    pad = math.ceil(1 / side) + 2
-    spans = [length * per_unit + MARGIN for length in region.lengths]
-    extents = [int(span) + 1 for span in spans]
-    by_length = sorted(range(n_axes), key=extents.__getitem__)
-    order = [by_length[-1], *by_length[:-1]]  # runs go along the longest axis; the thinnest comes next
-    order.sort(key=lambda axis: axis == slowest)
-    places, n_bits = [0] * ball.dim, 0
-    for axis in order:
-        places[axis] = n_bits
-        n_bits += (extents[axis] + 3 * pad).bit_length()  # a rim on both sides, and room for a stencil beyond it
-    if n_bits > 62:
-        return None
-    strides, n_keys = [1 << places[axis] for axis in order], 1 << n_bits
-    stencil = build_pattern(n_axes, ball.p, side, region.stretch).on(np.array(strides))
-
-    def frame(rim: int, rim_angle: float) -> Frame:
-        sizes = [span + 2 * rim for span in spans]
-        first_key = (pad - rim) * sum(strides)
-        if region.turn is None:
-            holds_all = region.is_whole and rim == 0
-            axes = [[per_unit] * n_axes] * n_axes
-            return Frame(region.origin, axes, [rim] * n_axes, sizes, places, first_key, n_keys, False, holds_all)
-        shift = region.lengths[0] / 2 * per_unit + rim
-        per_depth = -0.99 / (1 - math.cos(region.angle + rim_angle))  # the third axis is one cell, as deep as the cap
-        axes = (region.turn * [[per_unit], [per_unit], [per_depth]]).tolist()
-        return Frame(region.origin, axes, [shift, shift, 0.01], [*sizes, 1], places, first_key, n_keys, True)
-
-    return Layout(frame(0, 0), frame(pad, 2 * ball.eps), stencil)
+    origin = [region.origin[column] for column in columns]
+    frame = Frame(columns, origin, scale, pad, pad, high, places, cell_shape, 1 << n_bits, region.is_whole)
+    pattern = build_pattern(n_axes, ball.p, cell_shape.strip_height, region.stretch, cell_shape.width)
+    stencil = pattern.on(np.array([1 << place for place in places]))
+    if cell_shape.split_bits:
+        stencil = stencil._replace(inner=OWN_CELL)
+    return Layout(ball, frame, stencil, find_shell(cell_shape.eps, n_axes, ball.p, region.stretch))

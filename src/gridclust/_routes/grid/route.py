@@ -2,67 +2,48 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from ..._base.threads import ThreadPool
-from ..._base.types import Floats, Marks, Rows
+from ..._base.types import NOISE, Floats, Marks, Rows
+from ..._core.grid import borders
 from ..._geometry.ball import Ball
+from ..._inputs.tables import Bounds
 from ..._stages.density import Density
-from ..._stages.numbering import unsort
-from ..._stages.pairs import count_pairs, mark_pairs
-from . import planning
-from .cells import Grid, build_grid, hash_keys
-from .cliques import cluster_cliques
-from .frame import Layout, Vector, lay_out, propose_regions
+from ..._stages.numbering import Forest, blank_marks, unsort
+from ..._stages.pairs import cluster_listed
+from .planning import plan_grid
 from .sparse import list_pairs
+from .stages import attach_borders, find_cores, find_runs, link_runs, list_runs, select_points
 
 
 def cluster_on_grid(
-    points: Floats,
-    bounds: tuple[Vector, Vector],
-    ball: Ball,
-    density: Density,
-    pool: ThreadPool,
-    side: float | None = None,
+    points: Floats, bounds: Bounds | None, ball: Ball, density: Density, pool: ThreadPool
 ) -> tuple[Marks, Rows] | None:
     """The marks, and the stray rows that were left out as noise; no other row is within eps of those.
 
-    None if no grid can hold the data. `side`, in eps, overrides the choice of cell.
+    None if no grid can hold the data.
     """
-    sample = planning.draw_sample(points)
-    for region in propose_regions(sample, *bounds, ball):
-        crowding = planning.estimate_crowding(sample, len(points), region, ball)
-        if side:
-            bulk = region if side >= 1 else None
-        elif planning.is_sparse(crowding, sample, len(points), region, ball):
-            bulk = region
-        else:
-            bulk = planning.find_sparse_bulk(sample, len(points), ball)
-        layout = bulk and lay_out(bulk, ball, side or planning.WIDE)
-        if layout and (found := _cluster_sparse(points, layout, ball, density, pool)):
-            return found
-        chosen = planning.choose_side(crowding, density.rows_needed, region, ball)
-        layout = lay_out(region, ball, side if side and side < 1 else chosen)
-        if layout and (grid := _build_apart(points, layout, pool, with_boxes=True)):
-            return cluster_cliques(grid, layout.stencil, ball, density, pool), grid.strays.copy()
-    return None
-
-
-def _build_apart(points: Floats, layout: Layout, pool: ThreadPool, with_boxes: bool) -> Grid | None:
-    """The grid, unless a stray may be within eps of it."""
-    grid = build_grid(points, layout.frame, pool, with_boxes)
-    if len(grid.strays) == 0:
-        return grid
-    apart = hash_keys(points.take(grid.strays, axis=0), layout.wider).min() == layout.wider.stray_key
-    return grid if apart and len(grid.rows) else None
-
-
-def _cluster_sparse(
-    points: Floats, layout: Layout, ball: Ball, density: Density, pool: ThreadPool
-) -> tuple[Marks, Rows] | None:
-    grid = _build_apart(points, layout, pool, with_boxes=False)
-    if grid is None or (parts := list_pairs(grid, layout.stencil, ball, pool)) is None:
+    planned = plan_grid(points, ball, density.rows_needed, pool, bounds)
+    if planned is None:
         return None
-    rows, strays, starts = grid.rows, grid.strays.copy(), grid.cells.starts
-    owned = [(int(starts[first]), int(starts[last])) for first, last in grid.chunks]
-    del grid, starts  # the pairs say all that is needed of the points
-    marks = mark_pairs(parts, rows, len(points), count_pairs(parts, owned, rows, density, pool), pool)
-    return unsort(marks, rows, len(points), pool), strays
+    (layout, _), grid, strays = planned
+    if listed := list_pairs(grid, layout, pool):
+        rows = grid.rows[: grid.size].copy()
+        del planned, grid  # the pairs say all that is needed of the points
+        return unsort(cluster_listed(*listed, rows, len(points), density, pool), rows, len(points), pool), strays
+    cores, others = (select_points(grid, flags, pool) for flags in find_cores(grid, layout, density, pool))
+    del planned, grid  # its memory is needed for what follows
+    if cores is None:
+        return np.full(len(points), NOISE), strays
+    runs, first_rows = list_runs(cores, find_runs(cores, layout, pool), pool)
+    forest = Forest(first_rows)
+    link_runs(cores, layout, runs, forest, pool)
+    numbers, marks = (
+        forest.number(len(points), pool),
+        blank_marks(len(points), cores.size + (others.size if others else 0)),
+    )
+    pool.over(cores.size, borders.mark_cores, cores.rows, runs.of_point, numbers, marks)
+    if others is not None:
+        attach_borders(others, cores, layout, runs, numbers, marks, pool)
+    return marks, strays

@@ -1,28 +1,50 @@
-"""Listing the pairs of neighbours, on cells as wide as eps."""
+"""Listing the pairs of neighbours on the grid, if they are few."""
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
+
 from ..._base.threads import ThreadPool
 from ..._base.types import Rows
-from ..._core.grid import scanning
-from ..._geometry.ball import Ball
-from .cells import Grid
-from .stencil import Stencil
-
-PAIRS_A_POINT = {2: 6.2, 3: 14.0}  # by number of columns; at 8 bytes a pair, this bounds the memory
-SMALL_BUDGET = 1 << 20
+from ..._core.grid import listing
+from . import tuning
+from .frame import Layout
+from .points import Grid
 
 
-def list_pairs(grid: Grid, stencil: Stencil, ball: Ball, pool: ThreadPool) -> list[Rows] | None:
-    """The pairs for each chunk of the grid, or None if they are too many."""
-    budget = max(SMALL_BUDGET, int(PAIRS_A_POINT[ball.dim] * len(grid.rows)))
+def list_pairs(grid: Grid, layout: Layout, pool: ThreadPool) -> tuple[list[Rows], list[tuple[int, int]]] | None:
+    """The pairs of each chunk of the grid, and the chunks. None if the pairs are too many."""
+    most = tuning.PAIRS_A_POINT[layout.shell.n_axes]
+    if grid.size < tuning.LEAST_ROWS_TO_LIST or not _looks_sparse(grid, layout, most):
+        return None
+    budget = int(tuning.PAIRS_MARGIN * most * grid.size)
     spent: list[int] = []
 
-    def scan(first: int, last: int) -> Rows | None:
-        allowed = min(budget - sum(spent), max(SMALL_BUDGET, 4 * budget // len(grid.chunks)))
-        pairs = scanning.scan_pairs(grid.cells, grid.cells, stencil, ball, allowed, first, last)
-        spent.append(budget if pairs is None else len(pairs))
-        return pairs
+    def list_chunk(start: int, stop: int) -> Rows | None:
+        room = min(budget - sum(spent), int(2 * most * (stop - start)) + 16384)
+        pairs = np.empty((max(room, 1), 2), np.uint32)
+        n_pairs = listing.list_pairs(grid, layout, pairs, start, stop)
+        spent.append(budget if n_pairs < 0 else n_pairs)
+        return None if n_pairs < 0 else pairs[:n_pairs].copy()
 
-    parts = [part for part in pool.map(scan, grid.chunks, "measuring") if part is not None]
-    return parts if len(parts) == len(grid.chunks) else None
+    chunks = pool.ranges(grid.size)
+    parts = [part for part in pool.map(list_chunk, chunks, "measuring") if part is not None]
+    return (parts, chunks) if len(parts) == len(chunks) else None
+
+
+def _looks_sparse(grid: Grid, layout: Layout, most: float) -> bool:
+    """Whether no cell is crowded, and stretches from all over the grid have at most so many pairs a point."""
+    keys = grid.keys[: grid.size : 128]
+    if (keys[1:] == keys[:-1]).any():
+        return False
+    n_stretches, length = min(64, math.isqrt(grid.size) // 16), 16
+    room, scratch = int(most * n_stretches * length), np.empty((16384, 2), np.uint32)
+    for k in range(n_stretches):
+        start = int((grid.size - length) * (k * 0.618034 % 1))
+        n_pairs = listing.list_pairs(grid, layout, scratch, start, start + length)
+        room -= n_pairs
+        if n_pairs < 0 or room < 0:
+            return False
+    return True

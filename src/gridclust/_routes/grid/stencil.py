@@ -13,6 +13,7 @@ from ..._base.types import Keys
 
 # The error of a cell index, in cells. An axis has at most 2**31 cells, so rounding costs less than 2**-20.
 MARGIN = 2.0**-16
+WIDE = 1 + 4 * MARGIN  # cells this wide, in eps, have all their neighbours next door
 
 
 class Stencil(NamedTuple):
@@ -23,9 +24,8 @@ class Stencil(NamedTuple):
 
     outer: Keys  # all within reach, inner cells included
     inner: Keys  # for the first rows of `outer`
-    ahead: Keys  # the cell itself, and the half of `outer` with higher keys
-    behind: Keys  # the half with lower keys
-    inner_behind: Keys  # for each row of `behind`
+    behind: Keys  # the cell's own row of `outer`, and the rows with lower keys
+    ahead: Keys  # that row, and those with higher keys
 
     def on(self, strides: Keys) -> Stencil:
         return Stencil(*[rows.dot(strides) for rows in self])
@@ -37,13 +37,17 @@ def clique_side(n_axes: int, p: float, stretch: float = 1.0) -> float:
 
 
 @lru_cache(maxsize=256)
-def build_pattern(n_axes: int, p: float, side: float, stretch: float = 1.0) -> Stencil:
-    """The stencil for cells `side` times eps wide. True distances are up to `stretch` times those on the grid."""
-    reach = math.ceil((1 + 2 * MARGIN) / side + MARGIN)
-    steps = np.arange(reach + 1)
+def build_pattern(n_axes: int, p: float, side: float, stretch: float = 1.0, width: float | None = None) -> Stencil:
+    """The stencil for cells `side` times eps across, and as long unless `width` is given.
+
+    True distances are up to `stretch` times those on the grid.
+    """
+    sides = [width or side, *[side] * (n_axes - 1)]
+    reach_along, reach = (math.ceil((1 + 2 * MARGIN) / length + MARGIN) for length in sides[:2])
+    steps = np.arange(reach_along + 1)
 
     def length(along: np.ndarray, across: np.ndarray) -> np.ndarray:
-        vectors = np.column_stack([along, np.tile(across, (len(along), 1))]) * side
+        vectors = np.column_stack([along, np.tile(across, (len(along), 1))]) * sides
         longest = np.maximum(vectors.max(axis=1, keepdims=True), 1e-300)  # no overflow at a large p
         return np.linalg.norm(vectors / longest, p, axis=1) * longest[:, 0]
 
@@ -57,17 +61,8 @@ def build_pattern(n_axes: int, p: float, side: float, stretch: float = 1.0) -> S
             rows.append((n_inner == 0, float(np.square(apart).sum()), across, n_outer, n_inner))
     rows.sort()
 
-    spans: dict[str, list[list[tuple[int, ...]]]] = {name: [] for name in Stencil._fields}
-    for *_, across, n_outer, n_inner in rows:
-        outer, inner = (1 - n_outer, n_outer), (1 - n_inner, n_inner) if n_inner else (0, 0)
-        side_of_cell = next((np.sign(step) for step in reversed(across) if step), 0)
-        wanted = {"outer": outer}
-        if n_inner:
-            wanted["inner"] = inner
-        if side_of_cell >= 0:
-            wanted["ahead"] = outer if side_of_cell else (0, n_outer)
-        if side_of_cell <= 0:
-            wanted["behind"], wanted["inner_behind"] = outer if side_of_cell else (1 - n_outer, 0), inner
-        for name, ends in wanted.items():
-            spans[name].append([(end, *across) for end in ends])
-    return Stencil(*[np.array(spans[name], np.int64).reshape(-1, 2, n_axes) for name in Stencil._fields])
+    outer = [[(1 - n, *across), (n, *across)] for *_, across, n, _ in rows]
+    inner = [[(1 - n, *across), (n, *across)] for *_, across, _, n in rows if n]
+    behind = [row for row in outer if row[0][::-1] < (0,) * n_axes]
+    ahead = [row for row in outer if row[1][::-1] > (0,) * n_axes]
+    return Stencil(*[np.array(part, np.int64).reshape(-1, 2, n_axes) for part in (outer, inner, behind, ahead)])

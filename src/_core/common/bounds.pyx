@@ -1,0 +1,46 @@
+"""The bounds of a table, and the check that it is finite."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, fabs
+
+from gridclust._core.common.base cimport greater, lesser
+
+
+def find_bounds(const double[:, ::1] points, Py_ssize_t start, Py_ssize_t stop):
+    """The lowest and highest value of each column, or None if a value is not finite."""
+    cdef Py_ssize_t i, k, dim = points.shape[1]
+    cdef double[::1] low = np.full(dim, INFINITY), high = np.full(dim, -INFINITY)
+    cdef bint finite = True
+    with nogil:
+        if dim <= 3:
+            start += widen_in_lanes(&points[start, 0], (stop - start) * dim, dim, &low[0], &high[0]) // dim
+        for i in range(start, stop):
+            for k in range(dim):
+                finite &= fabs(points[i, k]) < INFINITY
+                low[k], high[k] = lesser(low[k], points[i, k]), greater(high[k], points[i, k])
+    return (low.base.tolist(), high.base.tolist()) if finite else None
+
+
+cdef Py_ssize_t widen_in_lanes(
+    const double* values, Py_ssize_t size, Py_ssize_t dim, double* low, double* high
+) noexcept nogil:
+    """Take whole blocks in vector steps, and return how many values that was: none if one may not be finite."""
+    cdef double lows[48]
+    cdef double highs[48]
+    cdef double sums[48]
+    cdef double a, b, c, d
+    cdef Py_ssize_t i, k, whole = size - size % 192
+    for k in range(48):
+        lows[k], highs[k], sums[k] = INFINITY, -INFINITY, 0
+    for i in range(0, whole, 192):
+        for k in range(48):
+            a, b, c, d = values[i + k], values[i + 48 + k], values[i + 96 + k], values[i + 144 + k]
+            lows[k] = lesser(lows[k], lesser(lesser(a, b), lesser(c, d)))
+            highs[k] = greater(highs[k], greater(greater(a, b), greater(c, d)))
+            sums[k] += (a + b) + (c + d)
+    for k in range(48):
+        if not fabs(sums[k]) < INFINITY:
+            return 0
+        low[k % dim], high[k % dim] = lesser(low[k % dim], lows[k]), greater(high[k % dim], highs[k])
+    return whole

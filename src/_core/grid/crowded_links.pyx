@@ -1,0 +1,135 @@
+"""Whether two crowds of core points touch, in time near their sum instead of their product."""
+
+from libc.math cimport INFINITY, copysign, fabs, pow, sqrt
+
+from gridclust._core.common.base cimport greater, lesser
+from gridclust._core.geometry.metric cimport CHEBYSHEV, EUCLIDEAN, dim_of, fit_box, near, norm_of, some_near
+from gridclust._core.grid.batch cimport (
+    MAX_DEPTH, Batch, Workspace, gather, halve, part_of, spend, swap_points, width_of,
+)
+from gridclust._core.grid.measuring cimport GridShape
+from gridclust._core.grid.points cimport Grid
+from gridclust._core.grid.ranges cimport Range
+
+
+cdef enum:
+    FEW_PAIRS = 256
+
+
+cdef inline bint any_pair_near(const GridShape* shape, Batch a, Batch b) noexcept nogil:
+    cdef Py_ssize_t i, j, dim = dim_of(shape)
+    cdef bint found = False
+    for i in range(a.size):
+        for j in range(b.size):
+            found |= near(shape, a.points + i * dim, b.points + j * dim)
+        if found:
+            break
+    return found
+
+
+cdef inline bint any_probe_near(const GridShape* shape, Batch a, Batch b) noexcept nogil:
+    """Try a few pairs from all over two crowded cells."""
+    cdef Py_ssize_t k, dim = dim_of(shape)
+    for k in range(16):
+        if near(shape, a.points + (a.size * k >> 4) * dim, b.points + (b.size * (7 * k & 15) >> 4) * dim):
+            return True
+    return False
+
+
+cdef inline Py_ssize_t keep_near_box(const GridShape* shape, Batch batch, const double* box) noexcept nogil:
+    cdef Py_ssize_t i, n_kept = 0, dim = dim_of(shape)
+    cdef bint kept
+    for i in range(batch.size):
+        kept = some_near(shape, batch.points + i * dim, batch.points + i * dim, box)
+        swap_points(batch.points, i, n_kept, dim)
+        n_kept += kept
+    return n_kept
+
+
+cdef inline bint apart_across(
+    const GridShape* shape, Batch a, Batch b, const double* a_box, const double* b_box
+) noexcept nogil:
+    """Whether a and b are over eps apart along the line between their boxes.
+
+    Two tilted sheets a hair over eps apart have boxes within eps at every scale. Their shadows on this line do not.
+    """
+    cdef Py_ssize_t i, k, dim = dim_of(shape)
+    cdef double direction[3]
+    cdef double length = 0, a_end = -INFINITY, b_start = INFINITY, p = shape.ball.p
+    if norm_of(shape) == CHEBYSHEV or p > 64:  # the ball is a box already
+        return False
+    for k in range(dim):
+        direction[k] = ((b_box[k] - a_box[k]) + (b_box[dim + k] - a_box[dim + k])) / (2 * shape.ball.eps)
+        if norm_of(shape) == EUCLIDEAN:
+            length += direction[k] * direction[k]
+        else:  # the normal of the ball's surface there
+            length += pow(fabs(direction[k]), p)
+            direction[k] = copysign(pow(fabs(direction[k]), p - 1), direction[k])
+    if length < 1e-30:
+        return False
+    length = sqrt(length) if norm_of(shape) == EUCLIDEAN else pow(length, 1 - 1 / p)
+    for i in range(a.size):
+        a_end = greater(a_end, shadow(a.points + i * dim, a_box, direction, dim))
+    for i in range(b.size):
+        b_start = lesser(b_start, shadow(b.points + i * dim, a_box, direction, dim))
+    return b_start - a_end > shape.ball.eps * length * (1 + 1e-13)
+
+
+cdef inline double shadow(
+    const double* point, const double* origin, const double* direction, Py_ssize_t dim
+) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t k
+    for k in range(dim):
+        total += (point[k] - origin[k]) * direction[k]
+    return total
+
+
+cdef int touch_by_halves(const GridShape* shape, Workspace* workspace, Batch a, Batch b, int depth) except -1 nogil:
+    """Whether any point of a is near any of b: drop what the boxes rule out, then halve the wider side."""
+    cdef Py_ssize_t middle, dim = dim_of(shape)
+    cdef double a_box[6]
+    cdef double b_box[6]
+    if a.size * b.size <= FEW_PAIRS or depth == MAX_DEPTH:
+        return any_pair_near(shape, a, b)
+    spend(workspace, a.size + b.size)
+    fit_box(a.points, a.size, dim, a_box)
+    b.size = keep_near_box(shape, b, a_box)
+    if b.size == 0:
+        return False
+    fit_box(b.points, b.size, dim, b_box)
+    a.size = keep_near_box(shape, a, b_box)
+    if a.size == 0:
+        return False
+    fit_box(a.points, a.size, dim, a_box)
+    if width_of(a_box, dim) == 0:
+        a.size = 1
+    if width_of(b_box, dim) == 0:
+        b.size = 1
+    if min(a.size, b.size) <= 4:
+        return any_pair_near(shape, a, b)
+    if any_probe_near(shape, a, b):
+        return True
+    if apart_across(shape, a, b, a_box, b_box):
+        return False
+    if width_of(a_box, dim) >= width_of(b_box, dim):
+        middle = halve(a, a_box, dim)
+    else:
+        a, b = b, a
+        middle = halve(a, b_box, dim)
+    return (
+        touch_by_halves(shape, workspace, part_of(a, 0, middle, dim), b, depth + 1)
+        or touch_by_halves(shape, workspace, part_of(a, middle, a.size, dim), b, depth + 1)
+    )
+
+
+cdef int crowds_touch(
+    const GridShape* shape, const Grid* grid, Py_ssize_t start, Py_ssize_t stop, Range among, Workspace* workspace
+) except -1 nogil:
+    """Whether any point from start to stop is near any in the range."""
+    workspace.queries.size = workspace.candidates.size = 0
+    gather(&workspace.queries, grid, start, stop, dim_of(shape))
+    gather(&workspace.candidates, grid, among.start, among.stop, dim_of(shape))
+    cdef Batch a = Batch(workspace.queries.points, NULL, NULL, workspace.queries.size, 0)
+    cdef Batch b = Batch(workspace.candidates.points, NULL, NULL, workspace.candidates.size, 0)
+    return touch_by_halves(shape, workspace, a, b, 0)

@@ -1,0 +1,149 @@
+"""Runs: stretches of sorted core points, each a neighbour of the one before.
+
+A run is in one strip and in one cluster, so runs are the nodes of the union-find. The points of a cell are all
+neighbours, so no run ends inside a cell, and a range of the stencil holds few runs however crowded it is.
+"""
+
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from gridclust._core.common.base cimport NOISE
+from gridclust._core.common.lanes cimport (
+    ALL_LANES, LANES, Mask, first_lane, lanes_below, only_lane, read_flags, to_word, write_flags,
+)
+from gridclust._core.geometry.metric cimport near
+from gridclust._core.grid.measuring cimport GridShape, Limits, compare, exact_point, load_eight, view_limits
+from gridclust._core.grid.points cimport Block, Grid, block_at, view_grid
+from gridclust._core.grid.ranges cimport seek
+
+
+cdef struct Task:
+    Grid grid
+    Limits limits
+    Py_ssize_t start, stop
+    uint8_t* begins_run
+
+
+cdef int run(const GridShape* shape, Task* task) except -1 nogil:
+    cdef const Grid* grid = &task.grid
+    cdef uint8_t* begins_run = task.begins_run
+    cdef Py_ssize_t stop, i = task.start
+    cdef Block block
+    cdef uint64_t compared
+    cdef Mask apart, doubtful
+    cdef int lane
+    begins_run[i] = True
+    while i + 1 < task.stop:  # compare the points from i with those from i + 1
+        if grid.keys[i + 4 * LANES - 1] == grid.keys[i]:  # a crowded cell
+            stop = min(seek(grid, i, grid.keys[i] + 1), task.stop)
+            memset(begins_run + i + 1, False, stop - i - 1)
+            i = stop - 1
+            if stop == task.stop:
+                break
+        block = block_at(grid, i + 1, task.stop)
+        compared = to_word(compare(shape, task.limits, load_eight(grid, i), load_eight(grid, i + 1)))
+        apart, doubtful = block.lanes & ~compared, block.lanes & lanes_below(compared, task.limits.shell_widths)
+        while doubtful:
+            lane = first_lane(doubtful)
+            if near(shape, exact_point(shape, grid, i + lane), exact_point(shape, grid, i + lane + 1)):
+                apart &= ~only_lane(lane)
+            doubtful &= doubtful - 1
+        if block_at(grid, i, i + 2).stop == i + 1:  # so far apart that x may have wrapped
+            apart |= only_lane(0)
+        write_flags(begins_run + i + 1, apart, block.stop - block.start)
+        i = block.stop - 1
+    return 0
+
+
+include "dispatch.pxi"
+
+
+def find_runs(
+    cores, layout,
+    uint8_t[::1] begins_run,  # OUT
+    Py_ssize_t start, Py_ssize_t stop,
+):
+    """Flag the first point of each run from start to stop."""
+    cdef Task task = Task(view_grid(cores), view_limits(layout), start, stop, &begins_run[0])
+    run_for_shape(layout, &task)
+
+
+def list_runs(
+    const uint8_t[::1] begins_run, const uint32_t[::1] rows,
+    uint32_t[::1] run_of_point, uint32_t[::1] starts, uint32_t[::1] first_rows,  # OUT
+    Py_ssize_t start, Py_ssize_t stop, Py_ssize_t first_run,
+):
+    """Number the runs from start to stop, and find the start and the lowest row of each."""
+    cdef Py_ssize_t i, run = first_run - 1
+    cdef uint32_t run_start = 0, lowest = NOISE
+    cdef const uint8_t* flags
+    cdef const uint32_t* all_rows = &rows[0]
+    with nogil:
+        while start < stop:
+            flags = &begins_run[start]
+            if start + 2 * LANES <= stop and read_flags(flags) | read_flags(flags + LANES) == 0:  # all in one run
+                for i in range(2 * LANES):
+                    lowest = min(lowest, all_rows[start + i])
+                for i in range(2 * LANES):
+                    run_of_point[start + i] = <uint32_t>run
+                first_rows[run] = lowest
+            else:
+                for i in range(start, min(start + 2 * LANES, stop)):  # without a branch, which could not be predicted
+                    run += begins_run[i]
+                    run_start = <uint32_t>i if begins_run[i] else run_start
+                    lowest = min(NOISE if begins_run[i] else lowest, all_rows[i])
+                    run_of_point[i], starts[run], first_rows[run] = <uint32_t>run, run_start, lowest
+            start += 2 * LANES
+
+
+cdef inline void copy_points(
+    const Grid* source, Py_ssize_t i, Py_ssize_t n, bint has_z, const Grid* target, Py_ssize_t place
+) noexcept nogil:
+    memcpy(target.keys + place, source.keys + i, n * sizeof(int64_t))
+    memcpy(target.x + place, source.x + i, n * sizeof(uint32_t))
+    memcpy(target.rows + place, source.rows + i, n * sizeof(uint32_t))
+    memcpy(target.y + place, source.y + i, n * sizeof(int16_t))
+    if has_z:
+        memcpy(target.z + place, source.z + i, n * sizeof(int16_t))
+
+
+cdef inline void select(
+    Grid source, const uint8_t* is_chosen, Py_ssize_t start, Py_ssize_t stop, bint has_z, Grid target, Py_ssize_t place
+) noexcept nogil:
+    cdef uint32_t listed[256 + LANES]
+    cdef Py_ssize_t i, k, n_listed = 0
+    cdef Mask chosen
+    for i in range(start, stop, 8):
+        if i + LANES <= stop:
+            chosen = read_flags(is_chosen + i)
+        else:
+            chosen = 0
+            for k in range(stop - i):
+                chosen |= only_lane(k) * is_chosen[i + k]
+        if chosen == ALL_LANES or n_listed >= 256:
+            for k in range(n_listed):
+                copy_points(&source, listed[k], 1, has_z, &target, place + k)
+            place, n_listed = place + n_listed, 0
+        if chosen == ALL_LANES:
+            copy_points(&source, i, LANES, has_z, &target, place)
+            place += LANES
+        elif chosen:
+            for k in range(LANES):
+                listed[n_listed] = <uint32_t>(i + k)
+                n_listed += chosen >> 8 * k + 7 & 1
+    for k in range(n_listed):
+        copy_points(&source, listed[k], 1, has_z, &target, place + k)
+
+
+def select_points(
+    grid, const uint8_t[::1] is_chosen,
+    target,  # OUT
+    Py_ssize_t start, Py_ssize_t stop, Py_ssize_t place,
+):
+    """Copy the chosen points from start to stop to the target, from `place` on."""
+    cdef Grid source = view_grid(grid), view = view_grid(target)
+    with nogil:
+        if source.z == source.y:
+            select(source, &is_chosen[0], start, stop, False, view, place)
+        else:
+            select(source, &is_chosen[0], start, stop, True, view, place)

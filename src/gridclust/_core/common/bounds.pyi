@@ -1,0 +1,3 @@
+from ..._base.types import Floats
+
+def find_bounds(points: Floats, start: int, stop: int) -> tuple[list[float], list[float]] | None: ...

@@ -1,0 +1,6 @@
+from ..._base.types import Floats, Rows
+
+TILES_A_SIDE: int
+
+def mark_tiles(vectors: Floats, is_occupied: Rows, start: int, stop: int) -> None: ...
+def project(vectors: Floats, chart_of_tile: Rows, charts: Floats, places: Floats, start: int, stop: int) -> None: ...

@@ -1,0 +1,5 @@
+from ..._base.types import Rows
+from ..._routes.grid.frame import Layout
+from ..._routes.grid.points import Grid
+
+def list_pairs(grid: Grid, layout: Layout, pairs: Rows, start: int, stop: int) -> int: ...

@@ -1,0 +1,93 @@
+"""CluC's stages on the grid: core points, runs of them, links between the runs, and borders."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.threads import ThreadPool
+from ..._base.types import Flags, Marks, Rows
+from ..._core.grid import borders, counting, linking
+from ..._core.grid import runs as run_kernels
+from ..._stages.density import Density, Tally
+from ..._stages.numbering import Forest
+from . import tuning
+from .frame import Layout
+from .points import PADDING, Grid
+
+
+class Runs(NamedTuple):
+    """Run r is the core points from starts[r] to starts[r + 1]. See src/_core/grid/runs.pyx."""
+
+    of_point: Rows
+    starts: Rows
+
+
+def find_cores(grid: Grid, layout: Layout, density: Density, pool: ThreadPool) -> tuple[Flags, Flags]:
+    """Which points are core, and which of the others may have a neighbour."""
+    is_alone = np.zeros(grid.size, np.uint8)
+
+    def count(tally: Tally) -> None:
+        n_strips = round(1 / layout.frame.cell_shape.strip_height)
+        thresholds = tuning.tune_counting(density.rows_needed, tally.weights is not None, n_strips)
+        sums = density.weigh_points(tally)
+        kernel = partial(counting.find_cores, grid, layout, tally, is_alone, *sums, thresholds, pool.poll)
+        pool.map(kernel, pool.ranges(grid.size), "counting")
+
+    is_core = density.find_cores(grid.rows[: grid.size], count, pool)
+    is_alone |= is_core
+    is_alone ^= 1
+    return is_core, is_alone
+
+
+def select_points(grid: Grid, is_chosen: Flags, pool: ThreadPool) -> Grid | None:
+    """The chosen points as a grid of their own, or None if there are none."""
+    jobs, size = _place_chunks(is_chosen, pool.even_ranges(grid.size))
+    if size in (0, grid.size):
+        return grid if size else None
+    chosen = Grid.empty(size, grid.exact, grid.frame)
+    pool.map(partial(run_kernels.select_points, grid, is_chosen, chosen), jobs)
+    return chosen.ended_at(size)
+
+
+def find_runs(cores: Grid, layout: Layout, pool: ThreadPool) -> Flags:
+    """Flag the points that begin a run of neighbours."""
+    begins_run = np.empty(cores.size, np.uint8)
+    pool.over(cores.size, run_kernels.find_runs, cores, layout, begins_run)
+    return begins_run
+
+
+def list_runs(cores: Grid, begins_run: Flags, pool: ThreadPool) -> tuple[Runs, Rows]:
+    """The runs, and the lowest row of each. The first point of each chunk begins one too."""
+    chunks = pool.even_ranges(cores.size)
+    for start, _ in chunks:
+        begins_run[start] = True
+    jobs, n_runs = _place_chunks(begins_run, chunks)
+    of_point, starts, first_rows = (np.empty(size, np.uint32) for size in (cores.size + PADDING, n_runs + 1, n_runs))
+    of_point[cores.size :], starts[n_runs] = n_runs, cores.size
+    pool.map(partial(run_kernels.list_runs, begins_run, cores.rows, of_point, starts, first_rows), jobs)
+    return Runs(of_point, starts), first_rows
+
+
+def _place_chunks(flags: Flags, chunks: list[tuple[int, int]]) -> tuple[list[tuple[int, int, int]], int]:
+    """Each chunk with the number of flags before it, and the number of all."""
+    *places, total = accumulate(
+        [int(np.count_nonzero(flags[start:stop].view(bool))) for start, stop in chunks], initial=0
+    )
+    return [(*chunk, place) for chunk, place in zip(chunks, places, strict=True)], total
+
+
+def link_runs(cores: Grid, layout: Layout, runs: Runs, forest: Forest, pool: ThreadPool) -> None:
+    link = partial(linking.link_runs, cores, layout, runs, forest.parent, tuning.CROWD, pool.poll)
+    pool.map(link, pool.ranges(cores.size), "linking")
+
+
+def attach_borders(
+    queries: Grid, cores: Grid, layout: Layout, runs: Runs, numbers: Marks, marks: Marks, pool: ThreadPool
+) -> None:
+    """Write the marks of the queries' rows, given the cluster number of each run."""
+    attach = partial(borders.attach_borders, queries, cores, layout, runs, numbers, marks, tuning.CROWD, pool.poll)
+    pool.map(attach, pool.ranges(queries.size), "borders")

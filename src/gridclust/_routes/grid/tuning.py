@@ -1,0 +1,50 @@
+"""The grid's thresholds. None changes a label. Each names the benchmark table that sets it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+# The sort (`peers`). A bucket's records and its counts of digits should fit the cache.
+ROWS_A_BATCH = 32_261  # below 2**16. At a power of two, the pieces of a bucket would evict each other from the cache.
+ROWS_IN_ONE_BUCKET = 30_000
+ROWS_A_BUCKET = 8_000
+MOST_BUCKETS = 2048
+SAMPLED_A_BUCKET = 8
+TABLE_ENTRIES_A_BUCKET = 64
+
+# Above so many points in one cell, halving its box beats measuring every pair (`hard`). It is at least a block, 8.
+CROWD = 128
+
+# Up to so many pairs of neighbours a point, by the number of axes, listing them is fastest (`peers`). A sample decides
+# that, and the list may then be so many times as long. At 8 bytes a pair, this bounds the memory (`memory`).
+PAIRS_A_POINT = {2: 2.5, 3: 5.0}
+PAIRS_MARGIN = 1.1
+LEAST_ROWS_TO_LIST = 20_000
+
+# Below so many rows, a chart of the sphere costs more to make than it saves (`every_call`).
+LEAST_ROWS_TO_CHART = 4_000
+
+# The load is the number of neighbours that an undecided point has to find. Each entry is the most load, the strips to
+# an eps, and how often cells are halved along x. Thinner strips decide more by counts, but add rows to the stencil
+# (`peers`, `other_sizes`, `hard`).
+STRIPS_BY_LOAD = {
+    2: [(40, 1, 0), (150, 2, 1), (600, 4, 0), (5_000, 8, 0), (float("inf"), 16, 0)],
+    3: [(150, 1, 0), (2_000, 2, 1), (float("inf"), 4, 0)],
+}
+
+
+class Counting(NamedTuple):
+    """For src/_core/grid/counting.pyx (`peers`)."""
+
+    n_beside: int  # points on each side of a block that are tried before the stencil; 0 for none
+    long_range: int  # candidates for each open point, from which the points are measured one by one
+    crowd: int
+
+
+def count_buckets(n_rows: int) -> int:
+    return 1 if n_rows <= ROWS_IN_ONE_BUCKET else min(n_rows // ROWS_A_BUCKET, MOST_BUCKETS)
+
+
+def tune_counting(rows_needed: float, has_weights: bool, n_strips: int) -> Counting:
+    n_beside = 0 if has_weights or n_strips > 1 or rows_needed > 100 else max(1, int(0.6 * rows_needed))
+    return Counting(n_beside, 16, CROWD)
