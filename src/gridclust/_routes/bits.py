@@ -66,7 +66,8 @@ def _pack_if_faster(bits: Any) -> Any:
     """Packed rows cost each pair all their bytes. An inverted index costs it a step for each column that it shares."""
     if sparse.issparse(bits):
         n_rows, n_columns = bits.shape
-        n_steps = np.square(np.unique(bits.indices, return_counts=True)[1], dtype=np.float64).sum()
+        lengths = np.bincount(bits.indices) if n_columns <= bits.nnz else np.unique(bits.indices, return_counts=True)[1]
+        n_steps = np.square(lengths, dtype=np.float64).sum()
         if n_steps * tuning.LIST_STEP_BYTES < n_rows**2 * (n_columns / 8):
             return bits
     return _pack(bits)
@@ -169,12 +170,12 @@ class Lists(NamedTuple):
 class ListFinder:
     """Meets only the pairs that share a column. For the Jaccard distance, and an eps below 1.
 
-    The columns in use are numbered from 0. Then comes one for all others, whose list is empty, and one that is given to
-    each empty row, since those are at distance 0 from each other.
+    If there are more columns than set bits, only those in use get a list. After the columns' lists come an empty one,
+    for all other columns, and one of the empty rows, which are at distance 0 from each other.
     """
 
     def __init__(self, bits: Any, eps: float) -> None:
-        self.eps, self.columns = eps, np.unique(bits.indices)
+        self.eps, self.columns = eps, None if bits.shape[1] <= bits.nnz else np.unique(bits.indices)
         numbered = self._number_columns(bits)
         self.own, self.inverted = Lists.of(numbered), Lists.of(numbered.tocsc())
         self.sizes = np.diff(self.own.starts).astype(np.uint32)
@@ -203,9 +204,10 @@ class ListFinder:
         return pool.ranges(n_queries, 1 + int(tuning.TASK_STEPS / steps_a_query))
 
     def _number_columns(self, bits: Any) -> Any:
-        n_used, are_empty = len(self.columns), np.diff(bits.indptr) == 0
-        numbers = np.searchsorted(self.columns, bits.indices)
-        numbers[np.append(self.columns, -1).take(numbers) != bits.indices] = n_used
+        n_used, numbers, are_empty = bits.shape[1], bits.indices, np.diff(bits.indptr) == 0
+        if self.columns is not None:
+            n_used, numbers = len(self.columns), np.searchsorted(self.columns, bits.indices)
+            numbers[np.append(self.columns, -1).take(numbers) != bits.indices] = n_used
         numbers = np.insert(numbers, bits.indptr[:-1][are_empty], n_used + 1)
         starts = bits.indptr + np.append(0, are_empty.cumsum())
         return sparse.csr_matrix((np.ones(len(numbers), bool), numbers, starts), (bits.shape[0], n_used + 2))
