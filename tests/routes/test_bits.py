@@ -127,6 +127,13 @@ def test_a_model_of_bits_grows_and_pickles(form):
     assert_array_equal(pickle.loads(pickle.dumps(grown)).predict(X), whole.labels_)
 
 
+@pytest.mark.parametrize("metric", ["jaccard", "euclidean"])
+def test_half_precision_queries_of_a_sparse_fit(metric):
+    X = np.eye(3, 900, dtype=np.float16)
+    model = DBSCAN(0.5, min_samples=1, metric=metric).fit(sparse.csr_matrix(X.astype(float)))
+    assert model.predict(X).tolist() == [0, 1, 2]
+
+
 def test_bad_values_are_refused():
     with pytest.raises(ValueError, match="NaN"):
         DBSCAN(metric="jaccard").fit(sparse.csr_matrix([[1, np.nan], [1, 0]]))

@@ -147,4 +147,6 @@ def in_format_of(table: Any, fitted: Any) -> Any:
     """The table, sparse if the fitted one is and else dense."""
     if sparse.issparse(table) == sparse.issparse(fitted):
         return table
-    return table.toarray() if sparse.issparse(table) else sparse.csr_matrix(table)
+    if sparse.issparse(table):
+        return table.toarray()
+    return sparse.csr_matrix(table.astype("float32") if table.dtype == "float16" else table)  # which SciPy cannot hold
