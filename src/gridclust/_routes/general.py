@@ -38,7 +38,8 @@ class GeneralFinder:
 
     def _pairs(self, queries: Any, pool: ThreadPool, upper_only: bool) -> Iterator[Rows]:
         n_queries = queries.shape[0]
-        step = max(tuning.LEAST_QUERIES, min(tuning.MOST_PAIRS // self.points.shape[0], max(2048, n_queries // 8)))
+        step = max(tuning.USUAL_QUERIES, n_queries // tuning.USUAL_CHUNKS)
+        step = max(tuning.LEAST_QUERIES, min(step, tuning.MOST_PAIRS // self.points.shape[0]))
         if self.tree is None or not _suits_tree(queries):
             for start in pool.each(range(0, n_queries, step), "measuring"):
                 first = start if upper_only else 0

@@ -74,5 +74,6 @@ CHUNK_BYTES = 1 << 32  # compared in one search for the nearest rows
 UNPACKED_BITS = 1 << 22  # of sparse rows are made dense at a time
 
 # scikit-learn's neighbour search (`routes`)
-MOST_PAIRS = 1 << 23  # in one chunk,
+USUAL_CHUNKS, USUAL_QUERIES = 8, 2048  # the queries are cut into so many chunks, of at least this size,
+MOST_PAIRS = 1 << 23  # but into more if one could have over this many pairs,
 LEAST_QUERIES = 128  # unless that would leave it fewer queries than this

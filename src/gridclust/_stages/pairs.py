@@ -13,7 +13,10 @@ from .._core.stages import pairs as kernels
 from .density import Density, Tally
 from .numbering import Forest
 
-LEAST_BUDGET = 1 << 22  # pairs kept between the stages
+# The pairs that a streamed fit keeps between its stages (the table `routes`): min_samples for each row, within limits.
+LEAST_BUDGET = 1 << 22
+LEAST_A_ROW, MOST_A_ROW = 32, 512
+ROWS_A_PAIR = 8  # a part with a pair for so many rows pays for a look at every row's count
 
 
 class PairFinder(Protocol):
@@ -69,17 +72,18 @@ def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, pool: Th
     """
     rows = np.arange(n_rows, dtype=np.uint32)
     parent = rows.copy()
-    budget = max(LEAST_BUDGET, n_rows * int(min(max(32, density.rows_needed), 512)))
+    budget = max(LEAST_BUDGET, n_rows * int(min(max(LEAST_A_ROW, density.rows_needed), MOST_A_ROW)))
     kept: list[Rows] | None = []
 
     def count(tally: Tally) -> None:
         nonlocal kept
         sums, n_kept = np.zeros(n_rows, np.int64), 0
+        # A row with this sum is core, even if all the negative weight is still to come.
         enough = tally.need + tally.slack - (0 if tally.weights is None else int(tally.weights.clip(max=0).sum()))
         for pairs in finder.own_pairs(pool):
             kernels.add_neighbours(pairs, tally.weights, sums, 0, n_rows)
             if tally.fresh and kept is not None:
-                if len(pairs) > n_rows // 8:  # worth a look at all the sums
+                if len(pairs) > n_rows // ROWS_A_PAIR:
                     pairs = pairs[: kernels.link_pairs(pairs, (sums >= enough).view(np.uint8), parent, False)]
                 kept.append(pairs.copy())
                 n_kept += len(pairs)
@@ -93,7 +97,7 @@ def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, pool: Th
         if kept is not None:
             borders.append(pairs[:n_borders])
     marks = Forest(np.where(is_core, rows, NOISE), parent).number(n_rows, pool)
-    if kept is None:
+    if kept is None:  # all is joined by now, so link_pairs serves only to pick the border pairs
         again = finder.own_pairs(pool)
         return attach_all((pairs[: kernels.link_pairs(pairs, is_core, rows)] for pairs in again), marks, marks)
     return attach_all(borders, marks, marks)
