@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._base.threads import ThreadPool
 from .._base.types import Array, Marks
-from .._geometry.bits import BitMetric
+from .._geometry.base import Geometry
 from .._geometry.scaling import Scaling, Shell
 from .._inputs.tables import Bounds
 from .._routes.bits import BitIndex, cluster_bits
@@ -40,7 +40,7 @@ def choose_search(settings: Settings, fitted: Any, n_jobs: Any, pool: ThreadPool
     geometry = settings.geometry
     if geometry.has_kernel(fitted):
         return KernelSearch(settings, fitted)
-    if isinstance(geometry, BitMetric) and (bits := geometry.as_bits(fitted)) is not None:
+    if (bits := geometry.as_bits(fitted)) is not None:
         return BitSearch(geometry, bits, GeneralSearch(settings, fitted, {}, n_jobs))
     parameters = geometry.search_parameters(fitted)
     by_tree = wants_ball_tree(fitted.shape, settings.options["algorithm"])
@@ -100,7 +100,7 @@ class ScaledSearch:
 class BitSearch:
     """Hamming or Jaccard on rows of bits. New rows that are not bits go to the general search."""
 
-    def __init__(self, geometry: BitMetric, bits: Any, general: GeneralSearch) -> None:
+    def __init__(self, geometry: Geometry, bits: Any, general: GeneralSearch) -> None:
         self.geometry, self.bits, self.general = geometry, bits, general
         self.divisor, self.eps = geometry.divisor(bits.shape[1]), general.settings.eps
 

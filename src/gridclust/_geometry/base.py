@@ -148,6 +148,14 @@ class Geometry:
         """A map of the rows to points that the kernels can measure instead, up to rounding. None if there is none."""
         return None
 
+    def as_bits(self, table: Any) -> Any:
+        """The rows as bits to count instead: a boolean array, or a CSR matrix of those set. None if they are not."""
+        return None
+
+    def divisor(self, n_columns: int) -> int:
+        """Of the number of bits in which two such rows differ (bits.py)."""
+        raise NotImplementedError
+
     @property
     def suits_ball_tree(self) -> bool:
         return self.metric in BallTree.valid_metrics and self.parameters.get("p", 1) >= 1

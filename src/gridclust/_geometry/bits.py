@@ -12,18 +12,7 @@ from .searched import Searched
 UNION = 0  # as a divisor: the number of columns in which either row is set (src/_core/bits/distance.pxd)
 
 
-class BitMetric(Searched):
-    """Tables that are not bits are left to scikit-learn's search."""
-
-    def as_bits(self, table: Any) -> Any:
-        """A boolean array, or a CSR matrix that stores just the set bits. None if the table is not one of bits."""
-        raise NotImplementedError
-
-    def divisor(self, n_columns: int) -> int:
-        raise NotImplementedError
-
-
-class Hamming(BitMetric):
+class Hamming(Searched):
     """The share of all columns in which two rows differ. Only rows of zeros and ones are bits."""
 
     def as_bits(self, table: Any) -> Any:
@@ -36,7 +25,7 @@ class Hamming(BitMetric):
         return n_columns
 
 
-class Jaccard(BitMetric):
+class Jaccard(Searched):
     """Of the columns in which either row is not zero, the share in which the other is. Two zero rows are equal."""
 
     def as_bits(self, table: Any) -> Any:

@@ -15,7 +15,6 @@ from .._base.types import Array, Floats
 from .._core.common import sampling
 from .._dbscan.settings import BRUTE_COLUMNS
 from .._geometry.base import Geometry
-from .._geometry.bits import BitMetric
 from .._geometry.metrics import PLANE, geometry_of
 from .._inputs.parameters import check_count, check_n_jobs
 from .._routes.bits import find_kth_of_bits
@@ -65,7 +64,7 @@ def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | No
     asked = sampling.draw_rows(n_rows, most_rows or n_rows)
     if sparse.issparse(table) and not geometry.keeps_sparse(table):
         table = table.toarray()
-    if isinstance(geometry, BitMetric) and (bits := geometry.as_bits(table)) is not None:
+    if (bits := geometry.as_bits(table)) is not None:
         geometry.check_values(table)
         with _thread_pool(table, n_jobs) as pool:
             return find_kth_of_bits(bits, geometry.divisor(table.shape[1]), asked, k, pool)
