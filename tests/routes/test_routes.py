@@ -84,6 +84,14 @@ def test_all_routes_and_cell_shapes_agree(seed, monkeypatch):
         assert_array_equal(read_marks(marks, SERIAL)[1], core_rows)
 
 
+@pytest.mark.parametrize("seed", oracle.seeds(20))
+def test_a_few_heavy_points_in_several_strips(seed):
+    """Their weights fill 61 bits between them, so no sum may take a point once for each row of the stencil."""
+    rng = np.random.default_rng(seed)
+    X, weights = rng.random((6, 3)) * 3, rng.choice([876, 1022], 6)
+    oracle.assert_same(DBSCAN(1, min_samples=1000).fit(X, sample_weight=weights), oracle.dbscan(X, 1, 1000, weights))
+
+
 @pytest.mark.parametrize("seed", oracle.seeds(60))
 def test_the_sphere(seed, threaded):
     rng = np.random.default_rng(seed)

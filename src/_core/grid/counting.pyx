@@ -40,6 +40,7 @@ cdef struct Task:
     const int64_t* losses  # and of the negative ones, or NULL
     uint8_t* is_alone
     Py_ssize_t start, stop
+    int place_of_strip  # in a key
     Py_ssize_t n_beside, long_range, crowd  # see gridclust._routes.grid.tuning
     Ranges inner, outer
     Range candidates[2 * MAX_ROWS]  # the outer ranges, less the inner
@@ -282,6 +283,9 @@ cdef int run(const GridShape* shape, Task* task) except -1 nogil:
     cdef int state
     while start < task.stop:
         stop = end_of_group(&task.grid, start, task.stop)
+        if task.gains != NULL:  # the ranges of a group in several strips overlap, and their weight could overflow
+            while (task.grid.keys[stop - 1] ^ task.grid.keys[start]) >> task.place_of_strip:
+                stop -= 1
         if any_open(&task.tally, start, stop):
             state = count_group(shape, task, start, stop)
             if state != OPEN:
@@ -303,7 +307,7 @@ def find_cores(
     cdef Task task
     task.grid, task.limits, task.tally = view_grid(grid), view_limits(layout), view_tally(tally)
     task.gains, task.losses, task.start, task.stop = view_sums(gains), view_sums(losses), start, stop
-    task.is_alone = &is_alone[0]
+    task.is_alone, task.place_of_strip = &is_alone[0], layout.frame.places[1]
     task.n_beside, task.long_range, task.crowd = thresholds
     start_ranges(&task.inner, &task.grid, layout.stencil.inner)
     start_ranges(&task.outer, &task.grid, layout.stencil.outer)
