@@ -1,4 +1,4 @@
-"""The bounds of a table, and the check that it is finite."""
+"""Passes over all values of a table: their bounds, and whether they are finite or whole."""
 
 import numpy as np
 
@@ -44,3 +44,14 @@ cdef Py_ssize_t widen_in_lanes(
             return 0
         low[k % dim], high[k % dim] = lesser(low[k % dim], lows[k]), greater(high[k % dim], highs[k])
     return whole
+
+
+def are_whole(const double[:, ::1] points, Py_ssize_t start, Py_ssize_t stop):
+    """Whether these rows hold only whole numbers. It may say no to those beyond 2**51."""
+    cdef const double* values = &points[start, 0]
+    cdef double rounder = 1.5 * 2.0**52  # a sum with it has no room for a fraction
+    cdef Py_ssize_t i, n_others = 0
+    with nogil:
+        for i in range((stop - start) * points.shape[1]):
+            n_others += (values[i] + rounder) - rounder != values[i]
+    return n_others == 0

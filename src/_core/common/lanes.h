@@ -25,6 +25,9 @@ static inline gc_lanes gc_count_below(gc_lanes counts, gc_lanes a, gc_lanes limi
     return vsubq_s16(counts, vreinterpretq_s16_u16(vcltq_s16(a, limit)));
 }
 #define gc_narrow vqmovn_s16
+static inline gc_lanes gc_low_halves(gc_wide a) {
+    return vuzp1q_s16(vreinterpretq_s16_u32(a.low), vreinterpretq_s16_u32(a.high));
+}
 static inline gc_bytes gc_unsigned_least(gc_bytes a, gc_bytes b) {
     return vreinterpret_s8_u8(vmin_u8(vreinterpret_u8_s8(a), vreinterpret_u8_s8(b)));
 }
@@ -44,6 +47,11 @@ static inline gc_wide gc_repeat_wide(uint32_t value) {
 #if defined(__GNUC__) /* In a loop GCC makes a load and a copy of vld1q_dup, and the copy takes a vector pipe. */
 #define GC_HAS_LOAD_REPEATED
 static inline gc_lanes gc_load_repeated(const int16_t *p) {
+    gc_lanes out;
+    __asm__("ld1r {%0.8h}, %1" : "=w"(out) : "Q"(*p));
+    return out;
+}
+static inline gc_lanes gc_load_repeated_low(const uint32_t *p) {
     gc_lanes out;
     __asm__("ld1r {%0.8h}, %1" : "=w"(out) : "Q"(*p));
     return out;
@@ -81,6 +89,10 @@ static inline gc_lanes gc_count_below(gc_lanes counts, gc_lanes a, gc_lanes limi
 }
 static inline gc_bytes gc_narrow(gc_lanes a) { return _mm_packs_epi16(a, a); }
 #define gc_unsigned_least _mm_min_epu8
+static inline gc_lanes gc_low_halves(gc_wide a) {
+    __m128i low = _mm_slli_epi32(a.low, 16), high = _mm_slli_epi32(a.high, 16);
+    return _mm_packs_epi32(_mm_srai_epi32(low, 16), _mm_srai_epi32(high, 16));
+}
 static inline uint64_t gc_to_word(gc_bytes a) { return (uint64_t)_mm_cvtsi128_si64(a); }
 static inline gc_wide gc_wide_sum(gc_wide a, gc_wide b) {
     gc_wide out = {_mm_add_epi32(a.low, b.low), _mm_add_epi32(a.high, b.high)};
@@ -138,6 +150,7 @@ static inline uint64_t gc_to_word(gc_bytes a) {
     for (int k = 0; k < 8; k++) word |= (uint64_t)a.at[k] << 8 * k;
     return word;
 }
+static inline gc_lanes gc_low_halves(gc_wide a) { GC_EACH_LANE(gc_lanes, (int16_t)a.at[k]); }
 static inline gc_wide gc_wide_sum(gc_wide a, gc_wide b) { GC_EACH_LANE(gc_wide, a.at[k] + b.at[k]); }
 static inline gc_wide gc_load_wide(const uint32_t *p) { GC_EACH_LANE(gc_wide, p[k]); }
 static inline gc_wide gc_repeat_wide(uint32_t value) { GC_EACH_LANE(gc_wide, value); }
@@ -148,6 +161,7 @@ static inline gc_lanes gc_wide_difference(gc_wide a, gc_wide b) {
 
 #ifndef GC_HAS_LOAD_REPEATED
 #define gc_load_repeated(p) gc_repeat(*(p))
+#define gc_load_repeated_low(p) gc_repeat((int16_t)*(p))
 #define gc_load_repeated_wide(p) gc_repeat_wide(*(p))
 #endif
 

@@ -44,6 +44,8 @@ cdef extern from "common/lanes.h" nogil:
     WideLanes repeat_wide "gc_repeat_wide"(uint32_t value)
     WideLanes load_repeated_wide "gc_load_repeated_wide"(const uint32_t* value)
     WideLanes wide_sum "gc_wide_sum"(WideLanes a, WideLanes b)
+    Lanes low_halves "gc_low_halves"(WideLanes a)
+    Lanes load_repeated_low "gc_load_repeated_low"(const uint32_t* value)  # its low half
     Lanes wide_difference "gc_wide_difference"(WideLanes a, WideLanes b)  # wrapped to int32, then saturated to int16
 
     int lowest_bit "gc_lowest_bit"(uint64_t word)  # of a word that is not 0

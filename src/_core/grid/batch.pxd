@@ -4,8 +4,8 @@ from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
-from gridclust._core.common.base cimport resized
-from gridclust._core.grid.points cimport Grid
+from gridclust._core.common.base cimport prefetch, resized
+from gridclust._core.grid.points cimport PADDING, Grid
 
 
 cdef enum:
@@ -53,6 +53,7 @@ cdef inline int gather(
     if size + stop - start > batch.capacity:
         enlarge(batch, size + stop - start + size // 4 + 1024, dim)
     for i in range(start, stop):
+        prefetch(grid.exact + <Py_ssize_t>grid.rows[i + PADDING // 2] * dim)
         copy_point(batch.points + size * dim, grid.exact + <Py_ssize_t>grid.rows[i] * dim, dim)
         batch.places[size] = <uint32_t>i
         size += 1

@@ -9,13 +9,13 @@ from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from gridclust._core.common.lanes cimport (
-    ALL_LANES, LANES, Lanes, Mask, count_below, count_lanes, first_lane, negative_lanes, only_lane, repeat,
-    wrapping_difference, write_flags,
+    ALL_LANES, LANES, Lanes, Mask, count_below, count_lanes, first_lane, load_repeated_low, low_halves, negative_lanes,
+    only_lane, repeat, wide_difference, wrapping_difference, write_flags,
 )
 from gridclust._core.grid.batch cimport Workspace, close_workspace, open_workspace, spend
 from gridclust._core.grid.crowded_counts cimport count_crowd
 from gridclust._core.grid.measuring cimport (
-    Eight, GridShape, Limits, load_eight, measure_block, measure_point, reduced_distances, repeat_point, shifted,
+    Eight, GridShape, Limits, load_eight, measure_block, measure_point, reduce_differences, repeat_point, shifted,
     view_limits,
 )
 from gridclust._core.grid.points cimport Block, Grid, block_at, column_key, view_grid
@@ -59,12 +59,18 @@ cdef inline Bounds weigh(const Task* task, Py_ssize_t start, Py_ssize_t stop) no
 
 
 cdef inline Counts add_counts(
-    const GridShape* shape, const Task* task, Eight points, Py_ssize_t start, Py_ssize_t stop, Counts counts
+    const GridShape* shape, const Task* task, Py_ssize_t start, Range among, bint is_close, Counts counts
 ) noexcept nogil:
-    cdef Lanes distances, near_below = repeat(task.limits.near_below), far_from = repeat(task.limits.far_from)
+    """Count a range for the block from `start`. If they are close, all differences of x fit 16 bits, which is faster."""
+    cdef const Grid* grid = &task.grid
+    cdef Eight other, points = shifted(load_eight(grid, start), among.x_shift)
+    cdef Lanes dx, distances, near_below = repeat(task.limits.near_below), far_from = repeat(task.limits.far_from)
+    cdef Lanes low_x = low_halves(points.x)
     cdef Py_ssize_t j
-    for j in range(start, stop):
-        distances = reduced_distances(shape, points, repeat_point(&task.grid, j))
+    for j in range(among.start, among.stop):
+        other = repeat_point(grid, j)
+        dx = wrapping_difference(low_x, load_repeated_low(grid.x + j)) if is_close else wide_difference(points.x, other.x)
+        distances = reduce_differences(shape, dx, points, other)
         counts.near = count_below(counts.near, distances, near_below)
         counts.near_or_doubtful = count_below(counts.near_or_doubtful, distances, far_from)
     return counts
@@ -76,21 +82,26 @@ cdef inline bint has_enough_beside(const GridShape* shape, const Task* task, Py_
     if first < 0 or last > task.grid.size or task.grid.keys[last - 1] - task.grid.keys[first] >= task.outer.edges[1]:
         return False
     cdef Lanes lacking = repeat(<int16_t>-task.tally.need)
-    cdef Counts counts = add_counts(shape, task, load_eight(&task.grid, start), first, last, Counts(lacking, lacking))
-    return negative_lanes(counts.near) == 0
+    cdef Range beside = Range(<uint32_t>first, <uint32_t>last, 0, 0)
+    return negative_lanes(add_counts(shape, task, start, beside, True, Counts(lacking, lacking)).near) == 0
 
 
 cdef inline bint count_in_lanes(
     const GridShape* shape, const Task* task, Block block, int64_t deficit
 ) noexcept nogil:
     """The usual case: no weights, and counts that fit the lanes. False if a doubtful pair would decide a point."""
-    cdef Eight points = load_eight(&task.grid, block.start)
+    cdef const Grid* grid = &task.grid
+    cdef int64_t span = column_key(grid, block.stop - 1) - column_key(grid, block.start)
+    cdef bint is_close = (span + task.outer.edges[1]) >> grid.place_of_x <= 1 << (15 - grid.width_bits)
     cdef Counts counts = Counts(repeat(<int16_t>-deficit), repeat(<int16_t>-deficit))
     cdef Py_ssize_t k, n_measured = 0
     cdef Range among
     for k in range(task.n_ranges):
         among = task.candidates[k]
-        counts = add_counts(shape, task, shifted(points, among.x_shift), among.start, among.stop, counts)
+        if is_close:  # a constant, so that each loop is compiled for its case
+            counts = add_counts(shape, task, block.start, among, True, counts)
+        else:
+            counts = add_counts(shape, task, block.start, among, False, counts)
         n_measured += among.stop - among.start
         if n_measured > 4 * LANES * (k + 1) and negative_lanes(counts.near) & block.lanes == 0:
             break
@@ -255,18 +266,19 @@ cdef inline int count_group(const GridShape* shape, Task* task, Py_ssize_t start
         state = verdict(&task.tally, task.tally.need - inner_weight, rest.least, rest.most)
         if state != OPEN:
             return state
-    if stop - start > task.crowd:
+    spend(&task.workspace, task.longest)
+    cdef bint fits_lanes = task.gains == NULL and rest.most <= MOST_IN_LANES and task.longest <= task.long_range * LANES
+    while start < stop and stop - start <= task.crowd:
+        block = block_at(&task.grid, start, stop)
+        if not (fits_lanes and count_in_lanes(shape, task, block, task.tally.need - inner_weight)):
+            if fits_lanes and stop - start > 2 * LANES:  # doubts in a full cell are a sign of equal rows on a lattice
+                break
+            weigh_exactly(shape, task, block, inner_weight, rest)
+        start = block.stop
+    if start < stop:
         count_crowd(
             shape, &task.tally, &task.grid, start, stop, inner_weight, task.candidates, task.n_ranges, &task.workspace
         )
-        return OPEN
-    spend(&task.workspace, task.longest)
-    cdef bint fits_lanes = task.gains == NULL and rest.most <= MOST_IN_LANES and task.longest <= task.long_range * LANES
-    while start < stop:
-        block = block_at(&task.grid, start, stop)
-        if not (fits_lanes and count_in_lanes(shape, task, block, task.tally.need - inner_weight)):
-            weigh_exactly(shape, task, block, inner_weight, rest)
-        start = block.stop
     return OPEN
 
 

@@ -101,15 +101,11 @@ cdef int runs_touch(const GridShape* shape, Task* task, Py_ssize_t start, Py_ssi
         return False
     while start < stop:
         group_stop = end_of_group(cores, start, stop)
-        other.start = narrowed(&task.behind, other, column_key(cores, start), column_key(cores, start)).start
         among = narrowed(&task.behind, other, column_key(cores, start), column_key(cores, group_stop - 1))
+        other.start = among.start
         spend(&task.workspace, among.stop - among.start)
         if min(group_stop - start, <Py_ssize_t>(among.stop - among.start)) > task.crowd:
-            if block_touches(shape, task, block_at(cores, start, group_stop), among):
-                return True
-            if crowds_touch(shape, cores, start, group_stop, among, &task.workspace):
-                return True
-            start = group_stop
+            return crowds_touch(shape, cores, start, stop, other, &task.workspace)
         while start < group_stop:
             block = block_at(cores, start, group_stop)
             if lanes_reaching(shape, task.limits, block, &task.behind, among, True):

@@ -1,6 +1,7 @@
 """Sparse data on the grid: where points have few neighbours, measuring each pair once and keeping it is fastest."""
 
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from gridclust._core.common.lanes cimport LANES, lanes_before, lowest_bit
 from gridclust._core.grid.measuring cimport GridShape, Limits, measure_block, view_limits
@@ -32,6 +33,7 @@ cdef inline bint write_pairs(Task* task, Block block, Measured* measured) noexce
     cdef Py_ssize_t first, k
     cdef uint64_t bits
     cdef int bit
+    cdef uint32_t ends[2]
     cdef uint32_t* pair = task.pairs + 2 * task.n_pairs
     if task.n_pairs + measured.size * LANES > task.most_pairs:
         return False
@@ -43,7 +45,8 @@ cdef inline bint write_pairs(Task* task, Block block, Measured* measured) noexce
             bits |= (measured.near[first + k] & block.lanes) >> (7 - k)
         while bits:
             bit = lowest_bit(bits)
-            pair[0], pair[1] = <uint32_t>block.start + (bit >> 3), measured.places[first + (bit & 7)]
+            ends[0], ends[1] = <uint32_t>block.start + (bit >> 3), measured.places[first + (bit & 7)]
+            memcpy(pair, ends, sizeof(ends))  # as two stores, GCC makes two loops of it
             pair += 2
             bits &= bits - 1
     task.n_pairs, measured.size = (pair - task.pairs) // 2, 0

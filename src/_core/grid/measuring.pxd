@@ -8,7 +8,7 @@
 
 from libc.stdint cimport int16_t, uint32_t, uint64_t
 
-from gridclust._core.common.base cimport rarely
+from gridclust._core.common.base cimport prefetch, rarely
 from gridclust._core.common.lanes cimport (
     LANES, ONES, SQUARE_SHIFT, Bytes, Lanes, Mask, WideLanes, absolute, first_lane, lanes_before, lanes_below, larger,
     load_lanes, load_repeated, load_repeated_wide, load_wide, narrow, only_lane, repeat, repeat_wide, saturating_sum,
@@ -62,8 +62,8 @@ cdef inline Eight shifted(Eight points, uint32_t x_shift) noexcept nogil:
     return Eight(wide_sum(points.x, repeat_wide(x_shift)), points.y, points.z)
 
 
-cdef inline Lanes reduced_distances(const GridShape* shape, Eight a, Eight b) noexcept nogil:
-    cdef Lanes dx = wide_difference(a.x, b.x), dy = wrapping_difference(a.y, b.y), dz = wrapping_difference(a.z, b.z)
+cdef inline Lanes reduce_differences(const GridShape* shape, Lanes dx, Eight a, Eight b) noexcept nogil:
+    cdef Lanes dy = wrapping_difference(a.y, b.y), dz = wrapping_difference(a.z, b.z)
     cdef Lanes total
     cdef bint has_z = GridShape is Euclidean3D or GridShape is AnyNorm3D
     if norm_of(shape) == MANHATTAN:
@@ -74,6 +74,10 @@ cdef inline Lanes reduced_distances(const GridShape* shape, Eight a, Eight b) no
         return larger(total, absolute(dz)) if has_z else total
     total = saturating_sum(square(dx), square(dy))
     return saturating_sum(total, square(dz)) if has_z else total
+
+
+cdef inline Lanes reduced_distances(const GridShape* shape, Eight a, Eight b) noexcept nogil:
+    return reduce_differences(shape, wide_difference(a.x, b.x), a, b)
 
 
 cdef inline Bytes compare(const GridShape* shape, Limits limits, Eight a, Eight b) noexcept nogil:
@@ -94,8 +98,11 @@ cdef inline uint64_t settle(
     """The bytes of a block against point i, with the doubtful lanes made negative if they are near."""
     cdef Mask doubtful = lanes_below(compared, limits.shell_widths) & block.lanes
     cdef int lane
+    if doubtful:  # where there is one, as on a lattice, there may soon be more
+        prefetch(exact_point(shape, grid, i + 3 * LANES))
     while doubtful:
         lane = first_lane(doubtful)
+        prefetch(exact_point(shape, block.grid, block.start + lane + 3 * LANES))
         compared |= only_lane(lane) * near(
             shape, exact_point(shape, block.grid, block.start + lane), exact_point(shape, grid, i)
         )

@@ -79,9 +79,15 @@ cdef inline bint find_inner(Ranges* inner, const Grid* grid, Py_ssize_t start, P
 
 cdef inline Range narrowed(const Ranges* outer, Range wide, int64_t first_key, int64_t last_key) noexcept nogil:
     """The part of an outer range that points with these column keys may reach."""
-    wide.start = <uint32_t>min(seek(outer.grid, wide.start, first_key + outer.edges[2 * wide.row]), wide.stop)
-    wide.stop = <uint32_t>min(seek(outer.grid, wide.start, last_key + outer.edges[2 * wide.row + 1]), wide.stop)
-    return wide
+    cdef const int64_t* keys = outer.grid.keys
+    cdef int64_t start_key = first_key + outer.edges[2 * wide.row], stop_key = last_key + outer.edges[2 * wide.row + 1]
+    cdef uint32_t half, start = wide.start, stop = wide.start, n = wide.stop - wide.start
+    while n > 1:  # two bisections side by side
+        half = n // 2
+        start += half * (keys[start + half - 1] < start_key)
+        stop += half * (keys[stop + half - 1] < stop_key)
+        n -= half
+    return Range(start + n * (keys[start] < start_key), stop + n * (keys[stop] < stop_key), wide.x_shift, wide.row)
 
 
 cdef inline Py_ssize_t end_of_group(const Grid* grid, Py_ssize_t start, Py_ssize_t limit) noexcept nogil:

@@ -39,6 +39,8 @@ def count_threads(n_jobs: int | None) -> int:
     """What `n_jobs` means."""
     if _is_pool_worker():
         return max(n_jobs or 1, 1)
+    if n_jobs is not None and n_jobs < 0:  # joblib would count the cores again, which takes as long as a small fit
+        n_jobs = max(1, _count_cores() + 1 + n_jobs)
     return joblib.effective_n_jobs(n_jobs)
 
 

@@ -17,6 +17,7 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..._geometry.ball import Ball
 from .stencil import clique_side
 
 EPS_BITS = 14
@@ -72,3 +73,19 @@ def find_shell(eps: float, n_axes: int, p: float, stretch: float) -> Shell:
     diagonal = eps * n_axes ** (1 / 2 - 1 / p)  # the ball's Euclidean radius there; along an axis it is eps
     error = AXIS_ERROR * math.sqrt(n_axes)
     return Shell(min(eps, diagonal) - error, max(eps, diagonal) + error, n_axes)
+
+
+def find_shell_for_whole_numbers(ball: Ball, scale: float) -> Shell | None:
+    """A shell that no pair of points with whole coordinates is in, so that ties are not doubtful; None if there is none.
+
+    Their reduced distances are whole numbers too, and float64 finds them exactly. So no distance lies between those of
+    the two whole numbers round the ball's limit. `scale` is the number of units in 1.
+    """
+    if ball.p not in (1, 2, math.inf):
+        return None
+    root = math.sqrt if ball.p == 2 else float
+    near, far = (scale * root(math.floor(ball.limit) + step) for step in (0, 1))
+    if not far - near > 4 * AXIS_ERROR * ball.dim:
+        return None
+    middle = min((near + far) / 2, 1.1 * scale * ball.eps)  # a larger one might not fit the lanes
+    return Shell(middle, middle, ball.dim)

@@ -19,6 +19,7 @@ import numpy as np
 from ..._base.types import Floats
 from ..._core.common import sampling
 from ..._geometry.ball import Ball
+from . import tuning
 from .fixed_point import CellShape, Shell, find_shell
 from .stencil import Stencil, build_pattern
 
@@ -72,13 +73,31 @@ def draw_sample(points: Floats) -> Floats:
 
 
 def propose_regions(points: Floats, low: Vector, high: Vector, eps: float) -> Iterator[Region]:
-    """The box of the data; then its middle alone, since fill values and heavy tails overflow the keys."""
-    yield Region(low, [b - a for a, b in zip(low, high, strict=True)], is_whole=True)
+    """Regions to try in turn. All but the box of the whole data leave out some strays."""
+    if len(points) >= tuning.LEAST_ROWS_TO_PART and (bulk := _find_bulk(points[:: len(points) // 256], eps)):
+        yield bulk
+    yield box_between(low, high)
+    # Fill values and heavy tails overflow the keys: cover what they can of the middle.
     sample, half = draw_sample(points), eps * 2.0 ** (24 if len(low) == 2 else 15)
     middle = np.sort(sample, axis=0)[len(sample) // 2]
     lower, upper = np.maximum(low, middle - half), np.minimum(high, middle + half)
     if ((sample >= lower) & (sample <= upper)).all(axis=1).mean() > 0.25:
         yield Region(lower.tolist(), (upper - lower).tolist())
+
+
+def box_between(low: Vector, high: Vector) -> Region:
+    return Region(low, [b - a for a, b in zip(low, high, strict=True)], is_whole=True)
+
+
+def _find_bulk(sample: Floats, eps: float) -> Region | None:
+    """A box round the middle of the sample, with room to spare, if some of it is far outside."""
+    in_order = np.sort(sample, axis=0)
+    least, low, high, most = in_order[[0, len(sample) // 5, -1 - len(sample) // 5, -1]].tolist()
+    margin = 4 * max(b - a for a, b in zip(low, high, strict=True)) + 16 * eps
+    farthest = max(max(a - first, last - b) for first, a, b, last in zip(least, low, high, most, strict=True))
+    if not farthest > 100 * margin:
+        return None
+    return box_between([a - margin for a in low], [b + margin for b in high])._replace(is_whole=False)
 
 
 def lay_out(region: Region, ball: Ball, cell_shape: CellShape) -> Layout | None:

@@ -25,9 +25,9 @@ class GridIndex:
         self.numbers = numbers.take(first_rows)
 
     def mark(self, points: Floats, pool: ThreadPool) -> Marks:
-        queries = self.plan.sort_new(points, pool)
+        queries, layout = self.plan.sort_new(points, pool)
         marks = blank_marks(len(points), queries.size)
-        attach_borders(queries, self.cores, self.plan.layout, self.runs, self.numbers, marks, pool)
+        attach_borders(queries, self.cores, layout, self.runs, self.numbers, marks, pool)
         return marks
 
 

@@ -7,25 +7,29 @@ from typing import NamedTuple
 
 from ..._base.threads import ThreadPool
 from ..._base.types import Floats, Rows
+from ..._core.common import bounds as scans
 from ..._core.common import sampling
 from ..._core.grid import sorting
 from ..._geometry.ball import Ball
 from ..._inputs.tables import Bounds, find_bounds
 from . import tuning
 from .charts import Atlas, draw_atlas
-from .fixed_point import shape_cells
-from .frame import Layout, Region, draw_sample, lay_out, propose_regions
+from .fixed_point import Shell, find_shell_for_whole_numbers, shape_cells
+from .frame import Layout, Region, box_between, draw_sample, lay_out, propose_regions
 from .points import Grid, build_grid
 
 
 class Plan(NamedTuple):
     layout: Layout
     atlas: Atlas | None
+    shell_for_any: Shell  # that of the layout may be for whole numbers only
 
-    def sort_new(self, points: Floats, pool: ThreadPool) -> Grid:
-        """Other points on the same keys, less some that are not within eps of the region."""
-        places = points if self.atlas is None else self.atlas.project(points, pool)
-        return build_grid(places, self.layout.wider, pool, points)[0]
+    def sort_new(self, points: Floats, pool: ThreadPool) -> tuple[Grid, Layout]:
+        """Other points on the same keys, less some that are not within eps of the region; and how to measure them."""
+        layout, places = self.layout, points if self.atlas is None else self.atlas.project(points, pool)
+        if layout.shell != self.shell_for_any and not _shell_without_ties(points, layout, pool):
+            layout = layout._replace(shell=self.shell_for_any)
+        return build_grid(places, layout.wider, pool, points)[0], layout
 
 
 def plan_grid(
@@ -39,7 +43,8 @@ def plan_grid(
         if layout := _choose_layout(region, ball, load):
             grid, strays = build_grid(places, layout.frame, pool, points)
             if len(strays) == 0 or (grid.size and _are_apart(places.take(strays, axis=0), layout)):
-                return Plan(layout, atlas), grid, strays
+                shell = (atlas is None and _shell_without_ties(points, layout, pool)) or layout.shell
+                return Plan(layout._replace(shell=shell), atlas, layout.shell), grid, strays
     return None
 
 
@@ -54,7 +59,7 @@ def _propose(
     """What to try in turn: the places to sort the points by, their region, and the atlas that gave them."""
     if ball.on_sphere and len(points) >= tuning.LEAST_ROWS_TO_CHART and (atlas := draw_atlas(points, ball.eps, pool)):
         places = atlas.project(points, pool)
-        whole = next(propose_regions(places, *find_bounds(places, pool), ball.eps))
+        whole = box_between(*find_bounds(places, pool))
         yield places, whole._replace(stretch=atlas.stretch, slowest=1), atlas
     for region in propose_regions(points, *(bounds or find_bounds(points, pool)), ball.eps):
         yield points, region, None
@@ -69,6 +74,13 @@ def _choose_layout(region: Region, ball: Ball, load: float) -> Layout | None:
         if layout := lay_out(region, ball, shape_cells(n_strips, extra_width_bits, n_axes, ball.p, region.stretch)):
             return layout
     return None
+
+
+def _shell_without_ties(points: Floats, layout: Layout, pool: ThreadPool) -> Shell | None:
+    if not scans.are_whole(points, 0, min(len(points), tuning.ROWS_TRIED_FOR_WHOLE)):
+        return None
+    shell = find_shell_for_whole_numbers(layout.ball, layout.frame.scale)
+    return shell if shell and all(pool.over(len(points), scans.are_whole, points)) else None
 
 
 def _are_apart(strays: Floats, layout: Layout) -> bool:

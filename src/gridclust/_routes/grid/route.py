@@ -27,7 +27,7 @@ def cluster_on_grid(
     planned = plan_grid(points, ball, density.rows_needed, pool, bounds)
     if planned is None:
         return None
-    (layout, _), grid, strays = planned
+    (layout, *_), grid, strays = planned
     if listed := list_pairs(grid, layout, pool):
         rows = grid.rows[: grid.size].copy()
         del planned, grid  # the pairs say all that is needed of the points

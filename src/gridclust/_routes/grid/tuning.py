@@ -21,6 +21,12 @@ PAIRS_A_POINT = {2: 2.5, 3: 5.0}
 PAIRS_MARGIN = 1.1
 LEAST_ROWS_TO_LIST = 20_000
 
+# The first rows, which must be whole numbers for the rest to be looked at (`gain_hard`).
+ROWS_TRIED_FOR_WHOLE = 16
+
+# From so many rows, it pays to look for piles of fill values and give them a grid of their own (`hard`).
+LEAST_ROWS_TO_PART = 50_000
+
 # Below so many rows, a chart of the sphere costs more to make than it saves (`every_call`).
 LEAST_ROWS_TO_CHART = 4_000
 
