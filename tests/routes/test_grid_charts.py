@@ -1,0 +1,94 @@
+"""Charts of the sphere: they keep neighbours together, shorten no chord by more than they say, and never overlap."""
+
+import itertools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.spatial.distance import cdist
+
+import grid_parts
+import oracle
+from asv_benchmarks.benchmarks.tracks import CITIES
+from gridclust import DBSCAN
+from gridclust._base.threads import SERIAL
+from gridclust._routes.grid import planning
+from gridclust._routes.grid.charts import draw_atlas
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+PLACES = {
+    "a city": oracle.unit_vectors([(48.14, 11.58)]),
+    "twenty cities": oracle.unit_vectors(CITIES),
+    "both poles": np.array([[0, 0, 1.0], [0, 0, -1.0]]),
+    "the date line": oracle.unit_vectors([(-17, 180)]),
+    "antipodes": oracle.unit_vectors([(40, -4), (-40, 176)]),
+    "a long road": oracle.unit_vectors([(10 + k / 5, 20 + k / 5) for k in range(70)]),
+    "towns a few tiles apart": oracle.unit_vectors([(0, 0), (0, 3.7), (0, 9.3), (7.5, 0), (-5.5, 5.5)]),
+    "the corners of tiles": unit(np.array([v for v in itertools.product((-1.0, 0, 1), repeat=3) if any(v)])),
+}
+
+
+def step_from(vectors, chords, rng):
+    """A point at each of these chords from each vector, in any direction."""
+    angles = 2 * np.arcsin(np.reshape(chords, (-1, 1)) / 2)
+    return vectors * np.cos(angles) + unit(np.cross(vectors, rng.normal(size=vectors.shape))) * np.sin(angles)
+
+
+def scatter(place, n, radius, rng):
+    return step_from(rng.choice(PLACES[place], n), radius * np.sqrt(rng.random(n)), rng)
+
+
+@pytest.mark.parametrize("chord", [1e-9, 3e-6, 1e-3, 1 / 64])
+@pytest.mark.parametrize("place", PLACES)
+def test_distances_on_the_charts(place, chord):
+    rng = np.random.default_rng(0)
+    vectors = scatter(place, 400, 0.02, rng)
+    atlas = draw_atlas(vectors, chord, SERIAL)
+    new = np.vstack([vectors, step_from(vectors, chord, rng), unit(rng.normal(size=(400, 3)))])
+    new = np.vstack([new, step_from(vectors, rng.random(400) * 0.15, rng)])
+    places = atlas.project(new, SERIAL)
+    assert np.isfinite(places[:800]).all() and np.isinf(places[800:]).any()
+    true, flat = cdist(vectors, new), cdist(places[:400], places)
+    rounding = 1e-14
+    assert (flat <= true + rounding)[true <= chord * (1 + 1e-6)].all()
+    assert (true <= flat * atlas.stretch + rounding)[flat < 1.9 * chord].all()
+    assert 1 < atlas.stretch < 1.04
+
+
+@pytest.mark.parametrize(
+    ("place", "n_charts"),
+    [("a city", 1), ("both poles", 2), ("the date line", 1), ("a long road", 1), ("antipodes", 2)],
+)
+def test_one_chart_for_each_place(place, n_charts):
+    atlas = draw_atlas(scatter(place, 500, 0.02, np.random.default_rng(0)), 1e-4, SERIAL)
+    assert len(atlas.charts) == 1 + n_charts
+
+
+def test_no_charts_for_what_is_too_wide():
+    equator = oracle.unit_vectors([(0, longitude) for longitude in range(360)])
+    assert draw_atlas(equator[:20], 1e-4, SERIAL) is not None
+    assert draw_atlas(equator[:40], 1e-4, SERIAL) is None
+    assert draw_atlas(equator, 1e-4, SERIAL) is None
+    assert draw_atlas(unit(np.random.default_rng(0).normal(size=(5000, 3))), 1e-4, SERIAL) is None
+
+
+@pytest.mark.parametrize("metres", [0.5, 20_000, 99_000])
+@pytest.mark.parametrize("place", PLACES)
+def test_fit_and_predict_out_to_the_rim(place, metres, threaded, monkeypatch):
+    rng, chord = np.random.default_rng(1), 2 * np.sin(metres / oracle.EARTH_RADIUS / 2)
+    vectors = scatter(place, 300, min(8 * chord, 0.02), rng)
+    gaps = rng.choice([-1, 1], 900) * 10 ** rng.uniform(-6, -1, 900)
+    vectors = np.vstack([vectors, step_from(np.tile(vectors, (3, 1)), chord * (1 + gaps), rng)])
+    degrees = np.degrees([np.arctan2(vectors[:, 2], np.hypot(*vectors.T[:2])), np.arctan2(*vectors.T[1::-1])]).T
+    X, new = degrees[:400], degrees[400:]
+    plans = grid_parts.spy_on(monkeypatch, planning, "Plan")
+    model = DBSCAN(metres, min_samples=2, metric="geographic", n_jobs=2).fit(X)
+    expected = oracle.cluster(oracle.geographic_neighbours(X, X, metres), 2)
+    oracle.assert_same(model, expected)
+    assert_array_equal(model.predict(new), oracle.lowest_label(oracle.geographic_neighbours(new, X, metres), *expected))
+    if (place, metres) != ("a long road", 99_000):  # which is too wide
+        assert [plan.atlas is not None for plan in plans] == [True, True]
