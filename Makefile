@@ -32,7 +32,7 @@ sanitize: $(VENV)/built
 # The kernel tests, with the plain C bodies of the vector operations in place of NEON or SSE2.
 test-plain: $(VENV)/built
 	CPPFLAGS=-DGC_PLAIN_C $(BIN)/python setup.py -q build --build-lib $(PLAIN)/lib --build-temp $(PLAIN)/temp
-	PYTHONPATH=$(abspath $(PLAIN)/lib) $(BIN)/python -m pytest --kernels $(PYTEST_ARGS)
+	GRIDCLUST_LANES="plain C" PYTHONPATH=$(abspath $(PLAIN)/lib) $(BIN)/python -m pytest --kernels $(PYTEST_ARGS)
 
 test-x86: $(VENV)/built
 ifeq ($(shell uname -m),x86_64)

@@ -47,11 +47,11 @@ cdef Py_ssize_t widen_in_lanes(
 
 
 def are_whole(const double[:, ::1] points, Py_ssize_t start, Py_ssize_t stop):
-    """Whether these rows hold only whole numbers. It may say no to those beyond 2**51."""
+    """Whether these rows hold only whole numbers. It may say no to those beyond 2**52."""
     cdef const double* values = &points[start, 0]
-    cdef double rounder = 1.5 * 2.0**52  # a sum with it has no room for a fraction
+    cdef double rounder = 2.0**52  # a sum with it has no room for a fraction
     cdef Py_ssize_t i, n_others = 0
     with nogil:
         for i in range((stop - start) * points.shape[1]):
-            n_others += (values[i] + rounder) - rounder != values[i]
+            n_others += (fabs(values[i]) + rounder) - rounder != fabs(values[i])
     return n_others == 0

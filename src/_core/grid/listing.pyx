@@ -3,10 +3,12 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from gridclust._core.common.lanes cimport LANES, lanes_before, lowest_bit
+from gridclust._core.common.lanes cimport LANES, LANES_NAME, lanes_before, lowest_bit
 from gridclust._core.grid.measuring cimport GridShape, Limits, measure_block, view_limits
 from gridclust._core.grid.points cimport Block, Grid, block_at, view_grid
 from gridclust._core.grid.ranges cimport Range, Ranges, find_outer, start_ranges
+
+LANES_IN_USE = LANES_NAME.decode()  # "NEON", "SSE2" or "plain C"
 
 
 cdef enum:
