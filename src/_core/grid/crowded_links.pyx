@@ -46,33 +46,12 @@ cdef inline Py_ssize_t keep_near_box(const GridShape* shape, Batch batch, const 
     return n_kept
 
 
-cdef inline bint apart_across(
-    const GridShape* shape, Batch a, Batch b, const double* a_box, const double* b_box
-) noexcept nogil:
-    """Whether a and b are over eps apart along the line between their boxes.
-
-    Two tilted sheets a hair over eps apart have boxes within eps at every scale. Their shadows on this line do not.
-    """
-    cdef Py_ssize_t i, k, dim = dim_of(shape)
-    cdef double direction[3]
-    cdef double length = 0, a_end = -INFINITY, b_start = INFINITY, p = shape.ball.p
-    if norm_of(shape) == CHEBYSHEV or p > 64:  # the ball is a box already
-        return False
+cdef inline double dot(const double* a, const double* b, Py_ssize_t dim) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t k
     for k in range(dim):
-        direction[k] = ((b_box[k] - a_box[k]) + (b_box[dim + k] - a_box[dim + k])) / (2 * shape.ball.eps)
-        if norm_of(shape) == EUCLIDEAN:
-            length += direction[k] * direction[k]
-        else:  # the normal of the ball's surface there
-            length += pow(fabs(direction[k]), p)
-            direction[k] = copysign(pow(fabs(direction[k]), p - 1), direction[k])
-    if length < 1e-30:
-        return False
-    length = sqrt(length) if norm_of(shape) == EUCLIDEAN else pow(length, 1 - 1 / p)
-    for i in range(a.size):
-        a_end = greater(a_end, shadow(a.points + i * dim, a_box, direction, dim))
-    for i in range(b.size):
-        b_start = lesser(b_start, shadow(b.points + i * dim, a_box, direction, dim))
-    return b_start - a_end > shape.ball.eps * length * (1 + 1e-13)
+        total += a[k] * b[k]
+    return total
 
 
 cdef inline double shadow(
@@ -83,6 +62,61 @@ cdef inline double shadow(
     for k in range(dim):
         total += (point[k] - origin[k]) * direction[k]
     return total
+
+
+cdef inline void remove_part(double* vector, const double* along, Py_ssize_t dim) noexcept nogil:
+    """Make the vector perpendicular to another."""
+    cdef double length = dot(along, along, dim)
+    cdef double share = dot(vector, along, dim) / length if length > 1e-30 else 0
+    cdef Py_ssize_t k
+    for k in range(dim):
+        vector[k] -= share * along[k]
+
+
+cdef inline void turn_across(double* direction, Batch points, double eps, Py_ssize_t dim) noexcept nogil:
+    """Make a direction perpendicular to the line or plane through a few of the points."""
+    cdef double edges[2][3]
+    cdef Py_ssize_t edge, k
+    for edge in range(dim - 1):
+        for k in range(dim):
+            edges[edge][k] = (points.points[(points.size - 1) // (edge + 1) * dim + k] - points.points[k]) / eps
+        if edge == 1:
+            remove_part(edges[1], edges[0], dim)
+        remove_part(direction, edges[edge], dim)
+
+
+cdef inline bint are_apart(
+    const GridShape* shape, Batch a, Batch b, const double* a_box, const double* b_box, bint as_sheets
+) noexcept nogil:
+    """Whether the shadows of a and b on one line are over eps apart.
+
+    Two tilted sheets a hair over eps apart have boxes within eps at every scale. Their shadows are not, on the line
+    between their boxes once those are small, and on the line across them if they are flat.
+    """
+    cdef Py_ssize_t i, k, dim = dim_of(shape)
+    cdef double direction[3]
+    cdef double length = 0, a_end = -INFINITY, b_start = INFINITY, p = shape.ball.p
+    if norm_of(shape) == CHEBYSHEV or p > 64:  # the ball is a box already
+        return False
+    for k in range(dim):
+        direction[k] = ((b_box[k] - a_box[k]) + (b_box[dim + k] - a_box[dim + k])) / (2 * shape.ball.eps)
+    if norm_of(shape) == EUCLIDEAN:
+        if as_sheets:
+            turn_across(direction, a, shape.ball.eps, dim)
+        length = dot(direction, direction, dim)
+    else:  # the normal of the ball's surface there
+        for k in range(dim):
+            length += pow(fabs(direction[k]), p)
+            direction[k] = copysign(pow(fabs(direction[k]), p - 1), direction[k])
+    if length < 1e-30:
+        return False
+    length = sqrt(length) if norm_of(shape) == EUCLIDEAN else pow(length, 1 - 1 / p)
+    for i in range(a.size):
+        a_end = greater(a_end, shadow(a.points + i * dim, a_box, direction, dim))
+    for i in range(b.size):
+        b_start = lesser(b_start, shadow(b.points + i * dim, a_box, direction, dim))
+    cdef double rounding = 1e-13 * (shape.ball.eps + width_of(a_box, dim) + width_of(b_box, dim))
+    return b_start - a_end > (shape.ball.eps + rounding) * length
 
 
 cdef int touch_by_halves(const GridShape* shape, Workspace* workspace, Batch a, Batch b, int depth) except -1 nogil:
@@ -110,7 +144,7 @@ cdef int touch_by_halves(const GridShape* shape, Workspace* workspace, Batch a, 
         return any_pair_near(shape, a, b)
     if any_probe_near(shape, a, b):
         return True
-    if apart_across(shape, a, b, a_box, b_box):
+    if are_apart(shape, a, b, a_box, b_box, False) or (depth % 4 == 0 and are_apart(shape, a, b, a_box, b_box, True)):
         return False
     if width_of(a_box, dim) >= width_of(b_box, dim):
         middle = halve(a, a_box, dim)
@@ -127,9 +161,10 @@ cdef int crowds_touch(
     const GridShape* shape, const Grid* grid, Py_ssize_t start, Py_ssize_t stop, Range among, Workspace* workspace
 ) except -1 nogil:
     """Whether any point from start to stop is near any in the range."""
+    cdef Py_ssize_t dim = dim_of(shape)
     workspace.queries.size = workspace.candidates.size = 0
-    gather(&workspace.queries, grid, start, stop, dim_of(shape))
-    gather(&workspace.candidates, grid, among.start, among.stop, dim_of(shape))
+    gather(&workspace.queries, grid, start, stop, dim)
+    gather(&workspace.candidates, grid, among.start, among.stop, dim)
     cdef Batch a = Batch(workspace.queries.points, NULL, NULL, workspace.queries.size, 0)
     cdef Batch b = Batch(workspace.candidates.points, NULL, NULL, workspace.candidates.size, 0)
     return touch_by_halves(shape, workspace, a, b, 0)

@@ -81,7 +81,9 @@ cdef inline bint block_touches(const GridShape* shape, const Task* task, Block b
     return lanes_reaching(shape, task.limits, block, &task.behind, among, True) != 0
 
 
-cdef int runs_touch(const GridShape* shape, Task* task, Py_ssize_t start, Py_ssize_t stop, Range other) except -1 nogil:
+cdef int runs_touch(
+    const GridShape* shape, Task* task, Py_ssize_t start, Py_ssize_t stop, Range other, bint is_thorough
+) except -1 nogil:
     """Whether the points from start to stop, which are in one run, have a neighbour in part of another."""
     cdef const Grid* cores = &task.cores
     cdef Py_ssize_t group_stop
@@ -95,10 +97,8 @@ cdef int runs_touch(const GridShape* shape, Task* task, Py_ssize_t start, Py_ssi
     if start == stop:
         return False
     # Runs that lie side by side nearly always touch in the middle.
-    if block_touches(shape, task, block_at(cores, max(start, (start + stop - LANES) // 2), stop), other):
-        return True
-    if stop - start <= LANES:
-        return False
+    if not is_thorough:
+        return block_touches(shape, task, block_at(cores, max(start, (start + stop - LANES) // 2), stop), other)
     while start < stop:
         group_stop = end_of_group(cores, start, stop)
         among = narrowed(&task.behind, other, column_key(cores, start), column_key(cores, group_stop - 1))
@@ -114,10 +114,14 @@ cdef int runs_touch(const GridShape* shape, Task* task, Py_ssize_t start, Py_ssi
     return False
 
 
-cdef inline int link_long_run(const GridShape* shape, Task* task, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+cdef inline int link_long_run(
+    const GridShape* shape, Task* task, Py_ssize_t start, Py_ssize_t stop, bint is_thorough
+) except -1 nogil:
+    """Returns whether some run within reach is left in another set."""
     cdef Py_ssize_t row
     cdef Range rest, part
     cdef uint32_t other, root = find(task.parent, task.runs.of_point[start])
+    cdef bint is_any_left = False
     for row in range(task.behind.n_rows):
         rest = task.behind.rows[row]
         if row == 0:
@@ -125,9 +129,13 @@ cdef inline int link_long_run(const GridShape* shape, Task* task, Py_ssize_t sta
         while rest.start < rest.stop:
             part = first_run_of(&task.runs, rest)
             other, rest.start = find(task.parent, task.runs.of_point[part.start]), part.stop
-            if other != root and runs_touch(shape, task, start, stop, part):
+            if other == root:
+                continue
+            if runs_touch(shape, task, start, stop, part, is_thorough):
                 root = join(task.parent, root, other)
-    return 0
+            else:
+                is_any_left = True
+    return is_any_left
 
 
 cdef int run(const GridShape* shape, Task* task) except -1 nogil:
@@ -137,7 +145,8 @@ cdef int run(const GridShape* shape, Task* task) except -1 nogil:
         stop = task.runs.starts[task.runs.of_point[start] + 1]
         if stop - start >= LANES:
             find_outer(&task.behind, &task.cores, start, stop)
-            link_long_run(shape, task, start, stop)
+            if link_long_run(shape, task, start, stop, False):  # easy links first, which spare many a hard proof
+                link_long_run(shape, task, start, stop, True)
         else:
             block = block_at(&task.cores, start, task.stop)
             stop = block.stop
