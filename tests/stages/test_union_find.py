@@ -16,7 +16,11 @@ def join_all(parts, n_nodes):
     """The parents after each part has been joined by a thread of its own."""
     parent, is_core = np.arange(n_nodes, dtype=np.uint32), np.ones(n_nodes, np.uint8)
     with ThreadPool(len(parts), 10**6) as pool:
-        pool.map(link_pairs, [(np.array(part, np.uint32, order="C"), is_core, parent) for part in parts], "linking")
+        pool.map(
+            link_pairs,
+            [(np.array(part, np.uint32, order="C"), is_core, parent, True, True) for part in parts],
+            "linking",
+        )
     return parent
 
 
@@ -81,6 +85,6 @@ def test_no_offer_is_lost_when_threads_contend_for_one_border_point(threaded):
     with ThreadPool(n_threads, 10**6) as pool:
         for _ in range(100):
             marks = np.full(n_points, NOISE)
-            pool.map(attach_pairs, [(part, numbers, marks) for part in parts], "borders")
+            pool.map(attach_pairs, [(part, numbers, marks, True) for part in parts], "borders")
             assert (marks == BORDER).all()
             threaded.assert_shared("borders")

@@ -105,11 +105,21 @@ def link_pairs(
     return n_borders
 
 
-def attach_pairs(const uint32_t[:, ::1] pairs, const uint32_t[::1] numbers, uint32_t[::1] marks):
-    """Offer the first of each pair the cluster number of the second, if it has one."""
+def attach_pairs(
+    const uint32_t[:, ::1] pairs, const uint32_t[::1] numbers,
+    uint32_t[::1] marks,  # IN, OUT
+    bint is_shared=False,
+):
+    """Offer the first of each pair the cluster number of the second, if it has one.
+
+    `is_shared` says that other threads may be making offers to the same points.
+    """
     cdef Py_ssize_t k
     cdef uint32_t number
     with nogil:
         for k in range(pairs.shape[0]):
             number = numbers[pairs[k, 1]]
-            lower_to(&marks[pairs[k, 0]], number | BORDER if number < BORDER else NOISE)
+            if is_shared:
+                lower_to(&marks[pairs[k, 0]], number | BORDER if number < BORDER else NOISE)
+            else:
+                marks[pairs[k, 0]] = min(marks[pairs[k, 0]], number | BORDER if number < BORDER else NOISE)

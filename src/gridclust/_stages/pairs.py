@@ -57,10 +57,11 @@ def cluster_listed(
         kernels.hook_pairs(part[:n], is_core, forest.parent, *bounds)
         return link(part[:n], False)
 
-    borders = pool.map(link_within, zip(parts, n_within, owned, strict=True), "linking")
-    borders += pool.map(link, [(part[n:], True) for part, n in zip(parts, n_within, strict=True)])
+    within = pool.map(link_within, zip(parts, n_within, owned, strict=True), "linking")
+    beyond = pool.map(link, [(part[n:], True) for part, n in zip(parts, n_within, strict=True)])
     marks = forest.number(n_rows, pool)
-    pool.map(kernels.attach_pairs, [(pairs, marks, marks) for pairs in borders], "borders")
+    pool.map(kernels.attach_pairs, [(pairs, marks, marks) for pairs in within], "borders")
+    pool.map(kernels.attach_pairs, [(pairs, marks, marks, True) for pairs in beyond])
     return marks
 
 
