@@ -42,7 +42,7 @@ def count_clusters(cores, layout, pool=SERIAL):
 def count_borders(grid, layout, n_cores, pool=SERIAL):
     """How many of the other rows are near one of the first n_cores."""
     is_core = grid.rows[: grid.size] < n_cores
-    cores, others = (stages.select_points(grid, flags.view(np.uint8), SERIAL) for flags in (is_core, ~is_core))
+    cores, others = stages.select_points(grid, [is_core.view(np.uint8), (~is_core).view(np.uint8)], SERIAL)
     marks = np.full(grid.size, NOISE)
     stages.attach_borders(others, cores, layout, *link(cores, layout), marks, pool)
     return int((read_marks(marks, SERIAL)[0] >= 0).sum())

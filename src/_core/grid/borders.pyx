@@ -3,7 +3,7 @@
 Invariant: `best` is the lowest number found so far, so only runs with a lower one need distances.
 """
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int64_t, uint32_t
 
 from gridclust._core.common.base cimport BORDER, NOISE, prefetch
 from gridclust._core.common.lanes cimport LANES, Mask, lanes_above
@@ -43,9 +43,31 @@ cdef inline uint32_t lowest_number(const Task* task, const Ranges* ranges) noexc
 
 
 cdef inline void offer(uint32_t* best, uint32_t number, Mask lanes) noexcept nogil:
+    """Lower the best of these lanes to the number. The other lanes are offered all ones, which takes no branch."""
     cdef int lane
     for lane in range(LANES):
         best[lane] = min(best[lane], number | (<uint32_t>(lanes >> 8 * lane + 7 & 1) - 1))
+
+
+cdef inline void offer_own_cells(
+    const Task* task, Block block,
+    uint32_t* best,  # IN, OUT
+) noexcept nogil:
+    """A core point in a query's own cell is near it. In crowded data, finding one spares most distances."""
+    cdef const int64_t* keys = task.queries.keys + block.start
+    cdef uint32_t places[LANES]
+    cdef uint32_t half, n = task.outer.rows[0].stop - task.outer.rows[0].start
+    cdef int lane
+    for lane in range(LANES):
+        places[lane] = task.outer.rows[0].start
+    while n > 1:  # eight bisections side by side
+        half = n // 2
+        for lane in range(LANES):
+            places[lane] += half * (task.cores.keys[places[lane] + half - 1] < keys[lane])
+        n -= half
+    for lane in range(LANES):
+        if task.cores.keys[places[lane]] == keys[lane]:
+            best[lane] = min(best[lane], task.numbers[task.runs.of_point[places[lane]]])
 
 
 cdef inline void attach_block(const GridShape* shape, const Task* task, Block block, uint32_t for_all) noexcept nogil:
@@ -57,6 +79,8 @@ cdef inline void attach_block(const GridShape* shape, const Task* task, Block bl
     cdef uint32_t number
     for k in range(LANES):
         best[k] = for_all
+    if task.outer.rows[0].stop - task.outer.rows[0].start > SHORT_RANGE // 2:
+        offer_own_cells(task, block, best)
     for row in range(task.outer.n_rows):
         rest = task.outer.rows[row]
         if rest.start == rest.stop:
@@ -86,6 +110,7 @@ cdef inline int attach_group(const GridShape* shape, Task* task, Py_ssize_t star
         for_all = lowest_number(task, &task.inner)
         if for_all == lowest_number(task, &task.outer):
             for i in range(start, stop):
+                prefetch(task.marks + task.queries.rows[i + 3 * LANES])
                 task.marks[task.queries.rows[i]] = for_all | BORDER
             return 0
     if stop - start > task.crowd:

@@ -8,6 +8,7 @@ from gridclust._core.common.base cimport load, store
 
 cdef enum:
     SIDE = 64  # tiles along each axis of the cube from -1 to 1
+    STEP = 128  # rows. Two short loops over them keep more in flight than one long loop.
 
 TILES_A_SIDE = SIDE
 
@@ -44,15 +45,20 @@ def project(
     Py_ssize_t start, Py_ssize_t stop,
 ):
     """Put each vector on its tile's chart. If it is beyond that chart's radius, put it at infinity."""
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, n
     cdef const Chart* chart
     cdef const double* vector
+    cdef const Chart* chosen[STEP]
     cdef double x, y
     with nogil:
-        for i in range(start, stop):
-            vector = &vectors[i, 0]
-            chart = <const Chart*>&charts[chart_of_tile[tile_of(vector)], 0]
-            x = vector[0] * chart.east[0] + vector[1] * chart.east[1]  # east is level
-            y = vector[0] * chart.north[0] + vector[1] * chart.north[1] + vector[2] * chart.north[2]
-            places[i, 0] = x if x * x + y * y <= chart.radius_squared else INFINITY
-            places[i, 1] = y + chart.offset
+        while start < stop:
+            n = min(<Py_ssize_t>STEP, stop - start)
+            for i in range(n):
+                chosen[i] = <const Chart*>&charts[chart_of_tile[tile_of(&vectors[start + i, 0])], 0]
+            for i in range(n):
+                vector, chart = &vectors[start + i, 0], chosen[i]
+                x = vector[0] * chart.east[0] + vector[1] * chart.east[1]  # east is level
+                y = vector[0] * chart.north[0] + vector[1] * chart.north[1] + vector[2] * chart.north[2]
+                places[start + i, 0] = x if x * x + y * y <= chart.radius_squared else INFINITY
+                places[start + i, 1] = y + chart.offset
+            start += n

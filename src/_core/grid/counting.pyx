@@ -30,6 +30,7 @@ from gridclust._core.stages.density cimport (
 cdef enum:
     STEP = 64  # measurements between verdicts
     MOST_IN_LANES = 32767
+    SPARSE_RANGE = 3 * LANES  # after shorter ranges, a look at the counts costs more than it saves
 
 
 cdef struct Task:
@@ -61,7 +62,7 @@ cdef inline Bounds weigh(const Task* task, Py_ssize_t start, Py_ssize_t stop) no
 cdef inline Counts add_counts(
     const GridShape* shape, const Task* task, Py_ssize_t start, Range among, bint is_close, Counts counts
 ) noexcept nogil:
-    """Count a range for the block from `start`. If they are close, all differences of x fit 16 bits, which is faster."""
+    """Count a range for the block from `start`. `is_close` says that all differences of x fit 16 bits."""
     cdef const Grid* grid = &task.grid
     cdef Eight other, points = shifted(load_eight(grid, start), among.x_shift)
     cdef Lanes dx, distances, near_below = repeat(task.limits.near_below), far_from = repeat(task.limits.far_from)
@@ -69,7 +70,10 @@ cdef inline Counts add_counts(
     cdef Py_ssize_t j
     for j in range(among.start, among.stop):
         other = repeat_point(grid, j)
-        dx = wrapping_difference(low_x, load_repeated_low(grid.x + j)) if is_close else wide_difference(points.x, other.x)
+        if is_close:
+            dx = wrapping_difference(low_x, load_repeated_low(grid.x + j))
+        else:
+            dx = wide_difference(points.x, other.x)
         distances = reduce_differences(shape, dx, points, other)
         counts.near = count_below(counts.near, distances, near_below)
         counts.near_or_doubtful = count_below(counts.near_or_doubtful, distances, far_from)
@@ -78,6 +82,7 @@ cdef inline Counts add_counts(
 
 cdef inline bint has_enough_beside(const GridShape* shape, const Task* task, Py_ssize_t start) noexcept nogil:
     """Whether eight points are all core by those just before and after them. In dense data this spares the stencil."""
+    # The window is narrower than the stencil, so it lies in one strip and is close.
     cdef Py_ssize_t first = start - task.n_beside, last = start + LANES + task.n_beside
     if first < 0 or last > task.grid.size or task.grid.keys[last - 1] - task.grid.keys[first] >= task.outer.edges[1]:
         return False
@@ -87,31 +92,31 @@ cdef inline bint has_enough_beside(const GridShape* shape, const Task* task, Py_
 
 
 cdef inline bint count_in_lanes(
-    const GridShape* shape, const Task* task, Block block, int64_t deficit
+    const GridShape* shape, const Task* task, Block block, int64_t deficit, bint is_close
 ) noexcept nogil:
     """The usual case: no weights, and counts that fit the lanes. False if a doubtful pair would decide a point."""
-    cdef const Grid* grid = &task.grid
-    cdef int64_t span = column_key(grid, block.stop - 1) - column_key(grid, block.start)
-    cdef bint is_close = (span + task.outer.edges[1]) >> grid.place_of_x <= 1 << (15 - grid.width_bits)
     cdef Counts counts = Counts(repeat(<int16_t>-deficit), repeat(<int16_t>-deficit))
     cdef Py_ssize_t k, n_measured = 0
-    cdef Range among
+    cdef Range rest, part
+    cdef bint all_have_enough = False
     for k in range(task.n_ranges):
-        among = task.candidates[k]
-        if is_close:  # a constant, so that each loop is compiled for its case
-            counts = add_counts(shape, task, block.start, among, True, counts)
-        else:
-            counts = add_counts(shape, task, block.start, among, False, counts)
-        n_measured += among.stop - among.start
-        if n_measured > 4 * LANES * (k + 1) and negative_lanes(counts.near) & block.lanes == 0:
-            break
+        part = rest = task.candidates[k]
+        while rest.start < rest.stop and not all_have_enough:
+            part.start, part.stop = rest.start, min(rest.stop, rest.start + STEP)
+            if is_close:  # a constant, so that each loop is compiled for its case
+                counts = add_counts(shape, task, block.start, part, True, counts)
+            else:
+                counts = add_counts(shape, task, block.start, part, False, counts)
+            rest.start, n_measured = part.stop, n_measured + part.stop - part.start
+            if n_measured > SPARSE_RANGE * (k + 1):
+                all_have_enough = negative_lanes(counts.near) & block.lanes == 0
     cdef Mask lacking = negative_lanes(counts.near)
     if (lacking ^ negative_lanes(counts.near_or_doubtful)) & block.lanes:
         return False
     write_flags(task.tally.states + block.start, ~lacking, block.stop - block.start)
+    cdef Lanes beyond_one = wrapping_difference(counts.near_or_doubtful, repeat(<int16_t>(2 - deficit)))
     if deficit == task.tally.need:  # with no inner weight, a point that has counted 1 has counted only itself
-        lacking &= ~negative_lanes(wrapping_difference(counts.near_or_doubtful, repeat(<int16_t>(2 - deficit))))
-    write_flags(task.is_alone + block.start, ~lacking & negative_lanes(counts.near), block.stop - block.start)
+        write_flags(task.is_alone + block.start, lacking & negative_lanes(beyond_one), block.stop - block.start)
     return True
 
 
@@ -134,7 +139,7 @@ cdef inline void weigh_for_block(
     memset(sums, 0, sizeof(sums))
     for j in range(stop - start):
         for lane in range(LANES):
-            sums[lane] += task.tally.weights[start + j] * <int64_t>(near[j] >> 8 * lane + 7 & 1)
+            sums[lane] += task.tally.weights[start + j] & <int64_t>(near[j] << 56 - 8 * lane) >> 63  # if it is near
     for lane in range(LANES):
         deficits[lane] -= sums[lane]
 
@@ -267,10 +272,14 @@ cdef inline int count_group(const GridShape* shape, Task* task, Py_ssize_t start
         if state != OPEN:
             return state
     spend(&task.workspace, task.longest)
-    cdef bint fits_lanes = task.gains == NULL and rest.most <= MOST_IN_LANES and task.longest <= task.long_range * LANES
+    # Close points share their candidates, so they stay a block even for long ranges.
+    cdef int64_t span = column_key(&task.grid, stop - 1) - column_key(&task.grid, start)
+    cdef bint is_close = (span + task.outer.edges[1]) >> task.grid.place_of_x <= 1 << (15 - task.grid.width_bits)
+    cdef bint fits_lanes = task.gains == NULL and rest.most <= MOST_IN_LANES
+    fits_lanes &= task.longest <= task.long_range * LANES * (2 if is_close else 1)
     while start < stop and stop - start <= task.crowd:
         block = block_at(&task.grid, start, stop)
-        if not (fits_lanes and count_in_lanes(shape, task, block, task.tally.need - inner_weight)):
+        if not (fits_lanes and count_in_lanes(shape, task, block, task.tally.need - inner_weight, is_close)):
             if fits_lanes and stop - start > 2 * LANES:  # doubts in a full cell are a sign of equal rows on a lattice
                 break
             weigh_exactly(shape, task, block, inner_weight, rest)

@@ -1,4 +1,8 @@
-"""The lowest cluster near each point of a crowded cell, where measuring every pair would be quadratic."""
+"""The lowest cluster near each point of a crowded cell, where measuring every pair would be quadratic.
+
+The value of a candidate is its cluster number. Invariant: `best` is a number that is near all queries of the box at
+hand, and only candidates with a lower one that may be near some of them are kept for its halves.
+"""
 
 from libc.stdint cimport uint32_t
 

@@ -12,7 +12,7 @@ cdef enum:
     SHORT_RANGE = 32  # points; see `has_short_runs`
     SHORT_RUN = 4  # points, on average
     STEP = 16  # measurements between looks at what has been found
-    POINTS_A_LANE = 12  # in a longer range than this, each wanted point is better off on its own
+    POINTS_A_LANE = 24  # in a longer range than this, each wanted point is better off on its own
 
 
 cdef struct Runs:  # see gridclust._routes.grid.stages.Runs
@@ -67,6 +67,10 @@ cdef inline bint point_reaches(
     cdef uint64_t found = 0
     cdef Py_ssize_t k, stop
     among = narrowed(outer, among, column_key(grid, i), column_key(grid, i))
+    if among.stop - among.start > 8 * LANES:  # the nearest are likely to be in the middle
+        stop = (among.start + among.stop) // 2 + LANES
+        measure_point(shape, limits, grid, i, outer.grid, stop - 2 * LANES, stop, among.x_shift, near)
+        found = (near[0] | near[1]) & ALL_LANES
     while among.start < among.stop and found == 0:
         stop = min(among.stop, among.start + STEP * LANES)
         for k in range(measure_point(shape, limits, grid, i, outer.grid, among.start, stop, among.x_shift, near)):

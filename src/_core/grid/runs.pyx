@@ -4,12 +4,12 @@ A run is in one strip and in one cluster, so runs are the nodes of the union-fin
 neighbours, so no run ends inside a cell, and a range of the stencil holds few runs however crowded it is.
 """
 
-from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from gridclust._core.common.base cimport NOISE
 from gridclust._core.common.lanes cimport (
-    ALL_LANES, LANES, Mask, first_lane, lanes_below, only_lane, read_flags, to_word, write_flags,
+    LANES, Mask, first_lane, lanes_below, only_lane, read_flags, to_word, write_flags,
 )
 from gridclust._core.geometry.metric cimport near
 from gridclust._core.grid.measuring cimport GridShape, Limits, compare, exact_point, load_eight, view_limits
@@ -94,56 +94,3 @@ def list_runs(
                     lowest = min(NOISE if begins_run[i] else lowest, all_rows[i])
                     run_of_point[i], starts[run], first_rows[run] = <uint32_t>run, run_start, lowest
             start += 2 * LANES
-
-
-cdef inline void copy_points(
-    const Grid* source, Py_ssize_t i, Py_ssize_t n, bint has_z, const Grid* target, Py_ssize_t place
-) noexcept nogil:
-    memcpy(target.keys + place, source.keys + i, n * sizeof(int64_t))
-    memcpy(target.x + place, source.x + i, n * sizeof(uint32_t))
-    memcpy(target.rows + place, source.rows + i, n * sizeof(uint32_t))
-    memcpy(target.y + place, source.y + i, n * sizeof(int16_t))
-    if has_z:
-        memcpy(target.z + place, source.z + i, n * sizeof(int16_t))
-
-
-cdef inline void select(
-    Grid source, const uint8_t* is_chosen, Py_ssize_t start, Py_ssize_t stop, bint has_z, Grid target, Py_ssize_t place
-) noexcept nogil:
-    cdef uint32_t listed[256 + LANES]
-    cdef Py_ssize_t i, k, n_listed = 0
-    cdef Mask chosen
-    for i in range(start, stop, 8):
-        if i + LANES <= stop:
-            chosen = read_flags(is_chosen + i)
-        else:
-            chosen = 0
-            for k in range(stop - i):
-                chosen |= only_lane(k) * is_chosen[i + k]
-        if chosen == ALL_LANES or n_listed >= 256:
-            for k in range(n_listed):
-                copy_points(&source, listed[k], 1, has_z, &target, place + k)
-            place, n_listed = place + n_listed, 0
-        if chosen == ALL_LANES:
-            copy_points(&source, i, LANES, has_z, &target, place)
-            place += LANES
-        elif chosen:
-            for k in range(LANES):
-                listed[n_listed] = <uint32_t>(i + k)
-                n_listed += chosen >> 8 * k + 7 & 1
-    for k in range(n_listed):
-        copy_points(&source, listed[k], 1, has_z, &target, place + k)
-
-
-def select_points(
-    grid, const uint8_t[::1] is_chosen,
-    target,  # OUT
-    Py_ssize_t start, Py_ssize_t stop, Py_ssize_t place,
-):
-    """Copy the chosen points from start to stop to the target, from `place` on."""
-    cdef Grid source = view_grid(grid), view = view_grid(target)
-    with nogil:
-        if source.z == source.y:
-            select(source, &is_chosen[0], start, stop, False, view, place)
-        else:
-            select(source, &is_chosen[0], start, stop, True, view, place)

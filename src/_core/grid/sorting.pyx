@@ -11,7 +11,7 @@ keys. The second collects a bucket's pieces from all batches and sorts them by r
 import numpy as np
 
 from libc.stdint cimport int16_t, int64_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from gridclust._core.common.base cimport bit_length, prefetch
 from gridclust._core.grid.frame cimport Frame, Record, locate, view_frame
@@ -140,23 +140,29 @@ cdef inline Bucket collect(
     uint64_t* items, Record* copies, uint32_t* first_rows,  # OUT
 ) noexcept nogil:
     """List a bucket's items. Copy its records too if asked: what is only read in order does not stay in the cache."""
-    cdef Py_ssize_t batch, i, start, stop, n = 0, n_batches = piece_starts.shape[0]
-    cdef int64_t low = 1LL << 62, high = 0
-    cdef Record record
+    cdef Py_ssize_t batch, i, start, stop, size, place, n = 0, n_batches = piece_starts.shape[0]
+    cdef int64_t key, low = 1LL << 62, high = 0
     for batch in range(n_batches):
         if batch + 4 < n_batches:
             start = (batch + 4) * batch_size + piece_starts[batch + 4, number]
             stop = (batch + 4) * batch_size + piece_starts[batch + 4, number + 1]
             for i in range(start, min(stop + 3, start + 64), 4):
                 prefetch(records + i)
-        start = batch * batch_size
-        for i in range(start + piece_starts[batch, number], start + piece_starts[batch, number + 1]):
-            record = records[i]
-            low, high = min(low, record.key), max(high, record.key)
-            items[n] = item_of(record.key, <uint32_t>(n if copies else i))
-            if copies:
-                copies[n], first_rows[n] = record, <uint32_t>start
-            n += 1
+        start, size = batch * batch_size + piece_starts[batch, number], piece_starts[batch, number + 1]
+        size -= piece_starts[batch, number]
+        if copies:
+            memcpy(copies + n, records + start, size * sizeof(Record))
+            for i in range(size):
+                first_rows[n + i] = <uint32_t>(batch * batch_size)
+        else:
+            for i in range(size):
+                items[n + i] = start + i
+        n += size
+    for i in range(n):
+        place = i if copies else <Py_ssize_t>items[i]
+        key = copies[i].key if copies else records[place].key
+        low, high = min(low, key), max(high, key)
+        items[i] = item_of(key, <uint32_t>place)
     return Bucket(copies, first_rows, items, n, low, high) if copies else Bucket(records, NULL, items, n, low, high)
 
 
@@ -201,21 +207,19 @@ def sort_buckets(
 ):
     """The second pass, for buckets first to last - 1."""
     cdef Grid view = view_grid(grid)
-    cdef Py_ssize_t number, start, n, room = 1
     cdef const Record* all_records = <const Record*>&records[0, 0]
+    cdef Py_ssize_t number, start, n, largest = 1, room = 1
     cdef Bucket bucket
     cdef uint64_t* spare
-    cdef uint64_t* items
-    cdef Py_ssize_t largest = 1
     for number in range(first, last):
         n = bucket_starts[number + 1] - bucket_starts[number]
         largest = max(largest, n)
-        if n <= MOST_COPIED and piece_starts.shape[1] > 2:
+        if n <= MOST_COPIED and piece_starts.shape[1] > 2:  # the only bucket has just been written
             room = max(room, n)
-    cdef uint64_t[::1] scratch = np.empty(largest + 4 * room, np.uint64)
+    cdef uint64_t[::1] scratch = np.empty(4 * room + largest, np.uint64)
     cdef Record* copies = <Record*>&scratch[0]
     cdef uint32_t* first_rows = <uint32_t*>&scratch[2 * room]
-    items = &scratch[4 * room]
+    cdef uint64_t* items = &scratch[4 * room]
     with nogil:
         for number in range(first, last):
             start, n = bucket_starts[number], bucket_starts[number + 1] - bucket_starts[number]
@@ -224,7 +228,7 @@ def sort_buckets(
             if n <= room:
                 bucket = collect(all_records, batch_size, piece_starts, number, items, copies, first_rows)
                 spare = &scratch[3 * room]
-            else:
+            else:  # a pile. Its place among the keys is free until the end.
                 bucket = collect(all_records, batch_size, piece_starts, number, items, NULL, NULL)
                 spare = <uint64_t*>view.keys + start
             bucket.items = sort_bucket(bucket, spare)

@@ -3,6 +3,8 @@
 from libc.math cimport ldexp
 from libc.stdint cimport int64_t, uint32_t
 
+from gridclust._core.common.base cimport prefetch
+
 
 def take_digits(
     const double[::1] weights, const uint32_t[::1] rows, int scale, int previous_scale, bint is_first,
@@ -18,6 +20,7 @@ def take_digits(
     cdef int64_t whole
     with nogil:
         for i in range(start, stop):
+            prefetch(&weights[rows[min(i + 24, stop - 1)]])
             weight = weights[rows[i]]
             if not is_first:
                 taken = weight * old_up * old_up_again

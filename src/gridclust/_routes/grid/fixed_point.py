@@ -76,7 +76,7 @@ def find_shell(eps: float, n_axes: int, p: float, stretch: float) -> Shell:
 
 
 def find_shell_for_whole_numbers(ball: Ball, scale: float) -> Shell | None:
-    """A shell that no pair of points with whole coordinates is in, so that ties are not doubtful; None if there is none.
+    """A shell that holds no pair of points with whole coordinates, so that their ties are not doubtful; or None.
 
     Their reduced distances are whole numbers too, and float64 finds them exactly. So no distance lies between those of
     the two whole numbers round the ball's limit. `scale` is the number of units in 1.

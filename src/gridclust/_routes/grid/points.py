@@ -67,6 +67,7 @@ def _cut_buckets(places: Floats, frame: Frame, n_buckets: int) -> tuple[int, int
     step = tuning.SAMPLED_A_BUCKET
     sample = sorting.find_keys(np.ascontiguousarray(places[:: max(1, len(places) // (step * n_buckets))]), frame)
     cuts = np.sort(sample)[::step][1:n_buckets]
+    cuts[cuts == frame.stray_key] = cuts[cuts != frame.stray_key].max(initial=0)  # which would make the table coarse
     low, high = int(cuts[0]), int(cuts[-1])
     shift = max(0, (high - low).bit_length() - (tuning.TABLE_ENTRIES_A_BUCKET * n_buckets).bit_length())
     return low, shift, np.bincount(((cuts - low) >> shift) + 1).cumsum(dtype=np.uint16)

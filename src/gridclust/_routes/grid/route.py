@@ -32,7 +32,7 @@ def cluster_on_grid(
         rows = grid.rows[: grid.size].copy()
         del planned, grid  # the pairs say all that is needed of the points
         return unsort(cluster_listed(*listed, rows, len(points), density, pool), rows, len(points), pool), strays
-    cores, others = (select_points(grid, flags, pool) for flags in find_cores(grid, layout, density, pool))
+    cores, others = select_points(grid, find_cores(grid, layout, density, pool), pool)
     del planned, grid  # its memory is needed for what follows
     if cores is None:
         return np.full(len(points), NOISE), strays

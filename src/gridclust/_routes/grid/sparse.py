@@ -27,7 +27,8 @@ def list_pairs(grid: Grid, layout: Layout, pool: ThreadPool) -> tuple[list[Rows]
         pairs = np.empty((max(room, 1), 2), np.uint32)
         n_pairs = listing.list_pairs(grid, layout, pairs, start, stop)
         spent.append(budget if n_pairs < 0 else n_pairs)
-        return None if n_pairs < 0 else pairs[:n_pairs].copy()
+        pairs.resize((max(n_pairs, 0), 2), refcheck=False)  # which gives the rest of the room back
+        return None if n_pairs < 0 else pairs
 
     chunks = pool.ranges(grid.size)
     parts = [part for part in pool.map(list_chunk, chunks, "measuring") if part is not None]
@@ -36,10 +37,10 @@ def list_pairs(grid: Grid, layout: Layout, pool: ThreadPool) -> tuple[list[Rows]
 
 def _looks_sparse(grid: Grid, layout: Layout, most: float) -> bool:
     """Whether no cell is crowded, and stretches from all over the grid have at most so many pairs a point."""
-    keys = grid.keys[: grid.size : 128]
+    keys = grid.keys[: grid.size : tuning.CROWD]
     if (keys[1:] == keys[:-1]).any():
         return False
-    n_stretches, length = min(64, math.isqrt(grid.size) // 16), 16
+    n_stretches, length = min(tuning.MOST_STRETCHES, math.isqrt(grid.size) // 32), 32
     room, scratch = int(most * n_stretches * length), np.empty((16384, 2), np.uint32)
     for k in range(n_stretches):
         start = int((grid.size - length) * (k * 0.618034 % 1))

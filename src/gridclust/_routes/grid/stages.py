@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.threads import ThreadPool
+from ..._base.threads import QUICK, SERIAL, ThreadPool
 from ..._base.types import Flags, Marks, Rows
-from ..._core.grid import borders, counting, linking
+from ..._core.grid import borders, counting, linking, selecting
 from ..._core.grid import runs as run_kernels
 from ..._stages.density import Density, Tally
 from ..._stages.numbering import Forest
@@ -38,19 +39,22 @@ def find_cores(grid: Grid, layout: Layout, density: Density, pool: ThreadPool) -
         pool.map(kernel, pool.ranges(grid.size), "counting")
 
     is_core = density.find_cores(grid.rows[: grid.size], count, pool)
-    is_alone |= is_core
-    is_alone ^= 1
-    return is_core, is_alone
+    return is_core, ((is_core | is_alone) == 0).view(np.uint8)
 
 
-def select_points(grid: Grid, is_chosen: Flags, pool: ThreadPool) -> Grid | None:
-    """The chosen points as a grid of their own, or None if there are none."""
-    jobs, size = _place_chunks(is_chosen, pool.even_ranges(grid.size))
-    if size in (0, grid.size):
-        return grid if size else None
-    chosen = Grid.empty(size, grid.exact, grid.frame)
-    pool.map(partial(run_kernels.select_points, grid, is_chosen, chosen), jobs)
-    return chosen.ended_at(size)
+def select_points(grid: Grid, choices: Sequence[Flags], pool: ThreadPool) -> list[Grid | None]:
+    """For each choice, its points as a grid of their own, or None if there are none."""
+    selected: list[Grid | None] = []
+    jobs: list[tuple[Flags, Grid, int, int, int]] = []
+    for is_chosen in choices:
+        chunks, size = _place_chunks(is_chosen, pool.even_ranges(grid.size))
+        if size in (0, grid.size):
+            selected.append(grid if size else None)
+        else:
+            selected.append(target := Grid.empty(size, grid.exact, grid.frame).ended_at(size))
+            jobs += [(is_chosen, target, *chunk) for chunk in chunks]
+    (pool if grid.size > QUICK else SERIAL).map(partial(selecting.select_points, grid), jobs)
+    return selected
 
 
 def find_runs(cores: Grid, layout: Layout, pool: ThreadPool) -> Flags:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 # The sort (`peers`). A bucket's records and its counts of digits should fit the cache.
@@ -19,6 +20,7 @@ CROWD = 128
 # that, and the list may then be so many times as long. At 8 bytes a pair, this bounds the memory (`memory`).
 PAIRS_A_POINT = {2: 2.5, 3: 5.0}
 PAIRS_MARGIN = 1.1
+MOST_STRETCHES = 24  # of the grid, in the sample
 LEAST_ROWS_TO_LIST = 20_000
 
 # The first rows, which must be whole numbers for the rest to be looked at (`gain_hard`).
@@ -34,8 +36,8 @@ LEAST_ROWS_TO_CHART = 4_000
 # an eps, and how often cells are halved along x. Thinner strips decide more by counts, but add rows to the stencil
 # (`peers`, `other_sizes`, `hard`).
 STRIPS_BY_LOAD = {
-    2: [(40, 1, 0), (150, 2, 1), (600, 4, 0), (5_000, 8, 0), (float("inf"), 16, 0)],
-    3: [(150, 1, 0), (2_000, 2, 1), (float("inf"), 4, 0)],
+    2: [(40, 1, 0), (150, 2, 1), (600, 4, 0), (3_000, 8, 0), (15_000, 16, 0), (math.inf, 32, 0)],
+    3: [(150, 1, 0), (2_000, 2, 1), (math.inf, 4, 0)],
 }
 
 
@@ -52,5 +54,5 @@ def count_buckets(n_rows: int) -> int:
 
 
 def tune_counting(rows_needed: float, has_weights: bool, n_strips: int) -> Counting:
-    n_beside = 0 if has_weights or n_strips > 1 or rows_needed > 100 else max(1, int(0.6 * rows_needed))
-    return Counting(n_beside, 16, CROWD)
+    n_beside = 0 if has_weights or n_strips > 1 or rows_needed > 100 else max(1, int(rows_needed / 2))
+    return Counting(n_beside, 32, CROWD)
