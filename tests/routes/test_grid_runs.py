@@ -60,7 +60,7 @@ def test_chosen_points_keep_their_order(seed, threaded):
     _, grid = grid_parts.grid_of(rng.random((n, rng.choice([2, 3]))) * 30)
     is_chosen = draw_flags(rng, n)
     with ThreadPool(rng.choice([1, 3]), n) as pool:
-        chosen = select_points(grid, is_chosen, pool)
+        (chosen,) = select_points(grid, [is_chosen], pool)
     if not is_chosen.any():
         assert chosen is None
         return
