@@ -24,7 +24,9 @@ class BuildKernels(build_ext):
         if self.compiler.compiler_type == "msvc":
             flags = ["/O2", "/fp:precise"]
         else:
-            flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-unused"]
+            flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv"]
+            # For a struct that is made as `Name(a, b)`, Cython writes a conversion to a dict that nothing calls.
+            flags += ["-Wno-unused-function", "-Wno-unused-label"]
             flags += ["-O1", "-g", *SANITIZERS] if CHECKED else ["-O3", "-g0"]
         for extension in self.extensions:
             extension.extra_compile_args = flags
