@@ -85,7 +85,8 @@ cdef inline Bytes compare(const GridShape* shape, Limits limits, Eight a, Eight 
     cdef Lanes excess = wrapping_difference(reduced_distances(shape, a, b), repeat(limits.near_below))
     if GridShape is Euclidean2D or GridShape is Euclidean3D:  # their shells are always thin
         return narrow(excess)
-    return narrow(shift_right(excess, limits.shift))
+    else:
+        return narrow(shift_right(excess, limits.shift))
 
 
 cdef inline const double* exact_point(const GridShape* shape, const Grid* grid, Py_ssize_t i) noexcept nogil:
