@@ -1,4 +1,4 @@
-"""The neighbourhood of a point, as the kernels take it (src/_core/metric.pxd)."""
+"""The neighbourhood of a point, as the kernels take it (src/_core/geometry/metric.pxd)."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ OPEN = 2
 
 @dataclass
 class Tally:
-    """One round of counting (src/_core/density.pxd). Afterwards `states` holds 0, 1 for core, or OPEN."""
+    """One round of counting (src/_core/stages/density.pxd). Afterwards `states` holds 0, 1 for core, or OPEN."""
 
     states: Flags
     need: int
