@@ -8,11 +8,12 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
 import grid_parts
+import grid_settings
 import oracle
 from asv_benchmarks.benchmarks.tracks import CITIES
 from gridclust import DBSCAN
 from gridclust._base.threads import SERIAL
-from gridclust._routes.grid import planning
+from gridclust._routes.grid import planning, route, tuning
 from gridclust._routes.grid.charts import draw_atlas
 
 
@@ -92,3 +93,34 @@ def test_fit_and_predict_out_to_the_rim(place, metres, threaded, monkeypatch):
     assert_array_equal(model.predict(new), oracle.lowest_label(oracle.geographic_neighbours(new, X, metres), *expected))
     if (place, metres) != ("a long road", 99_000):  # which is too wide
         assert [plan.atlas is not None for plan in plans] == [True, True]
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(24))
+@pytest.mark.parametrize("metric", ["geographic", "haversine"])
+def test_a_fit_from_angles_equals_one_from_stored_vectors(metric, seed, threaded, monkeypatch):
+    """Places lie on the edges of patches, and are rounded so that piles make crowded cells."""
+    rng = np.random.default_rng(seed)
+    centres = np.array([[48, 11], [-90, 0], [90, 77], [0, 180], [0, -180], [-33, 359.9], [20, -359.9]])
+    X = centres[rng.choice(len(centres), 3)][rng.integers(0, 3, 900)] + rng.normal(0, 0.002, (900, 2)).round(3)
+    X[:, 0] = X[:, 0].clip(-90, 90)
+    eps, min_samples = rng.choice([60, 111.195, 250]), int(rng.choice([3, 25, 70]))
+    if metric == "haversine":
+        X, eps = np.radians(X), eps / oracle.EARTH_RADIUS
+    grid_settings.tune(monkeypatch, *grid_settings.SETTINGS[seed % len(grid_settings.SETTINGS)])
+    plans = spy_on(monkeypatch, route, "plan_angles")
+    from_angles = DBSCAN(eps, min_samples=min_samples, metric=metric, n_jobs=2).fit(X)
+    assert plans[0][1].exact.shape == (900, 2)
+    monkeypatch.setattr(tuning, "LEAST_ROWS_AS_ANGLES", np.inf)
+    stored = DBSCAN(eps, min_samples=min_samples, metric=metric).fit(X)
+    assert plans[1] is None
+    oracle.assert_same(from_angles, (stored.labels_, stored.core_sample_indices_))
+
+
+def test_unusual_angles_take_the_ordinary_way(threaded, monkeypatch):
+    plans = spy_on(monkeypatch, route, "plan_angles")
+    model = DBSCAN(100, min_samples=2, metric="geographic")
+    assert model.fit_predict([[10, 20], [10, 740], [10, 21]]).tolist() == [0, 0, -1]
+    for latitude, message in [(91, "Row 1 has latitude 91"), (np.nan, "NaN in row 1")]:
+        with pytest.raises(ValueError, match=message):
+            model.fit([[10, 20], [latitude, 20]])
+    assert plans == [None] * 3

@@ -1,10 +1,12 @@
 # Float64 copies of points, each with a value, for crowded cells. A batch is reordered as its box is halved.
 
 from cpython.mem cimport PyMem_RawFree
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport prefetch, resized
+from gridclust._core.geometry.sphere cimport BLOCK, embed
 from gridclust._core.grid.points cimport PADDING, Grid
 
 
@@ -45,19 +47,35 @@ cdef inline int spend(Workspace* workspace, Py_ssize_t n_points) except -1 nogil
     return 0
 
 
+cdef inline void copy_rows(
+    const Grid* grid, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_columns,
+    double* copies,  # OUT
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(start, stop):
+        prefetch(grid.exact + <Py_ssize_t>grid.rows[i + PADDING // 2] * n_columns)
+        copy_point(copies + (i - start) * n_columns, grid.exact + <Py_ssize_t>grid.rows[i] * n_columns, n_columns)
+
+
 cdef inline int gather(
     Batch* batch, const Grid* grid, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t dim
 ) except -1 nogil:
     """Append these points and their places. Their values are left to the caller."""
-    cdef Py_ssize_t i, size = batch.size
+    cdef Py_ssize_t i, n, size = batch.size
+    cdef double angles[2 * BLOCK]
     if size + stop - start > batch.capacity:
         enlarge(batch, size + stop - start + size // 4 + 1024, dim)
     for i in range(start, stop):
-        prefetch(grid.exact + <Py_ssize_t>grid.rows[i + PADDING // 2] * dim)
-        copy_point(batch.points + size * dim, grid.exact + <Py_ssize_t>grid.rows[i] * dim, dim)
-        batch.places[size] = <uint32_t>i
-        size += 1
-    batch.size = size
+        batch.places[size + i - start] = <uint32_t>i
+    batch.size += stop - start
+    if not grid.has_angles:
+        copy_rows(grid, start, stop, dim, batch.points + size * dim)
+        return 0
+    while start < stop:
+        n = min(<Py_ssize_t>BLOCK, stop - start)
+        copy_rows(grid, start, start + n, 2, angles)
+        embed(angles, n, grid.in_degrees, INFINITY, batch.points + size * dim)
+        start, size = start + n, size + n
     return 0
 
 

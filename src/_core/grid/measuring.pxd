@@ -6,7 +6,9 @@
 #     0                         near_below   far_from
 #     |----------- near -----------|- doubtful -|----------- far -----------
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport prefetch, rarely
 from gridclust._core.common.lanes cimport (
@@ -17,6 +19,7 @@ from gridclust._core.common.lanes cimport (
 from gridclust._core.geometry.metric cimport (
     CHEBYSHEV, MANHATTAN, AnyNorm2D, AnyNorm3D, Charted3D, Euclidean2D, Euclidean3D, dim_of, near, norm_of,
 )
+from gridclust._core.geometry.sphere cimport embed
 from gridclust._core.grid.points cimport Block, Grid
 
 ctypedef fused GridShape:
@@ -89,8 +92,23 @@ cdef inline Bytes compare(const GridShape* shape, Limits limits, Eight a, Eight 
         return narrow(shift_right(excess, limits.shift))
 
 
-cdef inline const double* exact_point(const GridShape* shape, const Grid* grid, Py_ssize_t i) noexcept nogil:
-    return grid.exact + <Py_ssize_t>grid.rows[i] * dim_of(shape)
+cdef inline const double* exact_row(const GridShape* shape, const Grid* grid, Py_ssize_t i) noexcept nogil:
+    cdef Py_ssize_t n_columns = 2 if GridShape is Charted3D and grid.has_angles else dim_of(shape)
+    return grid.exact + <Py_ssize_t>grid.rows[i] * n_columns
+
+
+cdef inline bint are_near_exactly(
+    const GridShape* shape, const Grid* grid, Py_ssize_t i, const Grid* other_grid, Py_ssize_t j
+) noexcept nogil:
+    """The float64 test. The two grids hold the same kind of rows."""
+    cdef double angles[4]
+    cdef double vectors[6]
+    if GridShape is Charted3D and grid.has_angles:
+        memcpy(angles, exact_row(shape, grid, i), 2 * sizeof(double))
+        memcpy(angles + 2, exact_row(shape, other_grid, j), 2 * sizeof(double))
+        embed(angles, 2, grid.in_degrees, INFINITY, vectors)
+        return near(shape, vectors, vectors + 3)
+    return near(shape, exact_row(shape, grid, i), exact_row(shape, other_grid, j))
 
 
 cdef inline uint64_t settle(
@@ -100,13 +118,11 @@ cdef inline uint64_t settle(
     cdef Mask doubtful = lanes_below(compared, limits.shell_widths) & block.lanes
     cdef int lane
     if doubtful:  # where there is one, as on a lattice, there may soon be more
-        prefetch(exact_point(shape, grid, i + 3 * LANES))
+        prefetch(exact_row(shape, grid, i + 3 * LANES))
     while doubtful:
         lane = first_lane(doubtful)
-        prefetch(exact_point(shape, block.grid, block.start + lane + 3 * LANES))
-        compared |= only_lane(lane) * near(
-            shape, exact_point(shape, block.grid, block.start + lane), exact_point(shape, grid, i)
-        )
+        prefetch(exact_row(shape, block.grid, block.start + lane + 3 * LANES))
+        compared |= only_lane(lane) * are_near_exactly(shape, block.grid, block.start + lane, grid, i)
         doubtful &= doubtful - 1
     return compared
 

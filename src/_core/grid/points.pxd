@@ -27,6 +27,7 @@ cdef struct Grid:  # see gridclust._routes.grid.points.Grid. The arrays go on fo
     uint32_t* rows
     Py_ssize_t size
     const double* exact  # by row
+    bint has_angles, in_degrees  # `exact` holds latitudes and longitudes, whose unit vectors are the points
     int place_of_x, width_bits  # a cell's x is key >> place_of_x << width_bits
 
 
@@ -43,6 +44,7 @@ cdef inline Grid view_grid(grid) except *:
     cdef const double[:, ::1] exact = grid.exact
     return Grid(
         &keys[0], &x[0], &y[0], &z[0], &rows[0], grid.size, &exact[0, 0],
+        grid.exact_in_degrees is not None, bool(grid.exact_in_degrees),
         grid.frame.places[0], grid.frame.cell_shape.width_bits,
     )
 

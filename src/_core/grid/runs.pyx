@@ -11,8 +11,7 @@ from gridclust._core.common.base cimport NOISE
 from gridclust._core.common.lanes cimport (
     LANES, Mask, first_lane, lanes_below, only_lane, read_flags, to_word, write_flags,
 )
-from gridclust._core.geometry.metric cimport near
-from gridclust._core.grid.measuring cimport GridShape, Limits, compare, exact_point, load_eight, view_limits
+from gridclust._core.grid.measuring cimport GridShape, Limits, are_near_exactly, compare, load_eight, view_limits
 from gridclust._core.grid.points cimport Block, Grid, block_at, view_grid
 from gridclust._core.grid.ranges cimport seek
 
@@ -45,7 +44,7 @@ cdef int run(const GridShape* shape, Task* task) except -1 nogil:
         apart, doubtful = block.lanes & ~compared, block.lanes & lanes_below(compared, task.limits.shell_widths)
         while doubtful:
             lane = first_lane(doubtful)
-            if near(shape, exact_point(shape, grid, i + lane), exact_point(shape, grid, i + lane + 1)):
+            if are_near_exactly(shape, grid, i + lane, grid, i + lane + 1):
                 apart &= ~only_lane(lane)
             doubtful &= doubtful - 1
         if block_at(grid, i, i + 2).stop == i + 1:  # so far apart that x may have wrapped

@@ -14,6 +14,7 @@ from .._inputs.tables import Bounds
 from .._routes.bits import BitIndex, cluster_bits
 from .._routes.choose import Index, cluster_points, index_cores, mark_by
 from .._routes.general import GeneralFinder, wants_ball_tree
+from .._routes.grid.route import cluster_angles
 from .._routes.scaled import ScaledIndex, cluster_scaled
 from .._stages.density import Density
 from .._stages.pairs import PairIndex, cluster_streamed
@@ -57,7 +58,10 @@ class KernelSearch:
         self.ball = self.geometry.ball(self.eps, fitted.shape[1])
 
     def cluster(self, density: Density, pool: ThreadPool) -> Marks:
-        points, bounds = self.embed(self.fitted, pool)
+        angles = self.geometry.as_angles(self.fitted, pool)
+        if angles and (marks := cluster_angles(angles, self.ball, density, pool)) is not None:
+            return marks
+        points, bounds = self.embed(angles.values if angles else self.fitted, pool)
         return cluster_points(points, self.ball, density, pool, bounds)
 
     def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:

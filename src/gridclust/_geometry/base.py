@@ -23,6 +23,7 @@ from sklearn.neighbors import BallTree
 from .._base.threads import SERIAL, ThreadPool
 from .._base.types import Array, Floats, Keys
 from .._inputs.tables import Bounds, Header, Table, find_bounds, not_finite, read_header, read_table
+from .angles import Angles
 from .ball import Ball
 from .scaling import Scaling
 
@@ -115,6 +116,10 @@ class Geometry:
         `are_new` says that they will be measured against the points of an earlier call.
         """
         raise NotImplementedError
+
+    def as_angles(self, table: Any, pool: ThreadPool) -> Angles | None:
+        """The rows as latitudes and longitudes, if the points are their unit vectors."""
+        return None
 
     def ball(self, eps: float, n_columns: int) -> Ball:
         """The neighbourhood of a point, for a table of this many columns."""

@@ -14,6 +14,7 @@ from .._core.geometry.sphere import to_unit_vectors
 from .._inputs.geoframes import WGS_84
 from .._inputs.names import DEGREES, RADIANS
 from .._inputs.tables import Bounds, as_floats, not_finite
+from .angles import Angles
 from .ball import Ball
 from .minkowski import Embedded, root_upward
 
@@ -84,9 +85,12 @@ class Sphere(Embedded):
 
     # The neighbour rule
 
-    def embed(self, table: Any, eps: float, pool: ThreadPool, are_new: bool = False) -> tuple[Any, Bounds | None]:
+    def as_angles(self, table: Any, pool: ThreadPool) -> Angles:
         self.check_columns(table.shape[1])
-        angles = as_floats(table.toarray() if sparse.issparse(table) else table, pool)
+        return Angles(as_floats(table.toarray() if sparse.issparse(table) else table, pool), self.in_degrees, self.pole)
+
+    def embed(self, table: Any, eps: float, pool: ThreadPool, are_new: bool = False) -> tuple[Any, Bounds | None]:
+        angles = self.as_angles(table, pool).values
         vectors = np.empty((len(angles), 3))
         if not all(pool.over(len(vectors), to_unit_vectors, angles, self.in_degrees, self.pole, vectors)):
             raise self.bad_values(angles)

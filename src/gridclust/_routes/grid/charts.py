@@ -15,12 +15,16 @@ import numpy as np
 
 from ..._base.threads import ThreadPool
 from ..._base.types import Array, Floats, Rows
+from ..._core.geometry.sphere import to_unit_vectors
 from ..._core.grid import charts as kernels
 from ..._core.stages import pairs
+from ..._geometry.angles import Angles
+from ..._inputs.tables import Bounds
 from ..._stages.numbering import Forest
 
 SIDE = kernels.TILES_A_SIDE
 TILE_ANGLE = 1.8 / SIDE  # the most between a point and the centre of its tile
+PATCH_ANGLE = math.radians(0.71)  # and between a point and the centre of its patch
 WIDEST_ANGLE = 0.25  # from a chart's middle. Beyond it too many pairs are doubtful.
 MOST_TILES = 2_000
 LEAST_CHORD = 1e-9  # so that a shadow's rounding, under 2**-50, is under 2**-5 units of fixed point
@@ -39,9 +43,34 @@ class Atlas(NamedTuple):
         return places
 
 
-def draw_atlas(vectors: Floats, chord: float, pool: ThreadPool) -> Atlas | None:
-    """None if the vectors are spread too widely, or eps is too large or too small."""
-    if not LEAST_CHORD <= chord <= 1 / SIDE:
+def chart_angles(angles: Angles, chord: float, pool: ThreadPool) -> tuple[Atlas, Floats, Bounds] | None:
+    """An atlas, the places on it and their bounds. None if there is none, or a coordinate is not a usual one.
+
+    The atlas is drawn from the centres of the occupied *patches*, which are one degree square.
+    """
+    patches = np.zeros(kernels.PATCHES_SHAPE, np.uint32)
+    if not all(pool.over(len(angles.values), kernels.mark_patches, *angles, patches)):
+        return None
+    occupied = np.flatnonzero(patches != 0)
+    degrees = np.column_stack(np.unravel_index(occupied, patches.shape)) - (np.array(patches.shape) // 2 - 0.5)
+    centres = np.empty((len(occupied), 3))
+    to_unit_vectors(degrees, True, 91, centres, 0, len(centres))
+    if not (atlas := draw_atlas(centres, chord, pool, PATCH_ANGLE)):
+        return None
+    patches.put(occupied, atlas.chart_of_tile.take(kernels.find_tiles(centres)))
+    places = np.empty((len(angles.values), 2))
+    boxes = np.array(pool.over(len(places), kernels.project_angles, *angles, patches, atlas.charts, places))
+    return atlas, places, (boxes[:, 0].min(axis=0).tolist(), boxes[:, 1].max(axis=0).tolist())
+
+
+def draw_atlas(vectors: Floats, chord: float, pool: ThreadPool, spread: float = 0.0) -> Atlas | None:
+    """None if the vectors are spread too widely, or eps is too large or too small.
+
+    Each vector may stand for all points within the angle `spread` of it.
+    """
+    if (
+        not LEAST_CHORD <= chord <= min(1 / SIDE, 2 / SIDE - 2 * spread)
+    ):  # neighbours must be in tiles next to each other
         return None
     table = np.zeros(SIDE**3, np.uint32)
     pool.over(len(vectors), kernels.mark_tiles, vectors, table)
@@ -55,7 +84,7 @@ def draw_atlas(vectors: Floats, chord: float, pool: ThreadPool) -> Atlas | None:
     middles = _unit(np.column_stack([np.bincount(chart_of, column) for column in centres.T]) + 1e-9)
     angles = np.zeros(len(middles))
     np.maximum.at(angles, chart_of, np.arccos((centres * middles[chart_of]).sum(axis=1).clip(-1, 1)))
-    angles += TILE_ANGLE + 2 * chord
+    angles += TILE_ANGLE + spread + 2 * chord
     if angles.max() > WIDEST_ANGLE:
         return None
     table[around] = chart_of[:, None] + 1

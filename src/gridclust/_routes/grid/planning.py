@@ -10,10 +10,11 @@ from ..._base.types import Floats, Rows
 from ..._core.common import bounds as scans
 from ..._core.common import sampling
 from ..._core.grid import sorting
+from ..._geometry.angles import Angles
 from ..._geometry.ball import Ball
 from ..._inputs.tables import Bounds, find_bounds
 from . import tuning
-from .charts import Atlas, draw_atlas
+from .charts import Atlas, chart_angles, draw_atlas
 from .fixed_point import Shell, find_shell_for_whole_numbers, shape_cells
 from .frame import Layout, Region, box_between, draw_sample, lay_out, propose_regions
 from .points import Grid, build_grid
@@ -32,20 +33,31 @@ class Plan(NamedTuple):
         return build_grid(places, layout.wider, pool, points)[0], layout
 
 
+Planned = tuple[Plan, Grid, Rows]  # and the strays, which are not within eps of the grid
+
+
 def plan_grid(
     points: Floats, ball: Ball, rows_needed: float, pool: ThreadPool, bounds: Bounds | None = None
-) -> tuple[Plan, Grid, Rows] | None:
-    """The plan, the grid, and the strays, which are not within eps of it. None if no grid can hold the points."""
+) -> Planned | None:
+    """None if no grid can hold the points."""
     for places, region, atlas in _propose(points, ball, pool, bounds):
-        load = rows_needed
-        if load > tuning.STRIPS_BY_LOAD[len(region.lengths)][0][0]:
-            load = min(load, 4 * estimate_crowding(draw_sample(places), len(places), ball.eps))
-        if layout := _choose_layout(region, ball, load):
+        if layout := _choose_layout(places, region, ball, rows_needed):
             grid, strays = build_grid(places, layout.frame, pool, points)
             if len(strays) == 0 or (grid.size and _are_apart(places.take(strays, axis=0), layout)):
                 shell = (atlas is None and _shell_without_ties(points, layout, pool)) or layout.shell
                 return Plan(layout._replace(shell=shell), atlas, layout.shell), grid, strays
     return None
+
+
+def plan_angles(angles: Angles, ball: Ball, rows_needed: float, pool: ThreadPool) -> Planned | None:
+    """The same on charts, without unit vectors in memory. There are no strays."""
+    if len(angles.values) < tuning.LEAST_ROWS_AS_ANGLES or not (charted := chart_angles(angles, ball.eps, pool)):
+        return None
+    atlas, places, bounds = charted
+    if not (layout := _choose_layout(places, _region_of(atlas, bounds), ball, rows_needed)):
+        return None
+    grid, strays = build_grid(places, layout.frame, pool, angles.values)
+    return Plan(layout, atlas, layout.shell), grid._replace(exact_in_degrees=angles.in_degrees), strays
 
 
 def estimate_crowding(sample: Floats, n_rows: int, eps: float) -> float:
@@ -59,16 +71,22 @@ def _propose(
     """What to try in turn: the places to sort the points by, their region, and the atlas that gave them."""
     if ball.on_sphere and len(points) >= tuning.LEAST_ROWS_TO_CHART and (atlas := draw_atlas(points, ball.eps, pool)):
         places = atlas.project(points, pool)
-        whole = box_between(*find_bounds(places, pool))
-        yield places, whole._replace(stretch=atlas.stretch, slowest=1), atlas
+        yield places, _region_of(atlas, find_bounds(places, pool)), atlas
     for region in propose_regions(points, *(bounds or find_bounds(points, pool)), ball.eps):
         yield points, region, None
 
 
-def _choose_layout(region: Region, ball: Ball, load: float) -> Layout | None:
+def _region_of(atlas: Atlas, bounds: Bounds) -> Region:
+    """Strips run across the charts, so that each is short and lies in one."""
+    return box_between(*bounds)._replace(stretch=atlas.stretch, slowest=1)
+
+
+def _choose_layout(places: Floats, region: Region, ball: Ball, rows_needed: float) -> Layout | None:
     """The cells that suit the load; or, if their keys overflow, the finest that fit."""
     n_axes = len(region.lengths)
-    choices = tuning.STRIPS_BY_LOAD[n_axes]
+    choices, load = tuning.STRIPS_BY_LOAD[n_axes], rows_needed
+    if load > choices[0][0]:
+        load = min(load, 4 * estimate_crowding(draw_sample(places), len(places), ball.eps))
     best = next(k for k, (most_load, *_) in enumerate(choices) if load <= most_load)
     for _, n_strips, extra_width_bits in choices[best::-1]:
         if layout := lay_out(region, ball, shape_cells(n_strips, extra_width_bits, n_axes, ball.p, region.stretch)):

@@ -29,6 +29,7 @@ class Grid(NamedTuple):
     size: int
     exact: Floats  # the input, for the pairs that fixed point cannot decide
     frame: Frame
+    exact_in_degrees: bool | None = None  # unless it is None, `exact` holds latitudes and longitudes
 
     @classmethod
     def empty(cls, size: int, exact: Floats, frame: Frame) -> Grid:

@@ -51,7 +51,8 @@ def select_points(grid: Grid, choices: Sequence[Flags], pool: ThreadPool) -> lis
         if size in (0, grid.size):
             selected.append(grid if size else None)
         else:
-            selected.append(target := Grid.empty(size, grid.exact, grid.frame).ended_at(size))
+            target = Grid.empty(size, grid.exact, grid.frame)._replace(exact_in_degrees=grid.exact_in_degrees)
+            selected.append(target.ended_at(size))
             jobs += [(is_chosen, target, *chunk) for chunk in chunks]
     (pool if grid.size > QUICK else SERIAL).map(partial(selecting.select_points, grid), jobs)
     return selected

@@ -31,6 +31,7 @@ LEAST_ROWS_TO_PART = 50_000
 
 # Below so many rows, a chart of the sphere costs more to make than it saves (`every_call`).
 LEAST_ROWS_TO_CHART = 4_000
+LEAST_ROWS_AS_ANGLES = 50_000  # and below so many, it is faster to store the unit vectors (`tracks`)
 
 # The load is the number of neighbours that an undecided point has to find. Each entry is the most load, the strips to
 # an eps, and how often cells are halved along x. Thinner strips decide more by counts, but add rows to the stencil
