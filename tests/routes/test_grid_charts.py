@@ -107,7 +107,7 @@ def test_a_fit_from_angles_equals_one_from_stored_vectors(metric, seed, threaded
     if metric == "haversine":
         X, eps = np.radians(X), eps / oracle.EARTH_RADIUS
     grid_settings.tune(monkeypatch, *grid_settings.SETTINGS[seed % len(grid_settings.SETTINGS)])
-    plans = spy_on(monkeypatch, route, "plan_angles")
+    plans = grid_parts.spy_on(monkeypatch, route, "plan_angles")
     from_angles = DBSCAN(eps, min_samples=min_samples, metric=metric, n_jobs=2).fit(X)
     assert plans[0][1].exact.shape == (900, 2)
     monkeypatch.setattr(tuning, "LEAST_ROWS_AS_ANGLES", np.inf)
@@ -117,7 +117,7 @@ def test_a_fit_from_angles_equals_one_from_stored_vectors(metric, seed, threaded
 
 
 def test_unusual_angles_take_the_ordinary_way(threaded, monkeypatch):
-    plans = spy_on(monkeypatch, route, "plan_angles")
+    plans = grid_parts.spy_on(monkeypatch, route, "plan_angles")
     model = DBSCAN(100, min_samples=2, metric="geographic")
     assert model.fit_predict([[10, 20], [10, 740], [10, 21]]).tolist() == [0, 0, -1]
     for latitude, message in [(91, "Row 1 has latitude 91"), (np.nan, "NaN in row 1")]:
