@@ -15,7 +15,7 @@ from grid_parts import spy_on, with_false_rows
 from gridclust import DBSCAN
 from gridclust._base.threads import SERIAL, ThreadPool
 from gridclust._base.types import NOISE
-from gridclust._core.grid import listing
+from gridclust._core.grid import interior, listing
 from gridclust._routes.grid import route, sparse, stages, tuning
 from gridclust._stages.density import Density
 from gridclust._stages.numbering import Forest, read_marks
@@ -181,3 +181,19 @@ def test_listed_pairs_and_their_budget(dim, has_room, weighted, threaded, monkey
     oracle.assert_same(model, oracle.dbscan(X, 1, 4, weights))
     assert looks == [True] and (lists[0] is not None) == has_room
     threaded.assert_shared("measuring", "counting", "linking", "borders")
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(12))
+def test_new_points_are_looked_up_in_interior_cells(seed, threaded, monkeypatch):
+    """The piles are just over eps apart, so the cells of one are often within reach of another."""
+    rng = np.random.default_rng(seed)
+    dim = 2 + seed % 2
+    centres = np.unique(rng.integers(0, 4, (10, dim)), axis=0) * 1.2
+    X = rng.choice(centres, 900) + rng.random((900, dim)) * 0.15
+    new = rng.choice(centres, 600) + rng.normal(0.07, 0.3, (600, dim))
+    model = DBSCAN(1, n_jobs=2).fit(X)
+    looked_up = spy_on(monkeypatch, interior, "mark_interior")
+    assert model.labels_.max() == len(centres) - 1
+    expected = oracle.lowest_label(oracle.neighbours(new, X, 1), model.labels_, model.core_sample_indices_)
+    assert_array_equal(model.predict(new), expected)
+    assert 0 < sum(map(len, looked_up)) < len(new)

@@ -13,7 +13,7 @@ from gridclust._core.grid.measuring cimport GridShape, Limits, view_limits
 from gridclust._core.grid.points cimport Block, Grid, block_at, view_grid
 from gridclust._core.grid.ranges cimport Range, Ranges, end_of_group, find_inner, find_outer, start_ranges
 from gridclust._core.grid.reaching cimport (
-    SHORT_RANGE, Hit, Runs, first_run_of, has_short_runs, lanes_reaching, list_hits, view_runs,
+    SHORT_RANGE, Hit, Runs, first_run_of, has_short_runs, lanes_reaching, list_hits, lowest_number, view_runs,
 )
 
 
@@ -27,19 +27,6 @@ cdef struct Task:
     Py_ssize_t crowd  # see gridclust._routes.grid.tuning
     Ranges inner, outer
     Workspace workspace
-
-
-cdef inline uint32_t lowest_number(const Task* task, const Ranges* ranges) noexcept nogil:
-    """Among all core points in the ranges. With none, it is the number that becomes NOISE as a border mark."""
-    cdef uint32_t run, lowest = NOISE & ~BORDER
-    cdef Py_ssize_t row
-    cdef Range cores
-    for row in range(ranges.n_rows):
-        cores = ranges.rows[row]
-        if cores.start < cores.stop:
-            for run in range(task.runs.of_point[cores.start], task.runs.of_point[cores.stop - 1] + 1):
-                lowest = min(lowest, task.numbers[run])
-    return lowest
 
 
 cdef inline void offer(uint32_t* best, uint32_t number, Mask lanes) noexcept nogil:
@@ -107,8 +94,8 @@ cdef inline int attach_group(const GridShape* shape, Task* task, Py_ssize_t star
         prefetch(task.marks + task.queries.rows[i])
     find_outer(&task.outer, &task.queries, start, stop)
     if find_inner(&task.inner, &task.queries, start, stop):
-        for_all = lowest_number(task, &task.inner)
-        if for_all == lowest_number(task, &task.outer):
+        for_all = lowest_number(&task.runs, task.numbers, &task.inner)
+        if for_all == lowest_number(&task.runs, task.numbers, &task.outer):
             for i in range(start, stop):
                 prefetch(task.marks + task.queries.rows[i + 3 * LANES])
                 task.marks[task.queries.rows[i]] = for_all | BORDER

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport uint32_t, uint64_t
 
+from gridclust._core.common.base cimport BORDER, NOISE
 from gridclust._core.common.lanes cimport ALL_LANES, LANES, Mask, count_lanes, first_lane, only_lane
 from gridclust._core.grid.measuring cimport GridShape, Limits, measure_block, measure_point
 from gridclust._core.grid.points cimport Block, Grid, column_key
@@ -33,6 +34,19 @@ cdef inline Runs view_runs(runs) except *:
 cdef inline Range first_run_of(const Runs* runs, Range points) noexcept nogil:
     points.stop = min(points.stop, runs.starts[runs.of_point[points.start] + 1])
     return points
+
+
+cdef inline uint32_t lowest_number(const Runs* runs, const uint32_t* numbers, const Ranges* ranges) noexcept nogil:
+    """Among all core points in the ranges. With none, it is the number that becomes NOISE as a border mark."""
+    cdef uint32_t run, lowest = NOISE & ~BORDER
+    cdef Py_ssize_t row
+    cdef Range cores
+    for row in range(ranges.n_rows):
+        cores = ranges.rows[row]
+        if cores.start < cores.stop:
+            for run in range(runs.of_point[cores.start], runs.of_point[cores.stop - 1] + 1):
+                lowest = min(lowest, numbers[run])
+    return lowest
 
 
 cdef inline bint has_short_runs(const Runs* runs, Range among) noexcept nogil:

@@ -6,9 +6,11 @@ import numpy as np
 
 from ..._base.threads import ThreadPool
 from ..._base.types import Floats, Marks, Rows
+from ..._core.grid import interior
 from ..._geometry.ball import Ball
 from ..._inputs.tables import Bounds
 from ..._stages.numbering import blank_marks
+from . import tuning
 from .planning import Plan, plan_grid
 from .points import Grid
 from .stages import attach_borders, list_runs
@@ -23,8 +25,30 @@ class GridIndex:
         begins_run = np.append(True, in_order[1:] != in_order[:-1]).view(np.uint8)
         self.runs, first_rows = list_runs(cores, begins_run, pool)
         self.numbers = numbers.take(first_rows)
+        self._interior_cells: object = None  # made for the first call that is large enough to repay them
 
     def mark(self, points: Floats, pool: ThreadPool) -> Marks:
+        if len(points) < max(tuning.LEAST_ROWS_TO_LOOK_UP, self.cores.size // 8) or not self._is_crowded():
+            return self._mark_by_distances(points, pool)
+        layout, marks = self.plan.layout, np.empty(len(points), np.uint32)
+        if self._interior_cells is None:
+            parts = pool.over(
+                self.cores.size, interior.list_interior_cells, self.cores, layout, self.runs, self.numbers
+            )
+            self._interior_cells = interior.make_table(np.concatenate(parts))
+        places = self.plan.places_of(points, pool)
+        left = pool.over(len(points), interior.mark_interior, self._interior_cells, places, layout.wider, marks)
+        if len(others := np.concatenate(left)):
+            marks.put(others, self._mark_by_distances(points.take(others, axis=0), pool))
+        return marks
+
+    def _is_crowded(self) -> bool:
+        """Whether most core points are in cells with many others."""
+        keys, step = self.cores.keys, 1 + self.cores.size // 256
+        firsts, later = (keys[shift : self.cores.size + shift : step] for shift in (0, tuning.CELL_TO_LOOK_UP))
+        return bool(2 * np.count_nonzero(firsts == later) > len(firsts))
+
+    def _mark_by_distances(self, points: Floats, pool: ThreadPool) -> Marks:
         queries, layout = self.plan.sort_new(points, pool)
         marks = blank_marks(len(points), queries.size)
         attach_borders(queries, self.cores, layout, self.runs, self.numbers, marks, pool)

@@ -25,9 +25,12 @@ class Plan(NamedTuple):
     atlas: Atlas | None
     shell_for_any: Shell  # that of the layout may be for whole numbers only
 
+    def places_of(self, points: Floats, pool: ThreadPool) -> Floats:
+        return points if self.atlas is None else self.atlas.project(points, pool)
+
     def sort_new(self, points: Floats, pool: ThreadPool) -> tuple[Grid, Layout]:
         """Other points on the same keys, less some that are not within eps of the region; and how to measure them."""
-        layout, places = self.layout, points if self.atlas is None else self.atlas.project(points, pool)
+        layout, places = self.layout, self.places_of(points, pool)
         if layout.shell != self.shell_for_any and not _shell_without_ties(points, layout, pool):
             layout = layout._replace(shell=self.shell_for_any)
         return build_grid(places, layout.wider, pool, points)[0], layout

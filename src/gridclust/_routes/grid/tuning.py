@@ -23,6 +23,11 @@ PAIRS_MARGIN = 1.1
 MOST_STRETCHES = 24  # of the grid, in the sample
 LEAST_ROWS_TO_LIST = 20_000
 
+# So many new points are first looked up by their cells, if most core points have so many more in theirs
+# (`gain_predict`).
+LEAST_ROWS_TO_LOOK_UP = 20_000
+CELL_TO_LOOK_UP = 8
+
 # The first rows, which must be whole numbers for the rest to be looked at (`gain_hard`).
 ROWS_TRIED_FOR_WHOLE = 16
 
