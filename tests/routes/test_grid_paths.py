@@ -197,3 +197,12 @@ def test_new_points_are_looked_up_in_interior_cells(seed, threaded, monkeypatch)
     expected = oracle.lowest_label(oracle.neighbours(new, X, 1), model.labels_, model.core_sample_indices_)
     assert_array_equal(model.predict(new), expected)
     assert 0 < sum(map(len, looked_up)) < len(new)
+
+
+@pytest.mark.parametrize("setting", grid_settings.SETTINGS)
+def test_a_border_point_takes_a_lower_cluster_than_that_of_its_own_cell(setting, monkeypatch):
+    grid_settings.tune(monkeypatch, *setting)
+    X = np.array([-1.75] * 3 + [-0.95, 0, 0.1] + [1.05] * 3)[:, None] * [1, 0]
+    model = DBSCAN(1, min_samples=4).fit(X)
+    assert model.labels_.tolist() == [0] * 5 + [1] * 4
+    assert model.predict(X[4:5]).tolist() == [0]

@@ -82,6 +82,17 @@ def test_whole_numbers_leave_no_pair_in_doubt(dim, p, eps):
         assert sorted(pairs[:n_pairs].tolist()) == expected
 
 
+@pytest.mark.parametrize(("p", "eps"), [(2.0, 30), (2.0, 5000), (1.0, 1000), (1.0, 10**6), (np.inf, 10**6)])
+def test_whole_numbers_that_are_finer_than_fixed_point(p, eps):
+    """Pairs at eps, and at the next distance that whole numbers can have."""
+    rng = np.random.default_rng(0)
+    firsts = rng.integers(0, eps, (200, 2)) + np.arange(200)[:, None] * 5 * eps
+    is_near = rng.random(200) < 0.5
+    seconds = firsts + np.array([eps, 0]) + np.outer(~is_near, [0, 1] if p == 2 else [1, 0])
+    labels = DBSCAN(eps, min_samples=2, metric="minkowski", p=p).fit_predict(np.vstack([firsts, seconds]))
+    np.testing.assert_array_equal(labels[:200] >= 0, is_near)
+
+
 @pytest.mark.parametrize("offset", [0, 3e15, -3e15])
 @pytest.mark.parametrize("n_whole", [2, 100])
 def test_one_half_among_whole_numbers(n_whole, offset):
