@@ -7,7 +7,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 class Slip(NamedTuple):
-    kernel: str  # a file in src/_core
+    kernel: str  # a file, by its path from src/_core
     old: str
     new: str
     tests: list[str]  # arguments for pytest
@@ -26,6 +26,8 @@ class Slip(NamedTuple):
 
 STAGES = ["tests/stages"]
 ROUTES = ["tests/routes", "--ignore=tests/routes/test_near_ties.py"]
+GRID = ["tests/routes", "-k", "test_grid or test_routes"]
+PLAN = "../gridclust/_routes/grid/"  # the Python that sets up the grid's kernels
 ENGINE = ["tests/stream/test_stream_properties.py", "tests/stream/test_stream_engine.py"]
 LINKS = ["tests/routes/test_tree_links.py"]
 STREAM = ["tests/stream/test_stream_choices.py", "tests/stream/test_stream.py", *ENGINE]
@@ -76,6 +78,64 @@ SLIPS = {
     ),
     "core test: no room for the digits that are still to come": Slip(
         "stages/density.pxd", "deficit - most <= tally.slack", "deficit - most <= 0", ROUTES
+    ),
+    "grid: a missing stencil row": Slip(PLAN + "stencil.py", "range(-reach, reach + 1)", "range(-reach, reach)", GRID),
+    "grid: a stencil that ignores the stretch of a chart": Slip(
+        PLAN + "stencil.py", "apart + 1 + MARGIN) * stretch", "apart + 1 + MARGIN)", GRID
+    ),
+    "grid: a shell that is too thin": Slip(
+        PLAN + "fixed_point.py", "error = AXIS_ERROR * n_axes ** (1 / p)", "error = 0.5 * n_axes ** (1 / p)", GRID
+    ),
+    "grid: a shell that ignores the stretch of a chart": Slip(
+        PLAN + "fixed_point.py", "Shell(eps / stretch - error,", "Shell(eps - error,", GRID
+    ),
+    "grid: a shell for whole numbers that are too close": Slip(
+        PLAN + "fixed_point.py", "far - near > 4 * AXIS_ERROR * ball.dim", "far - near > 0", GRID
+    ),
+    "grid: no rim round the frame": Slip(PLAN + "frame.py", "RIM * self.frame.cell_shape.eps", "0", GRID),
+    "grid: no rim round a chart": Slip(
+        PLAN + "charts.py", "TILE_ANGLE + spread + 2 * chord", "TILE_ANGLE + spread", GRID
+    ),
+    "grid: charts that overlap": Slip(
+        PLAN + "charts.py", "np.cumsum(2 * (radii + chord)) - radii", "np.cumsum(radii + chord) - radii", GRID
+    ),
+    "grid: strays are left out though they have neighbours": Slip(
+        PLAN + "planning.py", "sorting.find_keys(strays, layout.wider)", "sorting.find_keys(strays, layout.frame)", GRID
+    ),
+    "grid: a run that ignores wrapping": Slip("grid/runs.pyx", "apart |= only_lane(0)", "pass", GRID),
+    "grid: no second round of the sort for keys that span 33 bits": Slip(
+        "grid/sorting.pyx", "if widest >> 32 == 0:", "if widest >> 33 == 0:", GRID
+    ),
+    "grid: < for <= at the count of a block": Slip(
+        "grid/counting.pyx",
+        "Counts(repeat(<int16_t>-deficit), repeat(<int16_t>-deficit))",
+        "Counts(repeat(<int16_t>(-1 - deficit)), repeat(<int16_t>(-1 - deficit)))",
+        GRID,
+    ),
+    "grid: differences of x in 16 bits for points too far apart": Slip(
+        "grid/counting.pyx", "<= 1 << (15 - ", "<= 1 << (16 - ", GRID
+    ),
+    "grid: a point with one neighbour is taken to be alone": Slip(
+        "grid/counting.pyx", "(2 - deficit)", "(3 - deficit)", GRID
+    ),
+    "grid: weights are summed across strips": Slip(
+        "grid/counting.pyx", "if task.gains != NULL:  # the ranges", "if False:  # the ranges", GRID
+    ),
+    "grid: a long range stops before its negative weights": Slip("grid/counting.pyx", " or task.losses):", "):", GRID),
+    "grid: the last cell within reach of a run is not linked": Slip(
+        "grid/linking.pyx",
+        "next_column - edges[0]), stop)",
+        "next_column - edges[0] - (1 << cores.place_of_x)), stop)",
+        GRID,
+    ),
+    "grid: a point is listed as its own neighbour": Slip(
+        "grid/listing.pyx", "&= lanes_before(j + 1)", "&= lanes_before(j + 2)", GRID
+    ),
+    "grid: a border point takes the inner cluster, not the lowest": Slip(
+        "grid/borders.pyx",
+        "if for_all == lowest_number(&task.runs, task.numbers, &task.outer):",
+        "if for_all != NOISE & ~BORDER:",
+        GRID,
     ),
     "tree: a leaf counts as one cluster without its second point": Slip(
         "tree/searching.pyx", "node.first * LEAF, -1)", "node.first * LEAF + 1, -1)", LINKS
