@@ -16,6 +16,8 @@ from libc.math cimport INFINITY, M_PI, NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
+from gridclust._inputs.names import DEGREES
+
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.geometry.sphere cimport embed
 from gridclust._core.incremental.engine cimport MOST_AT_ONCE, Engine
@@ -40,7 +42,8 @@ cdef enum:
 cdef class Window:
     def __cinit__(self, settings, route, schema, Outbox outbox not None):
         self.settings, self.schema, self.outbox, self.length = settings, schema, outbox, settings.window
-        self.on_sphere, self.in_degrees = route.ball.on_sphere, settings.metric == "geographic"
+        angle_unit = settings.geometry.angle_unit
+        self.on_sphere, self.in_degrees = angle_unit is not None, angle_unit == DEGREES
         self.pole, self.has_times = settings.pole, settings.time_kind is not None
         self.status.clock = self.status.steady_since = self.status.last_now = self.status.leader_time = -INFINITY
         self.status.mark = self.status.careful_since = self.status.ceiling = -INFINITY
