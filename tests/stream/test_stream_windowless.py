@@ -95,6 +95,26 @@ def test_a_whole_fleet_that_is_wrong_for_a_while(singly):
     assert (stream.snapshot()["time"].tolist(), skipped(stream)) == ([140] * 10, {})
 
 
+@pytest.mark.parametrize("remedy", [None, "now", "remove"])
+def test_a_whole_fleet_that_is_ahead_from_the_start_is_a_backfill_unless_the_stream_is_told(remedy):
+    """But for a shift of all times by a year, these are the rows of test_a_backfill_is_stale."""
+    stream = ClusterStream(1, 3)
+    for time in range(0, 200, 10):
+        if time == 100 and remedy == "remove":
+            stream.remove(range(10))
+        send(stream, range(10), time + YEAR * (time < 100), singly=False, now=time if remedy == "now" else None)
+    assert (stream.clock, skipped(stream)) == ((190, {}) if remedy else (YEAR + 90, {"stale": 100}))
+
+
+@either_way
+def test_two_wrong_devices_that_report_last_and_first_are_not_one_track(singly):
+    stream = ClusterStream(1, 3)
+    send(stream, range(10), [YEAR, *[0] * 8, YEAR], singly=False)
+    for time in range(10, 100, 10):
+        send(stream, range(10), [time + YEAR, *[time] * 8, time + YEAR], singly)
+        assert stream.clock == time
+
+
 def test_a_wrong_now_is_put_right():
     stream = running()
     for now in (YEAR, 120):

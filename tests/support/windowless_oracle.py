@@ -125,7 +125,8 @@ class NaiveWindowless:
         early = vote if vote and vote.kind == "early" else None
         goes_on, self.previous_time = old and old.time == self.previous_time, row.time
         self.has_turns |= bool(old and not goes_on)
-        if is_far and goes_on and first_row and not self.has_turns and 0 < row.time - old.time <= tolerance:
+        is_track = early and early.report.row == row.row - 1 and moves_clock and first_row and not self.has_turns
+        if is_track and 0 < row.time - old.time <= tolerance:
             is_far = False
         is_stale = old and row.time < old.time
         if early and row.time < early.report.time:

@@ -174,10 +174,13 @@ cdef class WindowlessClock:
         cdef bint is_known = self.objects.at(slot).state >= INACTIVE
         cdef bint goes_on = is_known and old_time == self.status.previous_time  # it follows a row of its own object
         cdef bint is_far = time > limit and time - self.front() > self.tolerance
+        cdef Held* entry = self.held.of(slot)
         self.status.previous_time = time
         self.status.has_turns |= is_known and not goes_on
-        if is_far and goes_on and self.first_row > 0 and not self.status.has_turns:
-            is_far = not 0 < time - old_time <= self.tolerance  # in a table sorted by id, a track may begin at any time
+        if is_far and self.goes_by_rows and self.first_row > 0 and not self.status.has_turns:
+            # In a table sorted by id, a track may begin at any time.
+            if entry != NULL and entry.kind == EARLY and entry.row == self.first_row + row - 1:
+                is_far = not 0 < time - old_time <= self.tolerance
         if self.is_stale(slot, time, is_far):
             self.status.n_stale += 1
             self.vote_stale(batch, row)
@@ -189,7 +192,6 @@ cdef class WindowlessClock:
 
         # In a table sorted by id, each object begins behind the front. So a new object votes only if it is older than
         # the clock's whole run, and takes that back if it goes on at once. Only one that reports in turn keeps a vote.
-        cdef Held* entry = self.held.of(slot)
         cdef bint is_behind = self.old_front - time > self.tolerance, lags = is_behind
         if not is_known:
             lags = self.status.steady_since - time > self.tolerance
