@@ -100,6 +100,15 @@ def test_a_whole_fleet_that_is_wrong_for_a_while(singly):
     assert not {"late", "stale"} & set(skipped(stream))
 
 
+@either_way
+def test_a_few_that_go_on_after_a_bad_start_of_many_keep_the_clock(singly):
+    stream = ClusterStream(1, 3, 30)
+    send(stream, range(10), YEAR, singly)
+    events = [event for time in range(0, 100, 10) for event in send(stream, [20, 21, 22], time, singly)]
+    assert told(events) == [("formed", 1), ("dispersed", 0)]
+    assert (stream.clock, len(stream), skipped(stream)) == (90, 3, {"early": 10})
+
+
 def test_a_row_that_is_late_between_two_wrong_starts_is_taken():
     stream = ClusterStream(1, 1, 30)
     send(stream, range(11), [56, 0, 0, 112, 0, 112, 0, 0, 0, 0, 0])
@@ -423,3 +432,10 @@ def test_buses_with_clocks_years_off_give_the_alerts_of_the_rest(real, seed):
     ours, theirs = ([(event.kind, event.since, event.peak_size) for event in each] for each in (events, expected))
     assert sorted(ours) == sorted(theirs)
     assert not any(alone.skipped.values())
+
+
+@long_feed
+def test_buses_lose_no_row_where_the_wrong_ones_are_at_times_most_of_those_heard(real):
+    """They are all behind, so a good row is lost only by being early."""
+    table, is_wrong = with_slips(real.read("bus_austin"), 0.4, 1)
+    assert skipped(play(table[:150_000], 150, 300, 30)[1]) == {"late": is_wrong[:150_000].sum()}

@@ -45,7 +45,7 @@ class NaiveWindow:
         self.clock = self.steady_since = self.last_now = self.mark = self.careful_since = self.ceiling = -math.inf
         self.lag_balance = self.counted_at = self.recent_fleet = self.recent_fleet_at = 0
         self.objects, self.held, self.skipped = {}, {}, Counter()
-        self.suspects = set()
+        self.suspects, self.outvoted = set(), set()
         self.leader = None  # the latest report that was taken
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
         self.arrivals, self.moves = itertools.count(), Counter()
@@ -64,6 +64,10 @@ class NaiveWindow:
     @property
     def reach(self):
         return self.window / 2 if self.is_careful else self.window
+
+    @property
+    def is_lull(self):
+        return 8 * self.recent_fleet < self.fleet_size
 
     def is_stale(self, report):
         return report.name in self.objects and report.time < self.objects[report.name].time
@@ -102,7 +106,7 @@ class NaiveWindow:
             former = [time for time, side in voters if side == FORMER]
             voters = [(time, side) for time, side in voters if side != FORMER]
             ahead, behind = (sorted(time for time, side in voters if side == wanted) for wanted in (AHEAD, BEHIND))
-            least = max(2, min(self.fleet_size, 64) // 2 + 1) if with_suspects else 2
+            least = max(2, self.fleet_size // 2 + 1) if with_suspects else 2
             if may_rise and len(ahead) >= least and 2 * len(ahead) >= len(voters):
                 median = ahead[-max(2, math.ceil(len(voters) / 2))]
                 reached = [time for time in ahead if 0 <= median - time < self.window]
@@ -198,7 +202,9 @@ class NaiveWindow:
             return elected
         sides = [AHEAD, BEHIND] if may_fall and self.clock - self.last_now >= self.window else [AHEAD]
         for are_suspects, side in itertools.product((False, True), sides):
-            least = 8 if not self.has_ids else 16 if are_suspects else 3
+            if are_suspects and self.n_rows - self.unopposed_from[True] < 16 * self.fleet_size:
+                continue
+            least = 3 if self.has_ids else 8
             heard = [
                 held
                 for name, held in self.held.items()
@@ -230,7 +236,8 @@ class NaiveWindow:
             new.n_rows += old.n_rows
         if old and old.side == side:
             new.since = old.since
-        if name in self.suspects or (votes and self.clock - max(new.since, self.steady_since) >= self.window):
+        stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= self.window
+        if name in self.suspects or (stays_wrong and not self.is_lull):
             self.suspects.add(name)
         elif votes:
             self.unopposed_from[True] = self.n_rows
@@ -238,17 +245,20 @@ class NaiveWindow:
 
     def clear(self, name):
         self.suspects.discard(name)
+        self.outvoted.discard(name)
         return self.held.pop(name, None)
 
     def drop(self, name):
         held = self.held.pop(name)
         if held.kind in ("waiting", "early", "replaced"):
             self.skipped["early"] += held.n_rows
-        if held.votes and held.since < held.seen:
-            self.suspects.add(name)
+        if held.votes and self.has_ids and not self.is_lull:
+            if held.since < held.seen or name in self.outvoted:
+                self.suspects.add(name)
+            self.outvoted.add(name)
 
-    def hold_again(self, report, kind):
-        self.hold(replace(report, row=self.n_rows), kind, kind == "early")
+    def hold_again(self, report, kind, votes=False):
+        self.hold(replace(report, row=self.n_rows), kind, votes)
         self.n_rows += 1
 
     def admit(self, names):
@@ -296,14 +306,14 @@ class NaiveWindow:
                     self.drop(name)
         return admitted
 
-    def withdraw_ahead(self, has_fallen):
+    def withdraw_ahead(self, has_fallen, votes):
         if self.leader and (has_fallen or self.leader.time - self.clock >= self.window):
             self.leader = None
         for report in [*self.live, *(report for report in self.objects.values() if not report.active)]:
             if report.time - self.clock >= self.reach:
                 del self.objects[report.name]
                 if report.active and report.name not in self.held:
-                    self.hold_again(report, "early")
+                    self.hold_again(report, "early", votes)
 
     # Rows
 
@@ -346,6 +356,7 @@ class NaiveWindow:
         elif held and held.kind == "late" and self.clock - report.time >= self.window / 2:
             held.votes = False
             self.suspects.discard(name)
+            self.outvoted.discard(name)
         elif not (held and held.kind == "waiting" and max(report.time, held.report.time) > self.clock):
             self.clear(name)
         self.store(report)
@@ -425,7 +436,7 @@ class NaiveWindow:
         old_clock, was_young = self.clock, how == "rises" and self.clock - self.steady_since < self.window
         if how != "runs":
             if abs(time - old_clock) >= 16 * self.window:
-                self.careful_since = -math.inf
+                self.careful_since, self.recent_fleet_at = -math.inf, -2 * self.recent_fleet - 1
             elif self.is_careful or (how == "falls" and self.has_ids):
                 self.careful_since = time
             if how == "falls" and old_clock - time >= 16 * self.window:
@@ -445,12 +456,12 @@ class NaiveWindow:
         self.cross_gap(time, rows)
         self.clock = time
         if how == "falls":
-            self.steady_since, self.fleet_size = min(self.steady_since, time), 0
-            self.withdraw_ahead(True)
+            self.steady_since = min(self.steady_since, time)
+            self.withdraw_ahead(True, votes=bool(rows))
         elif how != "runs":
             self.steady_since = time
             if old_clock == -math.inf:
-                self.withdraw_ahead(False)
+                self.withdraw_ahead(False, votes=True)
         early = [report for report in rows if time > -math.inf and report.time - time >= self.reach]
         others = [report for report in rows if time == -math.inf or report.time - time < self.reach]
         if how != "runs":
@@ -486,6 +497,12 @@ class NaiveWindow:
         while now == -math.inf and (move := self.reconsider(may_fall)):
             self.take([], *move)
             may_fall = False
+        late = [name for name, held in self.held.items() if held.kind in ("late", "stale")]
+        n_kept = max(16_384, len(self.objects))
+        for name in late if len(late) > 2 * n_kept else []:
+            if self.n_rows - self.held[name].report.row > n_kept:
+                self.drop(name)
+        self.fleet_size -= self.n_rows // 1024 - self.call_rows.start // 1024
         n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
         self.fleet_size = max(self.fleet_size, n_voters)
         n_voters -= sum(is_suspect for _, _, is_suspect in self.ballots([]))

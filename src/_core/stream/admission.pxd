@@ -31,6 +31,6 @@ cdef class Admission:
     cdef int admit_held(self) except -1
     cdef void uncount(self, const Held* entry) noexcept
     cdef int keep_left_behind(self, double time, Batch batch) except -1
-    cdef int withdraw_ahead(self, bint has_fallen) except -1
+    cdef int withdraw_ahead(self, bint has_fallen, bint votes) except -1
     cdef int sort_held(self, Move move, bint keeps_none, bint was_young) except -1
     cdef int remove(self, Py_ssize_t slot) except -1

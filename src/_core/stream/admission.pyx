@@ -40,11 +40,12 @@ cdef class Admission:
             return self.take_rows(batch, old_clock)
         cdef bint was_young = move.how == RISES and old_clock - self.status.steady_since < self.window
         if move.how == FALLS:
-            self.status.steady_since, self.status.fleet_size = min(self.status.steady_since, move.time), 0
+            self.status.steady_since = min(self.status.steady_since, move.time)
         else:
             self.status.steady_since = move.time
         if move.how == FALLS or old_clock == -INFINITY:
-            self.withdraw_ahead(move.how == FALLS)
+            # A fall without rows is for the few who go on. Those who have long been silent must not vote it back.
+            self.withdraw_ahead(move.how == FALLS, move.how != FALLS or batch.size > 0)
         self.sort_held(move, move.how == LEAPS or self.has_rows_in_time(batch), was_young)
         self.admit_held()
         self.hold_early_rows(batch)
@@ -128,13 +129,13 @@ cdef class Admission:
         cdef Py_ssize_t index = self.objects.at(slot).held
         cdef Held* entry = self.held.at(index)
         cdef double clock = self.status.clock
-        if entry.kind == EMPTY and not entry.is_suspect:
+        if not self.held.is_remembered(entry):
             return 0
         if entry.kind == WAITING and max(time, entry.report.time) > clock:  # the new one may be held back too
             return 0
         if entry.kind == LATE and clock - time >= self.window / 2:  # the new one lags too, so the clock may yet fall
             entry = self.held.open(index)
-            entry.votes = entry.is_suspect = False
+            entry.votes = entry.is_suspect = entry.was_outvoted = False
             return self.held.close(index)
         if entry.kind == EARLY and entry.report.time > time:
             if self.first_row <= entry.row < self.end_row:
@@ -198,7 +199,7 @@ cdef class Admission:
                 self.status.n_rows += 1
         return 0
 
-    cdef int withdraw_ahead(self, bint has_fallen) except -1:
+    cdef int withdraw_ahead(self, bint has_fallen, bint votes) except -1:
         """The clock has started or fallen, so stored reports may be too far ahead of it. Those are held instead."""
         cdef Py_ssize_t slot
         cdef const Held* entry
@@ -216,7 +217,7 @@ cdef class Admission:
                 self.spans.note(slot, report.time)
                 continue
             if self.objects.at(slot).state == LIVE and (entry == NULL or entry.kind == EMPTY):
-                self.held.hold(slot, &report, True, self.status.n_rows, EARLY, True)
+                self.held.hold(slot, &report, True, self.status.n_rows, EARLY, votes)
                 self.status.n_rows += 1
             self.objects.leave(slot, EXPIRED)
         return 0

@@ -29,9 +29,10 @@ cdef enum:  # the side that an object is on; see gridclust._stream.election
 
 cdef enum:
     MEMORY = 1 << 17  # rows for which a silent suspect is remembered
+    LATE_ROWS_KEPT = 1 << 14  # however few the objects
+    FLEET_TO_LULL = 8  # the fleet at its largest is more than so many times what is heard in a lull
     # The reports in a lasting series:
-    SERIES_OF_TRUSTED = 3
-    SERIES_OF_SUSPECT = 16
+    SERIES_WITH_IDS = 3
     SERIES_WITHOUT_IDS = 8  # more than a handful, since each may be from another device
 
 
@@ -46,6 +47,7 @@ cdef struct Held:
     double queued   # when it is in the heap for, or infinity
     int32_t slot    # that its object had
     uint8_t kind, votes, is_active, is_suspect
+    uint8_t was_outvoted  # a vote of its object has been dropped, and no report of it taken since
 
 
 @cython.final
@@ -57,7 +59,7 @@ cdef class HeldReports:
     cdef Vector entries  # has a journal
     cdef Heap due
     cdef Py_ssize_t latest  # the entry last written, or NONE
-    cdef Py_ssize_t n_in_use, n_left_behind, n_replaced
+    cdef Py_ssize_t n_in_use, n_late, n_left_behind, n_replaced
     # By whether the voters are suspects, and by side:
     cdef Py_ssize_t n_votes[2][2]
     cdef Py_ssize_t n_unopposed[2][2]
@@ -76,6 +78,7 @@ cdef class HeldReports:
     cdef int drop(self, Py_ssize_t index) except -1
     cdef int restart(self, Py_ssize_t index) except -1
     cdef int release_due(self, Heap reached) except -1
+    cdef int drop_oldest_late(self) except -1
     cdef void oppose(self, bint only_suspects) noexcept
     cdef void tally(self, const Held* entry, int step) noexcept
     cdef double due_time(self, const Held* entry) noexcept
@@ -90,9 +93,13 @@ cdef class HeldReports:
         return NULL if index == NONE else self.at(index)
 
     cdef inline bint is_suspect(self, const Held* entry) noexcept:
-        if entry == NULL or not entry.is_suspect:
-            return False
-        return entry.kind != EMPTY or self.status.n_rows - entry.row <= MEMORY
+        return entry != NULL and entry.is_suspect and self.is_remembered(entry)
+
+    cdef inline bint is_remembered(self, const Held* entry) noexcept:
+        """Whether an entry holds a report, or says something of an object that was heard of late."""
+        if entry.kind != EMPTY:
+            return True
+        return (entry.is_suspect or entry.was_outvoted) and self.status.n_rows - entry.row <= MEMORY
 
     cdef inline int side(self, const Held* entry) noexcept:
         if entry == NULL or not entry.votes:
@@ -105,6 +112,9 @@ cdef class HeldReports:
 
     cdef inline bint is_unopposed(self, const Held* entry) noexcept:
         return entry.votes and entry.row >= self.status.unopposed_from[entry.is_suspect]
+
+    cdef inline bint is_lull(self) noexcept:
+        return FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
 
     cdef inline bint is_careful(self) noexcept:
         """Whether clocks that are a little fast have shown within the last two windows; see voting.pyx."""

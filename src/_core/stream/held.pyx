@@ -5,8 +5,10 @@ Each object has at most one entry, with its newest such report. Most are votes, 
 - A vote is *unopposed* if no report has been taken since it came.
 - It is *lasting* if it ends a series of unopposed votes that spans a window: by its own clock, all others have been
   silent for that long. That is how a few objects end an outage.
-- An object that has voted for a whole window while the clock ran on is a *suspect*, until a report of its own is taken.
-  Any trusted object's vote opposes its votes too. That is how a device that stays wrong cannot end an outage.
+- An object that has voted for a whole window while the clock ran on, or has been outvoted twice, is a *suspect*, until
+  a report of its own is taken. Any trusted object's vote opposes its votes too. That is how a device that stays wrong
+  cannot end an outage.
+  Nobody becomes a suspect in a lull, when so few stand behind the clock that it may be the one that is wrong.
 
 An early report is counted as skipped only when it is dropped, or its object is a suspect. Until then, one that gives
 way to a newer counts with that one, as in a batch; but if it would have expired first, it keeps an entry of its own.
@@ -53,7 +55,9 @@ cdef class HeldReports:
     cdef Held* open(self, Py_ssize_t index) except NULL:
         cdef Held* entry = <Held*>self.entries.edit(index, sizeof(Held))
         self.tally(entry, -1)
-        entry.slot, entry.is_suspect = <int32_t>self.objects.current(entry.slot), self.is_suspect(entry)
+        entry.slot = <int32_t>self.objects.current(entry.slot)
+        if not self.is_remembered(entry):
+            entry.is_suspect = entry.was_outvoted = False
         return entry
 
     cdef int close(self, Py_ssize_t index) except -1:
@@ -77,7 +81,7 @@ cdef class HeldReports:
         if entry.kind == EARLY:
             if kind != EARLY or step < 0 or entry.is_suspect:
                 self.status.n_early += entry.n_rows
-            elif step >= self.window and entry.n_series < SERIES_OF_TRUSTED:  # a longer series is alone, or has won
+            elif step >= self.window and entry.n_series < SERIES_WITH_IDS:  # a longer series is alone, or has won
                 self.keep_replaced(index)
             else:
                 n_replaced = entry.n_rows
@@ -99,7 +103,8 @@ cdef class HeldReports:
         # A jump of the clock does not count toward the window that makes a suspect.
         if self.side(entry) != side:
             entry.since = clock
-        entry.is_suspect |= votes and clock - max(entry.since, self.status.steady_since) >= self.window
+        if votes and clock - max(entry.since, self.status.steady_since) >= self.window and not self.is_lull():
+            entry.is_suspect = True
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
         if votes and not entry.is_suspect:
@@ -127,7 +132,7 @@ cdef class HeldReports:
     cdef int clear(self, Py_ssize_t index) except -1:
         """Empty an entry whose object is in time again."""
         cdef Held* entry = self.open(index)
-        entry.kind, entry.votes, entry.is_suspect = EMPTY, False, False
+        entry.kind, entry.votes, entry.is_suspect, entry.was_outvoted = EMPTY, False, False, False
         return self.close(index)
 
     cdef int drop(self, Py_ssize_t index) except -1:
@@ -135,7 +140,10 @@ cdef class HeldReports:
         cdef Held* entry = self.open(index)
         if entry.kind in (WAITING, EARLY, REPLACED):
             self.status.n_early += entry.n_rows
-        entry.is_suspect |= entry.votes and entry.since < entry.seen
+        if entry.votes and self.have_ids and not self.is_lull():
+            if entry.since < entry.seen or entry.was_outvoted:
+                entry.is_suspect = True
+            entry.was_outvoted = True
         entry.kind, entry.votes = EMPTY, False
         return self.close(index)
 
@@ -165,6 +173,18 @@ cdef class HeldReports:
                 self.drop(first.item)
         return 0
 
+    cdef int drop_oldest_late(self) except -1:
+        """While the clock stands still nothing falls due, so the late reports of ever new objects would pile up.
+
+        None is dropped until they are twice as many as it takes to outvote the objects that are present.
+        """
+        cdef Py_ssize_t index, n_kept = max(<Py_ssize_t>LATE_ROWS_KEPT, self.objects.n_present)
+        if self.n_late > 2 * n_kept:
+            for index in range(self.entries.size):
+                if self.at(index).kind in (LATE, STALE) and self.status.n_rows - self.at(index).row > n_kept:
+                    self.drop(index)
+        return 0
+
     cdef void oppose(self, bint only_suspects) noexcept:
         """No vote so far, this call's included, is unopposed any more."""
         cdef int are_suspects
@@ -174,9 +194,11 @@ cdef class HeldReports:
             memset(self.n_lasting[are_suspects], 0, 2 * sizeof(Py_ssize_t))
 
     cdef void tally(self, const Held* entry, int step) noexcept:
-        cdef int side = self.side(entry), least = SERIES_OF_SUSPECT if entry.is_suspect else SERIES_OF_TRUSTED
+        cdef int side = self.side(entry)
         if entry.kind != EMPTY:
             self.n_in_use += step
+        if entry.kind in (LATE, STALE):
+            self.n_late += step
         if entry.kind == LEFT_BEHIND:
             self.n_left_behind += step
         if entry.kind == REPLACED:
@@ -185,7 +207,7 @@ cdef class HeldReports:
             self.n_votes[entry.is_suspect][side] += step
         if self.is_unopposed(entry):
             self.n_unopposed[entry.is_suspect][side] += step
-            if entry.n_series >= (least if self.have_ids else SERIES_WITHOUT_IDS):
+            if entry.n_series >= (SERIES_WITH_IDS if self.have_ids else SERIES_WITHOUT_IDS):
                 if entry.report.time - entry.series_start >= self.window:
                     self.n_lasting[entry.is_suspect][side] += step
 

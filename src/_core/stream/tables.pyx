@@ -122,7 +122,7 @@ def read_held(Window window not None):
     cdef Py_ssize_t i
     cdef Held[::1] found = np.zeros(window.held.entries.size, HELD)
     for i in range(window.held.entries.size):
-        if window.held.at(i).kind != EMPTY or window.held.is_suspect(window.held.at(i)):
+        if window.held.is_remembered(window.held.at(i)):
             found[slots.size] = window.held.at(i)[0]
             slots.push(window.objects.current(window.held.at(i).slot))
     return names_of(window, slots), found.base[: slots.size]
@@ -224,7 +224,7 @@ def tidy(Window window not None, const int32_t[::1] expired, bint refit):
         window.engine.begin_move(INT32_MAX, 0, 0)
         window.engine.end_move()
     if window.status.clock > -INFINITY and window.length < INFINITY:
-        window.admission.withdraw_ahead(False)
+        window.admission.withdraw_ahead(False, True)
     window.settle(False)
     window.commit(window.schema)
 

@@ -29,7 +29,7 @@ cdef class Voting:
 
     cdef Move choose(self, Batch batch, double now) except *
     cdef void note_jump(self, Move move) noexcept
-    cdef void note_fleet_size(self) noexcept
+    cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept
     cdef Py_ssize_t quorum_to_rise(self) noexcept
     cdef Move reconsider(self, bint may_fall) except *
     cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept

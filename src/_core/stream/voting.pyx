@@ -31,7 +31,8 @@ from gridclust._core.stream.status cimport Status
 
 
 cdef enum:  # These define the rule of docs/streams.md, and are no matter of speed, but for the last.
-    LARGEST_FLEET = 64  # suspects must be most of the fleet at its largest, or of this many
+    ROWS_TO_FORGET_ONE = 1024  # the fleet at its largest counts one object less after so many rows
+    ROUNDS_OF_SUSPECTS = 16  # suspects are followed if they alone send so many rows for each object of that fleet
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
     LEAST_LAG_BALANCE = 4  # fewer may be slow deliveries in a sparse feed
     COUNTS_IN_A_ROUND = 16  # how often the ceiling is worked out while each object reports once
@@ -72,16 +73,18 @@ cdef class Voting:
         """Before the clock jumps. A short fall undoes the pull of fast clocks; after a long jump all starts afresh."""
         if fabs(move.time - self.status.clock) >= LONGEST_CHAIN * self.window:
             self.status.careful_since = -INFINITY
+            self.status.recent_fleet_at = -2 * self.status.recent_fleet - 1  # so that this call ends with a new count
             if move.how == FALLS:
                 self.status.recent_fleet = 0
         elif self.held.is_careful() or (move.how == FALLS and self.held.have_ids):
             self.status.careful_since = move.time
         self.status.mark, self.status.lag_balance, self.status.counted_at = move.time, 0, 0
 
-    cdef void note_fleet_size(self) noexcept:
+    cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept:
         """After a call. The recent size leaves out suspects, and is forgotten after rows enough for two rounds."""
         cdef Status* status = self.status
         cdef Py_ssize_t n_voters = self.held.count_voters(False)
+        status.fleet_size -= status.n_rows // ROWS_TO_FORGET_ONE - first_row // ROWS_TO_FORGET_ONE
         status.fleet_size = max(status.fleet_size, self.held.count_voters(True))
         if n_voters >= status.recent_fleet or status.n_rows - status.recent_fleet_at > 2 * status.recent_fleet:
             status.recent_fleet, status.recent_fleet_at = n_voters, status.n_rows
@@ -95,7 +98,7 @@ cdef class Voting:
     cdef Move reconsider(self, bint may_fall) except *:
         """Where the clock goes after a batch. Those who were silent may have expired, or been silent for too long."""
         cdef HeldReports held = self.held
-        cdef Py_ssize_t index
+        cdef Py_ssize_t index, n_unopposed_rows = self.status.n_rows - self.status.unopposed_from[1]
         cdef int are_suspects, side
         cdef const Held* entry
         cdef Move move = self.vote(self.no_rows, True, False)
@@ -104,6 +107,8 @@ cdef class Voting:
         may_fall &= self.status.clock - self.status.last_now >= self.window
         # Two unopposed votes, one of them lasting (held.pyx), win by themselves. Trusted objects come first.
         for are_suspects in range(2):
+            if are_suspects and n_unopposed_rows < ROUNDS_OF_SUSPECTS * self.status.fleet_size:
+                break
             for side in range(AHEAD, BEHIND + 1):
                 if side == BEHIND and not may_fall:
                     continue
@@ -159,13 +164,12 @@ cdef class Voting:
         if n_for[0] >= 2 and 2 * n_for[0] >= n_trusted + loses_ties:
             return True
         n_for[1] += n_for[0]
-        return n_for[1] >= 2 and 2 * n_for[1] >= max(n_all + loses_ties, min(self.status.fleet_size, LARGEST_FLEET) + 1)
+        return n_for[1] >= 2 and 2 * n_for[1] >= max(n_all + loses_ties, self.status.fleet_size + 1)
 
     cdef Move count_ballots(self, Batch batch, bint may_rise, bint may_fall) except *:
         times, sides, are_suspects = self.draw_up_ballots(batch)
         may_rise = may_rise and np.count_nonzero(sides == AHEAD) >= self.quorum_to_rise()
-        fleet_size = min(self.status.fleet_size, LARGEST_FLEET)
-        result = elect(times, sides, are_suspects.view(bool), self.window, fleet_size, may_rise, may_fall)
+        result = elect(times, sides, are_suspects.view(bool), self.window, self.status.fleet_size, may_rise, may_fall)
         if result is None:
             return Move(self.status.clock, RUNS, False)
         return Move(result[0], RISES if result[0] > self.status.clock else FALLS, result[1])

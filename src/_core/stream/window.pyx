@@ -166,7 +166,8 @@ cdef class Window:
                 break
             self.take(self.no_rows, move)
             may_fall = False  # from here each move is forward and uses up votes, so this ends
-        self.voting.note_fleet_size()
+        self.held.drop_oldest_late()
+        self.voting.note_fleet_size(self.admission.first_row)
         return 0
 
     cdef int run_without_window(self, Batch batch, double now, bint is_given) except -1:

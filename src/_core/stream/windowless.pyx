@@ -29,7 +29,7 @@ from gridclust._core.common.base cimport prefetch
 from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport AHEAD, BEHIND, EARLY, EMPTY, LAGGING, SERIES_OF_TRUSTED, STALE, WAITING
+from gridclust._core.stream.held cimport AHEAD, BEHIND, EARLY, EMPTY, LAGGING, SERIES_WITH_IDS, STALE, WAITING
 from gridclust._core.stream.held cimport Held, HeldReports
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, Object
 from gridclust._core.stream.status cimport N_INTERVALS
@@ -254,7 +254,7 @@ cdef class WindowlessClock:
         entry.since, entry.n_series = old.since if old.kind == EARLY else self.status.clock, 1
         if old.kind == EARLY and self.held.is_unopposed(&old) and time >= old.report.time:
             entry.series_start, entry.n_series = old.series_start, old.n_series + (time > old.report.time)
-        if entry.n_series >= SERIES_OF_TRUSTED and time - entry.series_start >= self.tolerance:
+        if entry.n_series >= SERIES_WITH_IDS and time - entry.series_start >= self.tolerance:
             if not self.is_suspect(entry):
                 self.status.lasting_until = entry.row + 1
         return self.held.close(index)

@@ -20,7 +20,8 @@ from .settings import Parameters, Schema, Settings, choose_route
 SKIPPED = ("stale", "late", "invalid", "early")
 # In the order of src/_core/stream/held.pxd:
 HELD_KINDS = np.array(["suspect", "waiting", "early", "late", "stale", "left behind", "lagging", "replaced"])
-HELD_COLUMNS = ("row", "n_rows", "seen", "since", "series_start", "n_series", "votes", "is_active", "is_suspect")
+HELD_FLAGS = ("votes", "is_active", "is_suspect", "was_outvoted")  # a stored stream may lack the last
+HELD_COLUMNS = ("row", "n_rows", "seen", "since", "series_start", "n_series", *HELD_FLAGS)
 CLOCK = ("clock", "steady_since", "last_now", "n_rows", "fleet_size", "unopposed_from")
 # What the clock learns, with a window and without, as at the start. A stored stream may lack it.
 WINDOWED = {
@@ -125,7 +126,7 @@ def load_window(
         for number, kind in enumerate(HELD_KINDS):
             entries["kind"][held["kind"] == kind] = number
         for name in HELD_COLUMNS:
-            entries[name] = held[name]
+            entries[name] = held.get(name, 0)
         if settings.window < math.inf:  # these are copies of stored reports, which only a stream without one needs
             is_copy = held["kind"] == "lagging"
             entries["kind"][is_copy] = entries["votes"][is_copy] = 0
