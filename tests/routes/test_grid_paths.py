@@ -206,3 +206,17 @@ def test_a_border_point_takes_a_lower_cluster_than_that_of_its_own_cell(setting,
     model = DBSCAN(1, min_samples=4).fit(X)
     assert model.labels_.tolist() == [0] * 5 + [1] * 4
     assert model.predict(X[4:5]).tolist() == [0]
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(12))
+def test_a_ring_round_a_pile(seed, monkeypatch):
+    """No box of the ring decides the pile, so the box of the pile has to decide the ring."""
+    monkeypatch.setattr(tuning, "CROWD", 8)
+    rng = np.random.default_rng(seed)
+    angles = rng.random(500) * 0.7
+    ring = np.column_stack([np.cos(angles), np.sin(angles)]) * (1 + rng.normal(0, 1e-6, (500, 1)))
+    X = np.vstack([rng.random((700, 2)) * [0, 1e-6][seed % 2], ring])
+    weights = rng.choice([-0.1, 1.1, 1.3], 1200) if seed % 3 == 0 else None
+    oracle.assert_same(DBSCAN(1, min_samples=650).fit(X, sample_weight=weights), oracle.dbscan(X, 1, 650, weights))
+    pile = DBSCAN(1).fit(X[:700])
+    assert_array_equal(pile.predict(ring) == 0, oracle.neighbours(ring, X[:700], 1).any(axis=1))

@@ -42,9 +42,9 @@ def check_pattern(n_axes, p, side, stretch, width):
 
 @pytest.mark.parametrize("stretch", [1.0, 1.03])
 @pytest.mark.parametrize("p", NORMS)
-@pytest.mark.parametrize(("n_axes", "n_strips", "extra_width_bits"), SHAPES)
-def test_the_stencils_in_use_hold_the_right_cells(n_axes, n_strips, extra_width_bits, p, stretch):
-    shape = shape_cells(n_strips, extra_width_bits, n_axes, p, stretch)
+@pytest.mark.parametrize(("n_axes", "n_strips", "n_halvings"), SHAPES)
+def test_the_stencils_in_use_hold_the_right_cells(n_axes, n_strips, n_halvings, p, stretch):
+    shape = shape_cells(n_strips, n_halvings, n_axes, p, stretch)
     check_pattern(n_axes, p, shape.strip_height, stretch, shape.width)
 
 
@@ -56,10 +56,10 @@ def test_cells_whose_corners_are_just_eps_apart(n_axes, p, side):
 
 
 @pytest.mark.parametrize("p", NORMS)
-@pytest.mark.parametrize(("n_axes", "n_strips", "extra_width_bits"), SHAPES)
-def test_the_order_of_rows_that_the_kernels_rely_on(n_axes, n_strips, extra_width_bits, p):
+@pytest.mark.parametrize(("n_axes", "n_strips", "n_halvings"), SHAPES)
+def test_the_order_of_rows_that_the_kernels_rely_on(n_axes, n_strips, n_halvings, p):
     X = np.random.default_rng(0).random((9, n_axes)) * 50
-    layout = grid_parts.lay_over(X, 1.0, p, n_strips, extra_width_bits)
+    layout = grid_parts.lay_over(X, 1.0, p, n_strips, n_halvings)
     outer, inner, behind, ahead = (rows.tolist() for rows in layout.stencil)
     assert outer[0] == behind[0] == ahead[0]
     assert outer[0][0] <= inner[0][0] <= 0 < inner[0][1] <= outer[0][1]
@@ -71,9 +71,9 @@ def test_the_order_of_rows_that_the_kernels_rely_on(n_axes, n_strips, extra_widt
 
 @pytest.mark.parametrize("stretch", [1.0, 1.03])
 @pytest.mark.parametrize("p", [*NORMS, 1.01, 40.0])
-@pytest.mark.parametrize(("n_axes", "n_strips", "extra_width_bits"), SHAPES)
-def test_a_cell_is_the_largest_whose_points_are_all_neighbours(n_axes, n_strips, extra_width_bits, p, stretch):
-    shape = shape_cells(n_strips, extra_width_bits, n_axes, p, stretch)
+@pytest.mark.parametrize(("n_axes", "n_strips", "n_halvings"), SHAPES)
+def test_a_cell_is_the_largest_whose_points_are_all_neighbours(n_axes, n_strips, n_halvings, p, stretch):
+    shape = shape_cells(n_strips, n_halvings, n_axes, p, stretch)
     diagonal = np.linalg.norm(np.ones(n_axes), p) * stretch
     assert 0.999 < clique_side(n_axes, p, stretch) * diagonal < 1
     assert 2**shape.cell_bits * diagonal < shape.eps

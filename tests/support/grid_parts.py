@@ -12,10 +12,10 @@ UNITS = 16380  # to an eps, unless that is three strips
 WRAP = 2**32 / UNITS  # in eps: points so far apart have the same x in fixed point
 
 
-def lay_over(X, eps=1.0, p=2.0, n_strips=1, extra_width_bits=0):
+def lay_over(X, eps=1.0, p=2.0, n_strips=1, n_halvings=0):
     """A layout for the box of the points."""
     region = Region(X.min(axis=0).tolist(), np.ptp(X, axis=0).tolist(), is_whole=True)
-    shape = shape_cells(int(n_strips), int(extra_width_bits), X.shape[1], float(p), 1.0)
+    shape = shape_cells(int(n_strips), int(n_halvings), X.shape[1], float(p), 1.0)
     return lay_out(region, Ball(eps, X.shape[1], float(p)), shape)
 
 

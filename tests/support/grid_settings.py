@@ -15,8 +15,8 @@ SETTINGS = [
 ]
 
 
-def tune(monkeypatch, n_strips, extra_width_bits, crowd, lists_pairs):
-    choices = [(math.inf, n_strips, extra_width_bits)]
+def tune(monkeypatch, n_strips, n_halvings, crowd, lists_pairs):
+    choices = [(math.inf, n_strips, n_halvings)]
     monkeypatch.setattr(tuning, "STRIPS_BY_LOAD", {2: choices, 3: choices})
     monkeypatch.setattr(tuning, "CROWD", crowd)
     monkeypatch.setattr(tuning, "LEAST_ROWS_TO_LIST", 0 if lists_pairs else math.inf)

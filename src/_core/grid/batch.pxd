@@ -37,7 +37,7 @@ cdef inline void close_workspace(Workspace* workspace) noexcept nogil:
     release(&workspace.candidates)
 
 
-cdef inline int spend(Workspace* workspace, Py_ssize_t n_points) except -1 nogil:
+cdef inline int poll_after(Workspace* workspace, Py_ssize_t n_points) except -1 nogil:
     """Let Ctrl-C through now and then: one crowded cell can hold most of the data."""
     workspace.work += n_points
     if workspace.work >= WORK_BETWEEN_POLLS:

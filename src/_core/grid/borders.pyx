@@ -7,11 +7,11 @@ from libc.stdint cimport int64_t, uint32_t
 
 from gridclust._core.common.base cimport BORDER, NOISE, prefetch
 from gridclust._core.common.lanes cimport LANES, Mask, lanes_above
-from gridclust._core.grid.batch cimport Workspace, close_workspace, open_workspace, spend
+from gridclust._core.grid.batch cimport Workspace, close_workspace, open_workspace, poll_after
 from gridclust._core.grid.crowded_borders cimport attach_crowd
 from gridclust._core.grid.measuring cimport GridShape, Limits, view_limits
 from gridclust._core.grid.points cimport Block, Grid, block_at, view_grid
-from gridclust._core.grid.ranges cimport Range, Ranges, end_of_group, find_inner, find_outer, start_ranges
+from gridclust._core.grid.ranges cimport Range, Ranges, count_points, end_of_group, find_inner, find_outer, start_ranges
 from gridclust._core.grid.reaching cimport (
     SHORT_RANGE, Hit, Runs, first_run_of, has_short_runs, lanes_reaching, list_hits, lowest_number, view_runs,
 )
@@ -105,7 +105,7 @@ cdef inline int attach_group(const GridShape* shape, Task* task, Py_ssize_t star
             shape, &task.queries, start, stop, for_all, &task.outer, &task.runs, task.numbers, &task.workspace,
             task.marks,
         )
-    spend(&task.workspace, task.outer.rows[0].stop - task.outer.rows[0].start)
+    poll_after(&task.workspace, count_points(&task.outer))
     while start < stop:
         block = block_at(&task.queries, start, stop)
         attach_block(shape, task, block, for_all)
@@ -113,7 +113,7 @@ cdef inline int attach_group(const GridShape* shape, Task* task, Py_ssize_t star
     return 0
 
 
-cdef int run(const GridShape* shape, Task* task) except -1 nogil:
+cdef int run_task(const GridShape* shape, Task* task) except -1 nogil:
     cdef Py_ssize_t stop, start = task.start
     while start < task.stop:
         stop = end_of_group(&task.queries, start, task.stop)

@@ -12,7 +12,7 @@ from gridclust._core.common.lanes cimport (
     ALL_LANES, LANES, Lanes, Mask, count_below, count_lanes, first_lane, load_repeated_low, low_halves, negative_lanes,
     only_lane, repeat, wide_difference, wrapping_difference, write_flags,
 )
-from gridclust._core.grid.batch cimport Workspace, close_workspace, open_workspace, spend
+from gridclust._core.grid.batch cimport Workspace, close_workspace, open_workspace, poll_after
 from gridclust._core.grid.crowded_counts cimport count_crowd
 from gridclust._core.grid.measuring cimport (
     Eight, GridShape, Limits, load_eight, measure_block, measure_point, reduce_differences, repeat_point, shifted,
@@ -23,7 +23,7 @@ from gridclust._core.grid.ranges cimport (
     MAX_ROWS, Range, Ranges, end_of_group, find_inner, find_outer, narrowed, start_ranges,
 )
 from gridclust._core.stages.density cimport (
-    CORE, OPEN, Bounds, Tally, deficit_of, is_open, verdict, view_sums, view_tally,
+    CORE, OPEN, Tally, WeightBounds, deficit_of, is_open, verdict, view_sums, view_tally,
 )
 
 
@@ -53,10 +53,11 @@ cdef struct Counts:  # of one block, less what it needs: a lane has enough if it
     Lanes near, near_or_doubtful
 
 
-cdef inline Bounds weigh(const Task* task, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+cdef inline WeightBounds weigh(const Task* task, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     if task.gains == NULL:
-        return Bounds(0, stop - start)
-    return Bounds(task.losses[stop] - task.losses[start] if task.losses else 0, task.gains[stop] - task.gains[start])
+        return WeightBounds(0, stop - start)
+    cdef int64_t losses = task.losses[stop] - task.losses[start] if task.losses else 0
+    return WeightBounds(losses, task.gains[stop] - task.gains[start])
 
 
 cdef inline Counts add_counts(
@@ -168,7 +169,7 @@ cdef int64_t weigh_for_point(
     return total
 
 
-cdef inline Mask judge(const Task* task, Block block, const int64_t* deficits, Bounds rest) noexcept nogil:
+cdef inline Mask judge(const Task* task, Block block, const int64_t* deficits, WeightBounds rest) noexcept nogil:
     """Write the states of the block's lanes, and return those that stay open."""
     cdef Mask still_open = 0
     cdef int lane
@@ -182,14 +183,14 @@ cdef inline Mask judge(const Task* task, Block block, const int64_t* deficits, B
 
 
 cdef void weigh_exactly(
-    const GridShape* shape, const Task* task, Block block, int64_t inner_weight, Bounds rest
+    const GridShape* shape, const Task* task, Block block, int64_t inner_weight, WeightBounds rest
 ) noexcept nogil:
     """Decide the open points of a block in any case: with weights, doubtful pairs or long ranges."""
     cdef int64_t deficits[LANES]
     cdef Py_ssize_t k, stop, n_measured = 0
     cdef int lane
     cdef Range among
-    cdef Bounds weight
+    cdef WeightBounds weight
     cdef Mask lanes
     memset(deficits, 0, sizeof(deficits))
     for lane in range(block.stop - block.start):
@@ -210,7 +211,7 @@ cdef void weigh_exactly(
                 stop = min(among.stop, among.start + STEP)
                 weigh_for_block(shape, task, block, among.start, stop, among.x_shift, deficits)
             weight = weigh(task, among.start, stop)
-            rest = Bounds(rest.least - weight.least, rest.most - weight.most)
+            rest = WeightBounds(rest.least - weight.least, rest.most - weight.most)
             n_measured, among.start = n_measured + stop - among.start, <uint32_t>stop
             if n_measured >= STEP:
                 block.lanes, n_measured = judge(task, block, deficits, rest), 0
@@ -224,7 +225,7 @@ cdef inline int64_t weigh_inner(const Task* task) noexcept nogil:
     cdef int64_t total = 0
     cdef Py_ssize_t row
     cdef Range inner
-    cdef Bounds weight
+    cdef WeightBounds weight
     for row in range(task.inner.n_rows):
         inner = task.inner.rows[row]
         weight = weigh(task, inner.start, max(inner.start, inner.stop))
@@ -232,12 +233,12 @@ cdef inline int64_t weigh_inner(const Task* task) noexcept nogil:
     return total
 
 
-cdef inline Bounds list_candidates(Task* task, bint has_inner) noexcept nogil:
+cdef inline WeightBounds list_candidates(Task* task, bint has_inner) noexcept nogil:
     """List what has to be measured, nearest row first, and return its weight."""
     cdef Py_ssize_t row, k, n_ranges = 0
     cdef uint32_t longest = 0
     cdef Range outer
-    cdef Bounds weight, total = Bounds(0, 0)
+    cdef WeightBounds weight, total = WeightBounds(0, 0)
     for row in range(task.outer.n_rows):
         outer = task.outer.rows[row]
         if has_inner and row < task.inner.n_rows and task.inner.rows[row].start < task.inner.rows[row].stop:
@@ -248,7 +249,7 @@ cdef inline Bounds list_candidates(Task* task, bint has_inner) noexcept nogil:
         n_ranges += outer.start < outer.stop
     for k in range(n_ranges):
         weight = weigh(task, task.candidates[k].start, task.candidates[k].stop)
-        total = Bounds(total.least + weight.least, total.most + weight.most)
+        total = WeightBounds(total.least + weight.least, total.most + weight.most)
         longest = max(longest, task.candidates[k].stop - task.candidates[k].start)
     task.n_ranges, task.longest = n_ranges, longest
     return total
@@ -266,12 +267,12 @@ cdef inline int count_group(const GridShape* shape, Task* task, Py_ssize_t start
         if task.n_beside and stop - start == LANES and has_enough_beside(shape, task, start):
             return CORE
     find_outer(&task.outer, &task.grid, start, stop)
-    cdef Bounds rest = list_candidates(task, has_inner)
+    cdef WeightBounds rest = list_candidates(task, has_inner)
     if task.tally.fresh:
         state = verdict(&task.tally, task.tally.need - inner_weight, rest.least, rest.most)
         if state != OPEN:
             return state
-    spend(&task.workspace, task.longest)
+    poll_after(&task.workspace, task.longest)
     # Close points share their candidates, so they stay a block even for long ranges.
     cdef int64_t span = column_key(&task.grid, stop - 1) - column_key(&task.grid, start)
     cdef bint is_close = (span + task.outer.edges[1]) >> task.grid.place_of_x <= 1 << (15 - task.grid.width_bits)
@@ -299,7 +300,7 @@ cdef inline bint any_open(const Tally* tally, Py_ssize_t start, Py_ssize_t stop)
     return False
 
 
-cdef int run(const GridShape* shape, Task* task) except -1 nogil:
+cdef int run_task(const GridShape* shape, Task* task) except -1 nogil:
     cdef Py_ssize_t stop, start = task.start
     cdef int state
     while start < task.stop:

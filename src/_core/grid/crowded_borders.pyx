@@ -8,11 +8,35 @@ from libc.stdint cimport uint32_t
 
 from gridclust._core.common.base cimport BORDER
 from gridclust._core.geometry.metric cimport all_near, dim_of, fit_box, near, some_near
-from gridclust._core.grid.batch cimport MAX_DEPTH, Batch, Workspace, gather, halve, part_of, spend, swap, width_of
+from gridclust._core.grid.batch cimport MAX_DEPTH, Batch, Workspace, gather, halve, part_of, poll_after, swap, width_of
 from gridclust._core.grid.measuring cimport GridShape
 from gridclust._core.grid.points cimport Grid
 from gridclust._core.grid.ranges cimport Range, Ranges
 from gridclust._core.grid.reaching cimport Runs, first_run_of
+
+
+cdef inline Py_ssize_t keep_in_reach(
+    const GridShape* shape, Batch queries, Batch candidates, uint32_t best,
+    uint32_t* marks,  # OUT: by row
+) noexcept nogil:
+    """For candidates that are a pile: mark the queries that are near all of them or none, and count the others."""
+    cdef Py_ssize_t i, n_kept = 0, dim = dim_of(shape)
+    cdef double box[6]
+    cdef const double* point
+    cdef uint32_t lowest = best
+    fit_box(candidates.points, candidates.size, dim, box)
+    for i in range(candidates.size):
+        lowest = min(lowest, <uint32_t>candidates.values[i])
+    for i in range(queries.size):
+        point = queries.points + i * dim
+        if all_near(shape, point, point, box):
+            marks[queries.places[i]] = lowest | BORDER
+        elif not some_near(shape, point, point, box):
+            marks[queries.places[i]] = best | BORDER
+        else:
+            swap(queries, i, n_kept, dim)
+            n_kept += 1
+    return n_kept
 
 
 cdef int attach_by_halves(
@@ -26,7 +50,7 @@ cdef int attach_by_halves(
     cdef uint32_t lowest
     cdef bint kept, all_equal = False
     if queries.size > 4 and candidates.size:
-        spend(workspace, queries.size + candidates.size)
+        poll_after(workspace, queries.size + candidates.size)
         fit_box(queries.points, queries.size, dim, box)
         all_equal = width_of(box, dim) == 0
         for j in range(candidates.size):
@@ -37,6 +61,8 @@ cdef int attach_by_halves(
             swap(candidates, j, n_left, dim)
             n_left += kept
         candidates.size = n_left
+        if n_left > queries.size:
+            queries.size = keep_in_reach(shape, queries, candidates, best, marks)
         if candidates.size > 8 and not all_equal and depth < MAX_DEPTH:
             i = halve(queries, box, dim)
             attach_by_halves(shape, workspace, part_of(queries, 0, i, dim), candidates, best, depth + 1, marks)

@@ -8,11 +8,11 @@ those in the batch at hand.
 from libc.stdint cimport int64_t
 
 from gridclust._core.geometry.metric cimport all_near, dim_of, fit_box, near, some_near
-from gridclust._core.grid.batch cimport MAX_DEPTH, Batch, Workspace, gather, halve, part_of, spend, swap, width_of
+from gridclust._core.grid.batch cimport MAX_DEPTH, Batch, Workspace, gather, halve, part_of, poll_after, swap, width_of
 from gridclust._core.grid.measuring cimport GridShape
 from gridclust._core.grid.points cimport Grid
 from gridclust._core.grid.ranges cimport Range
-from gridclust._core.stages.density cimport OPEN, Bounds, Tally, conclude, deficit_of, verdict
+from gridclust._core.stages.density cimport OPEN, Tally, WeightBounds, conclude, deficit_of, verdict
 
 
 cdef enum:
@@ -42,6 +42,22 @@ cdef inline Py_ssize_t keep_open(const Tally* tally, Batch queries, Py_ssize_t d
     return n_open
 
 
+cdef inline void conclude_by_box(
+    const GridShape* shape, const Tally* tally, Batch queries, Batch candidates, int64_t weight
+) noexcept nogil:
+    """The other way round, for candidates that are a pile: decide the queries that are near all of them, or none."""
+    cdef Py_ssize_t i, dim = dim_of(shape)
+    cdef double box[6]
+    cdef const double* point
+    fit_box(candidates.points, candidates.size, dim, box)
+    for i in range(queries.size):
+        point = queries.points + i * dim
+        if all_near(shape, point, point, box):
+            conclude(tally, queries.places[i], queries.values[i] - weight)
+        elif not some_near(shape, point, point, box):
+            conclude(tally, queries.places[i], queries.values[i])
+
+
 cdef int count_by_halves(
     const GridShape* shape, const Tally* tally, Workspace* workspace, Batch queries, Batch candidates, int depth
 ) except -1 nogil:
@@ -49,9 +65,9 @@ cdef int count_by_halves(
     cdef double box[6]
     cdef const double* point
     cdef int64_t weight, for_all = 0
-    cdef Bounds rest = Bounds(0, 0)
+    cdef WeightBounds rest = WeightBounds(0, 0)
     cdef bint is_inside, is_left
-    spend(workspace, queries.size + candidates.size)
+    poll_after(workspace, queries.size + candidates.size)
     if queries.size <= FEW or candidates.size <= FEW or depth == MAX_DEPTH:
         for i in range(queries.size):
             weight = weigh_near(shape, queries.points + i * dim, candidates)
@@ -77,6 +93,8 @@ cdef int count_by_halves(
     for i in range(queries.size):
         queries.values[i] -= for_all
         tally.states[queries.places[i]] = verdict(tally, queries.values[i], rest.least, rest.most)
+    if n_left > queries.size:
+        conclude_by_box(shape, tally, queries, candidates, rest.least + rest.most)
     queries.size = keep_open(tally, queries, dim)
     if queries.size:
         i = halve(queries, box, dim)

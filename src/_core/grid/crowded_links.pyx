@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, copysign, fabs, pow, sqrt
 from gridclust._core.common.base cimport greater, lesser
 from gridclust._core.geometry.metric cimport CHEBYSHEV, EUCLIDEAN, dim_of, fit_box, near, norm_of, some_near
 from gridclust._core.grid.batch cimport (
-    MAX_DEPTH, Batch, Workspace, gather, halve, part_of, spend, swap_points, width_of,
+    MAX_DEPTH, Batch, Workspace, gather, halve, part_of, poll_after, swap_points, width_of,
 )
 from gridclust._core.grid.measuring cimport GridShape
 from gridclust._core.grid.points cimport Grid
@@ -126,7 +126,7 @@ cdef int touch_by_halves(const GridShape* shape, Workspace* workspace, Batch a, 
     cdef double b_box[6]
     if a.size * b.size <= FEW_PAIRS or depth == MAX_DEPTH:
         return any_pair_near(shape, a, b)
-    spend(workspace, a.size + b.size)
+    poll_after(workspace, a.size + b.size)
     fit_box(a.points, a.size, dim, a_box)
     b.size = keep_near_box(shape, b, a_box)
     if b.size == 0:

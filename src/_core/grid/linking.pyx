@@ -8,11 +8,13 @@ never a link.
 from libc.stdint cimport int64_t, uint32_t
 
 from gridclust._core.common.lanes cimport LANES, Mask, first_lane, lanes_other_than
-from gridclust._core.grid.batch cimport Workspace, close_workspace, open_workspace, spend
+from gridclust._core.grid.batch cimport Workspace, close_workspace, open_workspace, poll_after
 from gridclust._core.grid.crowded_links cimport crowds_touch
 from gridclust._core.grid.measuring cimport GridShape, Limits, view_limits
 from gridclust._core.grid.points cimport Block, Grid, block_at, column_key, view_grid
-from gridclust._core.grid.ranges cimport Range, Ranges, end_of_group, find_outer, narrowed, seek, start_ranges
+from gridclust._core.grid.ranges cimport (
+    Range, Ranges, count_points, end_of_group, find_outer, narrowed, seek, start_ranges,
+)
 from gridclust._core.grid.reaching cimport (
     SHORT_RANGE, Hit, Runs, first_run_of, has_short_runs, lanes_reaching, list_hits, view_runs,
 )
@@ -103,7 +105,7 @@ cdef int runs_touch(
         group_stop = end_of_group(cores, start, stop)
         among = narrowed(&task.behind, other, column_key(cores, start), column_key(cores, group_stop - 1))
         other.start = among.start
-        spend(&task.workspace, among.stop - among.start)
+        poll_after(&task.workspace, among.stop - among.start)
         if min(group_stop - start, <Py_ssize_t>(among.stop - among.start)) > task.crowd:
             return crowds_touch(shape, cores, start, stop, other, &task.workspace)
         while start < group_stop:
@@ -138,7 +140,7 @@ cdef inline int link_long_run(
     return is_any_left
 
 
-cdef int run(const GridShape* shape, Task* task) except -1 nogil:
+cdef int run_task(const GridShape* shape, Task* task) except -1 nogil:
     cdef Py_ssize_t stop, start = task.start
     cdef Block block
     while start < task.stop:
@@ -151,6 +153,7 @@ cdef int run(const GridShape* shape, Task* task) except -1 nogil:
             block = block_at(&task.cores, start, task.stop)
             stop = block.stop
             find_outer(&task.behind, &task.cores, start, stop)
+            poll_after(&task.workspace, count_points(&task.behind))
             link_block(shape, task, block)
         start = stop
     return 0

@@ -84,7 +84,7 @@ cdef inline bint list_block(const GridShape* shape, Task* task, Block block) noe
     return write_pairs(task, block, &measured)
 
 
-cdef int run(const GridShape* shape, Task* task) except -1 nogil:
+cdef int run_task(const GridShape* shape, Task* task) except -1 nogil:
     cdef Py_ssize_t start = task.start
     cdef Block block
     while start < task.stop:

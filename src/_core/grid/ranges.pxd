@@ -4,7 +4,8 @@
 #     o i i i i i o        i  inner: within eps of every point of the group
 #     o i * * * i o        o  outer: perhaps within eps of one
 #
-# Groups come in key order, so the two ends of each range only move forward.
+# Groups come in key order, so the two ends of each range only move forward. The ranges of a block that spans
+# several strips overlap; a pair is then near only in the row that its two strips make.
 
 from libc.stdint cimport int64_t, uint32_t
 
@@ -26,7 +27,9 @@ cdef struct Range:
 
 cdef struct Ranges:
     const Grid* grid
-    const int64_t* edges  # for each row, the key offsets of its first cell and of the one past its last
+    # For each row, the key offsets of its first cell and of the one past its last. The first row is the group's own
+    # strip, and the widest, so edges[1] is the reach along x.
+    const int64_t* edges
     Py_ssize_t n_rows
     Range rows[MAX_ROWS]
 
@@ -75,6 +78,13 @@ cdef inline bint find_inner(Ranges* inner, const Grid* grid, Py_ssize_t start, P
         return False
     move_ranges(inner, grid.keys[stop - 1], grid.keys[start])
     return True
+
+
+cdef inline Py_ssize_t count_points(const Ranges* outer) noexcept nogil:
+    cdef Py_ssize_t row, total = 0
+    for row in range(outer.n_rows):
+        total += outer.rows[row].stop - outer.rows[row].start
+    return total
 
 
 cdef inline Range narrowed(const Ranges* outer, Range wide, int64_t first_key, int64_t last_key) noexcept nogil:

@@ -23,7 +23,7 @@ cdef struct Task:
     uint8_t* begins_run
 
 
-cdef int run(const GridShape* shape, Task* task) except -1 nogil:
+cdef int run_task(const GridShape* shape, Task* task) except -1 nogil:
     cdef const Grid* grid = &task.grid
     cdef uint8_t* begins_run = task.begins_run
     cdef Py_ssize_t stop, i = task.start

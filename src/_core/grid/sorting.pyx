@@ -216,6 +216,7 @@ def sort_buckets(
         largest = max(largest, n)
         if n <= MOST_COPIED and piece_starts.shape[1] > 2:  # the only bucket has just been written
             room = max(room, n)
+    # | copies: 2 * room | first rows: room | spare items: room | items: largest |
     cdef uint64_t[::1] scratch = np.empty(4 * room + largest, np.uint64)
     cdef Record* copies = <Record*>&scratch[0]
     cdef uint32_t* first_rows = <uint32_t*>&scratch[2 * room]

@@ -9,7 +9,7 @@ cdef enum:
     OPEN = 2
 
 
-cdef struct Bounds:  # on a sum of weights
+cdef struct WeightBounds:  # on a sum of weights
     int64_t least, most
 
 

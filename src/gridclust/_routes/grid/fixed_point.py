@@ -57,12 +57,12 @@ class Shell(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def shape_cells(n_strips: int, extra_width_bits: int, n_axes: int, p: float, stretch: float) -> CellShape:
+def shape_cells(n_strips: int, n_halvings: int, n_axes: int, p: float, stretch: float) -> CellShape:
     """For eps = n_strips strips: the largest cells whose points are all neighbours, halved along x so often."""
     strip_bits = EPS_BITS - (n_strips - 1).bit_length()
     eps = n_strips * 2**strip_bits - SPARE_UNITS
     cell_bits = min(strip_bits, math.floor(math.log2(eps * clique_side(n_axes, p, stretch))))
-    return CellShape(eps, cell_bits - extra_width_bits, cell_bits, strip_bits - cell_bits)
+    return CellShape(eps, cell_bits - n_halvings, cell_bits, strip_bits - cell_bits)
 
 
 def find_shell(eps: float, n_axes: int, p: float, stretch: float) -> Shell:

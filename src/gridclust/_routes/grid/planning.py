@@ -91,8 +91,8 @@ def _choose_layout(places: Floats, region: Region, ball: Ball, rows_needed: floa
     if load > choices[0][0]:
         load = min(load, 4 * estimate_crowding(draw_sample(places), len(places), ball.eps))
     best = next(k for k, (most_load, *_) in enumerate(choices) if load <= most_load)
-    for _, n_strips, extra_width_bits in choices[best::-1]:
-        if layout := lay_out(region, ball, shape_cells(n_strips, extra_width_bits, n_axes, ball.p, region.stretch)):
+    for _, n_strips, n_halvings in choices[best::-1]:
+        if layout := lay_out(region, ball, shape_cells(n_strips, n_halvings, n_axes, ball.p, region.stretch)):
             return layout
     return None
 

@@ -39,7 +39,8 @@ def find_cores(grid: Grid, layout: Layout, density: Density, pool: ThreadPool) -
         pool.map(kernel, pool.ranges(grid.size), "counting")
 
     is_core = density.find_cores(grid.rows[: grid.size], count, pool)
-    return is_core, ((is_core | is_alone) == 0).view(np.uint8)
+    may_be_border = (is_core | is_alone) == 0
+    return is_core, may_be_border.view(np.uint8)
 
 
 def select_points(grid: Grid, choices: Sequence[Flags], pool: ThreadPool) -> list[Grid | None]:
