@@ -15,14 +15,17 @@ typedef int8x8_t gc_bytes;
 
 #define gc_load_lanes vld1q_s16
 #define gc_repeat vdupq_n_s16
-#define gc_wrapping_difference vsubq_s16
 #define gc_saturating_sum vqaddq_s16
 #define gc_absolute vqabsq_s16
 #define gc_larger vmaxq_s16
+/* GCC defines vsubq_s16 as a signed subtraction, whose overflow is undefined. */
+static inline gc_lanes gc_wrapping_difference(gc_lanes a, gc_lanes b) {
+    return vreinterpretq_s16_u16(vsubq_u16(vreinterpretq_u16_s16(a), vreinterpretq_u16_s16(b)));
+}
 static inline gc_lanes gc_square(gc_lanes a) { return vqdmulhq_s16(a, a); }
 static inline gc_lanes gc_shift_right(gc_lanes a, int bits) { return vshlq_s16(a, vdupq_n_s16((int16_t)-bits)); }
 static inline gc_lanes gc_count_below(gc_lanes counts, gc_lanes a, gc_lanes limit) {
-    return vsubq_s16(counts, vreinterpretq_s16_u16(vcltq_s16(a, limit)));
+    return gc_wrapping_difference(counts, vreinterpretq_s16_u16(vcltq_s16(a, limit)));
 }
 #define gc_narrow vqmovn_s16
 static inline gc_lanes gc_low_halves(gc_wide a) {
