@@ -22,9 +22,9 @@ cdef object ndarray = np.ndarray, FLOAT64 = np.dtype(np.float64), INT64 = np.dty
 
 def all_valid(const double[:, ::1] coordinates, const double[::1] times, double pole):
     """Whether all values are finite, and no first coordinate is beyond `pole`."""
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, last = coordinates.shape[1] - 1
     for i in range(times.shape[0]):
-        if not (isfinite(times[i]) and is_valid(&coordinates[i, 0], coordinates.shape[1], pole)):
+        if not (isfinite(times[i]) and is_valid(coordinates[i, 0], coordinates[i, 1], coordinates[i, last], pole)):
             return False
     return True
 
@@ -65,7 +65,7 @@ cdef class Batch:
     cdef bint read_positions(self, positions, Py_ssize_t n_columns, double pole, Py_ssize_t most_rows) except -1:
         """This comes first, and sets the size."""
         cdef Py_buffer view
-        cdef Py_ssize_t i, k, offset
+        cdef Py_ssize_t k
         cdef Report* report
         self.reports.clear()
         if is_array_of(positions, FLOAT64):
@@ -73,27 +73,22 @@ cdef class Batch:
             try:
                 if not 1 <= view.ndim <= 2 or view.shape[view.ndim - 1] != n_columns or view.shape[0] > most_rows:
                     return False
-                self.reports.extend(view.shape[0] if view.ndim == 2 else 1)
-                for i in range(self.reports.size):
-                    report = self.report(i)
-                    for k in range(n_columns):
-                        offset = i * view.strides[0] + k * view.strides[view.ndim - 1]
-                        memcpy(report.coordinates + k, <char*>view.buf + offset, sizeof(double))
+                self.size = view.shape[0] if view.ndim == 2 else 1
+                report = <Report*>self.reports.extend(self.size)
+                return self.size > 0 and read_rows(&view, self.size, n_columns, pole, report)
             finally:
                 PyBuffer_Release(&view)
-        elif is_sequence(positions) and 0 < len(positions) <= most_rows:
+        if is_sequence(positions) and 0 < len(positions) <= most_rows:
             for row in positions if is_sequence(positions[0]) else (positions,):
                 if not is_sequence(row) or len(row) != n_columns:
                     return False
                 report = <Report*>self.reports.extend(1)
+                report.coordinates[2] = 0
                 for k in range(n_columns):
                     report.coordinates[k] = to_float(row[k])
+                if not is_valid(report.coordinates[0], report.coordinates[1], report.coordinates[2], pole):
+                    return False
         self.size = self.reports.size
-        for i in range(self.size):
-            if not is_valid(self.report(i).coordinates, n_columns, pole):
-                return False
-            if n_columns == 2:
-                self.report(i).coordinates[2] = 0
         return self.size > 0
 
     cdef bint read_ids(self, ids, bint are_texts, int64_t lowest) except -1:
@@ -142,13 +137,13 @@ cdef class Batch:
         """One number, or an array of one a row."""
         cdef Py_ssize_t i
         cdef double common
-        if is_array_of(time, FLOAT64):
-            if not read_column(time, self.size, <char*>&self.report(0).time, sizeof(Report)):
-                return False
-        else:
-            common = to_float(time)
+        if not is_array_of(time, FLOAT64):
+            self.earliest = self.latest = common = to_float(time)
             for i in range(self.size):
                 self.report(i).time = common
+            return isfinite(common)
+        if not read_column(time, self.size, <char*>&self.report(0).time, sizeof(Report)):
+            return False
         self.earliest, self.latest = INFINITY, -INFINITY
         for i in range(self.size):
             if not isfinite(self.report(i).time):
@@ -167,9 +162,8 @@ cdef class Batch:
         return array
 
 
-cdef inline bint is_valid(const double* coordinates, Py_ssize_t n_columns, double pole) noexcept:
-    cdef bint is_finite = isfinite(coordinates[0]) and isfinite(coordinates[1]) and isfinite(coordinates[n_columns - 1])
-    return is_finite and fabs(coordinates[0]) <= pole
+cdef inline bint is_valid(double x, double y, double z, double pole) noexcept:
+    return (fabs(x) < INFINITY) & (fabs(y) < INFINITY) & (fabs(z) < INFINITY) & (fabs(x) <= pole)
 
 
 cdef inline bint is_sequence(value) noexcept:
@@ -189,6 +183,26 @@ cdef inline double to_float(value) except? -1:
     if type(value) is int or type(value) is Int64:
         number = PyLong_AsLongLongAndOverflow(value, &overflow)
     return NAN if overflow else number
+
+
+cdef bint read_rows(
+    const Py_buffer* view, Py_ssize_t size, Py_ssize_t n_columns, double pole,
+    Report* reports,  # OUT: their coordinates
+) noexcept:
+    """Copy the rows of an array of float64, and return whether all are valid."""
+    cdef const char* row = <const char*>view.buf
+    cdef Py_ssize_t i, row_step = view.strides[0], column_step = view.strides[view.ndim - 1]
+    cdef double x, y, z = 0
+    cdef bint are_valid = True
+    for i in range(size):
+        memcpy(&x, row, sizeof(double))
+        memcpy(&y, row + column_step, sizeof(double))
+        if n_columns == 3:
+            memcpy(&z, row + 2 * column_step, sizeof(double))
+        are_valid &= is_valid(x, y, z, pole)
+        reports[i].coordinates[0], reports[i].coordinates[1], reports[i].coordinates[2] = x, y, z
+        row += row_step
+    return are_valid
 
 
 cdef bint read_column(array, Py_ssize_t size, char* out, Py_ssize_t out_stride) except -1:

@@ -43,6 +43,7 @@ cdef class Objects:
     cdef Heap expiries                    # or None
     cdef double oldest                    # without the heap: no present object is older
     cdef Vector changed, arrivals         # slots, in this step
+    cdef Py_ssize_t n_were_live           # among the changed
 
     cdef int find_slots(self, Batch batch, bint create) except -1
     cdef Py_ssize_t new_slot(self, int64_t number, text) except -1

@@ -110,6 +110,7 @@ cdef class Objects:
         if found.before == UNCHANGED:
             self.records.edit(slot, sizeof(Object))
             self.changed.push(slot)
+            self.n_were_live += found.state == LIVE
             found.before = WAS_LIVE if found.state == LIVE else WAS_NOT_LIVE
         cdef int n_more = (state >= INACTIVE) - (found.state >= INACTIVE)
         self.n_present += n_more
@@ -180,8 +181,14 @@ cdef class Objects:
         cdef bint by_slot = self.is_large(self.changed.size)
         cdef Py_ssize_t i, slot
         cdef const Object* found
+        cdef int32_t* slots
         moves.clear()
         moves.reserve(self.changed.size)
+        if self.n_were_live == self.records.size:  # a whole fleet has reported, so no record need be read
+            slots = <int32_t*>moves.extend(self.records.size)
+            for i in range(self.records.size):
+                slots[i] = <int32_t>i
+            return 0
         for i in range(self.records.size if by_slot else self.changed.size):
             slot = i if by_slot else self.changed.ints()[i]
             found = self.at(slot)
@@ -194,6 +201,7 @@ cdef class Objects:
         cdef bint by_slot = self.is_large(self.changed.size)
         for i in range(self.records.size if by_slot else self.changed.size):
             self.at(i if by_slot else self.changed.ints()[i]).before = UNCHANGED
+        self.n_were_live = 0
         self.changed.clear()
         self.arrivals.clear()
 

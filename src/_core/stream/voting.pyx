@@ -229,6 +229,8 @@ cdef class Voting:
         if leader != NONE:
             leader = self.objects.current(leader)
         for i in range(batch.size):
+            if reached >= batch.latest:
+                break
             slot, time = batch.slots.ints()[i], batch.report(i).time
             if time <= reached or time - start >= reach:
                 continue
