@@ -20,22 +20,29 @@ cdef struct Lineage:  # of a touched group; the first four are overlaps, or NONE
 
 cdef struct Change:  # of an old member
     int32_t slot
-    int32_t new   # its place among the touched groups, or NONE
-    int32_t fate
+    int32_t old, new  # places among the touched groups
+
+
+cdef struct Outflow:  # what the changed members of an old group did; see count_outflows
+    int32_t n_by_fate[4]
+    int32_t new, size, earliest  # the first new group that was seen, with its Overlap so far
+    int32_t end                  # of its strays among the sorted ones
 
 
 @cython.final
 cdef class Identity:
     cdef Grouping grouping
     cdef Vector lineages, overlaps
-    cdef Vector changes, ends  # by old group
-    cdef Vector latest         # by touched group: the last overlap that it is the new side of
+    cdef Vector strays, sorted_strays  # Change records
+    cdef Vector outflows  # by touched group
+    cdef Vector latest    # by touched group: the last overlap that it is the new side of
 
     cdef int pass_on_ids(self, bint announced_first) except -1
     cdef int32_t source_of(self, Py_ssize_t touch) noexcept
     cdef int32_t absorber_of(self, Py_ssize_t touch) noexcept
     cdef int count_overlaps(self) except -1
-    cdef int sort_changes(self) except -1
+    cdef int count_outflows(self) except -1
+    cdef int sort_strays(self) except -1
     cdef Overlap* overlap_for(self, int32_t old, int32_t new) except NULL
     cdef bint is_better_heir(self, const Overlap* overlap, int32_t best) noexcept
     cdef bint is_better_parent(self, const Overlap* overlap, int32_t best) noexcept

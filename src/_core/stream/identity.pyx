@@ -7,9 +7,7 @@ looked at: all other members of a group are shared between its old and its new s
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t
-from libc.string cimport memset
 
-from gridclust._core.common.base cimport prefetch
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.incremental.grouping cimport EXPIRED, MOVED, REMOVED, Group, Grouping, Point
 
@@ -22,7 +20,8 @@ cdef inline int32_t touch_or_none(Grouping grouping, int32_t group) noexcept:
 cdef class Identity:
     def __cinit__(self, Grouping grouping):
         self.grouping, self.lineages, self.overlaps = grouping, Vector(sizeof(Lineage)), Vector(sizeof(Overlap))
-        self.changes, self.ends, self.latest = Vector(sizeof(Change)), Vector(), Vector()
+        self.outflows, self.latest = Vector(sizeof(Outflow)), Vector()
+        self.strays, self.sorted_strays = Vector(sizeof(Change)), Vector(sizeof(Change))
 
     cdef int pass_on_ids(self, bint announced_first) except -1:
         """Give each touched group the id of its parent, if it is that one's heir, and else none.
@@ -73,58 +72,81 @@ cdef class Identity:
 
     cdef int count_overlaps(self) except -1:
         cdef int32_t i, old, n_unchanged, start = 0
-        cdef int32_t n_by_fate[4]
         cdef const Change* change
+        cdef const Outflow* outflow
         cdef Overlap* overlap
-        self.sort_changes()
+        self.count_outflows()
+        self.sort_strays()
         self.overlaps.clear()
         self.lineages.clear()
         self.lineages.fill(self.grouping.touched.size, 0xFF)
         self.latest.fill(self.grouping.touched.size, 0xFF)
         for old in range(self.grouping.touched.size):
-            memset(n_by_fate, 0, sizeof(n_by_fate))
-            for i in range(start, self.ends.ints()[old]):
-                change = <Change*>self.changes.data + i
-                n_by_fate[change.fate] += 1
-                if change.new != NONE:
-                    overlap = self.overlap_for(old, change.new)
-                    overlap.size += 1
-                    overlap.earliest = min(overlap.earliest, change.slot)
-            n_unchanged = self.grouping.touch(old).before.size - (self.ends.ints()[old] - start)
+            outflow = <Outflow*>self.outflows.data + old
+            if outflow.size:
+                overlap = self.overlap_for(old, outflow.new)
+                overlap.size, overlap.earliest = outflow.size, outflow.earliest
+            for i in range(start, outflow.end):
+                change = <Change*>self.sorted_strays.data + i
+                overlap = self.overlap_for(old, change.new)
+                overlap.size += 1
+                overlap.earliest = min(overlap.earliest, change.slot)
+            n_unchanged = self.grouping.touch(old).before.size
+            for i in range(REMOVED + 1):
+                n_unchanged -= outflow.n_by_fate[i]
             if n_unchanged:
                 self.overlap_for(old, old).size += n_unchanged
-            self.lineage(old).reason, start = MOVED, self.ends.ints()[old]
+            self.lineage(old).reason, start = MOVED, outflow.end
             for i in range(EXPIRED, REMOVED + 1):
-                if n_by_fate[i] > n_by_fate[self.lineage(old).reason]:
+                if outflow.n_by_fate[i] > outflow.n_by_fate[self.lineage(old).reason]:
                     self.lineage(old).reason = i
         return 0
 
-    cdef int sort_changes(self) except -1:
-        """A counting sort of the changed points by their old groups. Those whose group is untouched are left out."""
+    cdef int count_outflows(self) except -1:
+        """One pass over the changed points. Those whose old group is untouched are left out.
+
+        Most members of an old group go to one new group. So the first that is seen is counted on the spot, and only
+        the *strays*, which went to another, are listed.
+        """
         cdef Grouping grouping = self.grouping
-        cdef int32_t i, slot, old, total = 0
+        cdef const int32_t* slots = grouping.changed.ints()
+        cdef int32_t i, old, new
         cdef const Point* point
-        self.ends.fill(grouping.touched.size, 0)
-        cdef int32_t* next_place = self.ends.ints()
+        cdef Outflow* outflow
+        self.strays.clear()
+        self.outflows.clear()
+        self.outflows.fill(grouping.touched.size, 0)
         for i in range(grouping.changed.size):
-            old = touch_or_none(grouping, grouping.point(grouping.changed.ints()[i]).old_group)
-            if old != NONE:
-                next_place[old] += 1
-        for old in range(grouping.touched.size):
-            next_place[old], total = total, total + next_place[old]
-        self.changes.clear()
-        cdef Change* changes = <Change*>self.changes.extend(total)
-        for i in range(grouping.changed.size):
-            if i + 16 < grouping.changed.size:
-                old = touch_or_none(grouping, grouping.point(grouping.changed.ints()[i + 16]).old_group)
-                if old != NONE:
-                    prefetch(changes + next_place[old])
-            slot = grouping.changed.ints()[i]
-            point = grouping.point(slot)
+            point = grouping.point(slots[i])
             old = touch_or_none(grouping, point.old_group)
-            if old != NONE:
-                changes[next_place[old]] = Change(slot, touch_or_none(grouping, point.group), point.fate)
-                next_place[old] += 1
+            if old == NONE:
+                continue
+            outflow, new = <Outflow*>self.outflows.data + old, touch_or_none(grouping, point.group)
+            outflow.n_by_fate[point.fate] += 1
+            if new == NONE:
+                continue
+            if outflow.size == 0:
+                outflow.new, outflow.earliest = new, slots[i]
+            if new == outflow.new:
+                outflow.size += 1
+                outflow.earliest = min(outflow.earliest, slots[i])
+            else:
+                (<Change*>self.strays.extend(1))[0] = Change(slots[i], old, new)
+                outflow.end += 1
+        return 0
+
+    cdef int sort_strays(self) except -1:
+        """A counting sort by old group. Before it, each outflow's `end` is its number of strays."""
+        cdef Outflow* outflows = <Outflow*>self.outflows.data
+        cdef const Change* strays = <Change*>self.strays.data
+        cdef int32_t i, total = 0
+        for i in range(self.outflows.size):
+            outflows[i].end, total = total, total + outflows[i].end
+        self.sorted_strays.clear()
+        cdef Change* in_order = <Change*>self.sorted_strays.extend(total)
+        for i in range(total):
+            in_order[outflows[strays[i].old].end] = strays[i]
+            outflows[strays[i].old].end += 1
         return 0
 
     cdef Overlap* overlap_for(self, int32_t old, int32_t new) except NULL:
