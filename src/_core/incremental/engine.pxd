@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from gridclust._core.incremental.borders cimport Borders
 from gridclust._core.incremental.cores cimport Cores
@@ -31,7 +31,6 @@ cdef class Engine:
     cdef int place(self, Py_ssize_t slot, const double* position, int32_t cell) except -1
     cdef int leave(self, Py_ssize_t slot, uint8_t fate) except -1
     cdef int refit(self) except -1
-    cdef int regroup(self, const uint32_t[::1] marks) except -1
     cdef int need_grid(self) except -1
     cdef void drop_grid(self) noexcept
     cdef tuple list_live(self)

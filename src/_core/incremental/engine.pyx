@@ -11,16 +11,16 @@ import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
 from libc.string cimport memcmp, memcpy
 
-from gridclust._core.common.base cimport BORDER, NOISE, prefetch
-from gridclust._core.common.vector cimport NONE, Vector
+from gridclust._core.common.base cimport prefetch
+from gridclust._core.common.vector cimport NONE
 from gridclust._core.geometry.metric cimport view_ball
 from gridclust._core.incremental.borders cimport Borders
 from gridclust._core.incremental.cores cimport Cores
 from gridclust._core.incremental.grid cimport FITS_CACHE, Around, BlockStep, Cell, LiveGrid
-from gridclust._core.incremental.grouping cimport ABSENT, CORE, MOVED, NON_CORE, STAYED, Group, Grouping, Point
+from gridclust._core.incremental.grouping cimport ABSENT, MOVED, NON_CORE, STAYED, Group, Grouping, Point
 from gridclust._core.incremental.merges cimport link_promoted
 from gridclust._core.incremental.ranks cimport Ranks
 from gridclust._core.incremental.splits cimport Splits
@@ -153,7 +153,7 @@ cdef class Engine:
         """Group all points anew. There is no grid, and the groups have been emptied."""
         cdef Py_ssize_t i
         if self.rules.by_counts:
-            self.regroup(None)
+            self.grouping.regroup(None)
             self.need_grid()
             self.grid.budget = INT64_MAX
             for i in range(self.grid.cells.size):
@@ -162,7 +162,7 @@ cdef class Engine:
             self.cores.find_cores()
             link_promoted(self.cores)
             return self.borders.attach_queued()
-        self.regroup(self.route.mark(self.list_live()[1]))
+        self.grouping.regroup(self.route.mark(self.list_live()[1]))
         if self.ran_out and not self.rules.append_only:
             # Whether a move runs out depends on the grid's past. Its result must not, so the borders are as ever.
             self.need_grid()
@@ -171,36 +171,6 @@ cdef class Engine:
                 if self.grouping.point(i).kind == NON_CORE and self.grouping.point(i).group != NONE:
                     self.borders.queue(i)
             self.borders.attach_queued()
-        return 0
-
-    cdef int regroup(self, const uint32_t[::1] marks) except -1:
-        """Take the kinds and groups of the live points from a batch fit's marks. None makes them all noise."""
-        cdef Grouping grouping = self.grouping
-        cdef Vector groups = Vector()  # by cluster number
-        cdef Py_ssize_t slot, row = 0
-        cdef uint32_t coming, mark = NOISE
-        cdef Point* point
-        for slot in range(grouping.points.size):
-            point = grouping.point(slot)
-            if point.kind == ABSENT:
-                continue
-            if marks is not None:
-                mark, row = marks[row], row + 1
-                coming = marks[min(row + 16, marks.shape[0] - 1)] & ~BORDER
-                if coming < groups.size:
-                    prefetch(grouping.group(groups.ints()[coming]))
-                    prefetch(&grouping.group(groups.ints()[coming]).size)
-            if point.group != NONE or mark != NOISE:
-                grouping.change(slot)
-                point.kind, point.group = CORE if mark < BORDER else NON_CORE, NONE
-            elif point.kind == CORE:  # promoted by a move that then ran out
-                point.kind = NON_CORE
-            if mark < (BORDER if self.rules.append_only else NOISE):
-                while groups.size <= mark & ~BORDER:
-                    groups.push(grouping.new_group())
-                grouping.set_group(slot, groups.ints()[mark & ~BORDER])
-                if self.rules.append_only:
-                    grouping.offer_first_core(point.group, <int32_t>slot)
         return 0
 
     # The grid

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.incremental.ranks cimport Ranks
@@ -69,6 +69,7 @@ cdef class Grouping:
     cdef int32_t new_group(self) except -1
     cdef int set_group(self, Py_ssize_t slot, int32_t group) except -1
     cdef int empty_all_groups(self) except -1
+    cdef int regroup(self, const uint32_t[::1] marks) except -1
     cdef int offer_first_core(self, int32_t group, int32_t slot) except -1
     cdef int build_lists(self) except -1
     cdef int list_members(self, Vector groups, bint before, Vector slots, Vector ends) except -1

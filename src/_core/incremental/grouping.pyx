@@ -9,12 +9,17 @@ the step knows what each was before, and the journals can undo the whole call.
 
 cimport cython
 from libc.math cimport fabs, frexp, ldexp, trunc
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memset
 
+from gridclust._core.common.base cimport BORDER, NOISE, prefetch
 from gridclust._core.common.vector cimport NONE, Vector
 
 cdef int64_t ONE = <int64_t>1 << 60  # as a Sum's fraction
+
+
+cdef enum:
+    GROUPS_IN_CACHE = 500  # more are worth fetching ahead in a refit; see the table `gain_stream`
 
 
 cdef inline void add_to_sum(Sum* total, double value, double unit, double per_unit) noexcept:
@@ -105,7 +110,7 @@ cdef class Grouping:
         return 0
 
     cdef int empty_all_groups(self) except -1:
-        """For a refit, which then sets each point's group to NONE by hand. The lists are given up."""
+        """For a refit. The points keep their old groups until `regroup`. The lists are given up."""
         cdef int32_t group
         cdef Group* record
         self.has_lists = False
@@ -118,6 +123,46 @@ cdef class Grouping:
             record.first_member = record.first_core = NONE
         if self.ranks is not None:
             self.ranks = Ranks()
+        return 0
+
+    cdef int regroup(self, const uint32_t[::1] marks) except -1:
+        """Take the kinds and groups of the live points from a batch fit's marks. None makes them all noise.
+
+        All groups are empty, and there are no lists. With ranks, only core points have groups.
+        """
+        cdef Vector groups = Vector()  # by cluster number
+        cdef Py_ssize_t slot, row = 0, n_marks = 0 if marks is None else marks.shape[0]
+        cdef uint32_t coming, mark = NOISE, first_without_group = NOISE if self.ranks is None else BORDER
+        cdef double unit = self.unit, per_unit = self.per_unit
+        cdef Point* point
+        cdef Group* record
+        for slot in range(self.points.size):
+            point = self.point(slot)
+            if point.kind == ABSENT:
+                continue
+            if n_marks:
+                mark, row = marks[row], row + 1
+            if n_marks and groups.size > GROUPS_IN_CACHE:
+                coming = min(marks[min(row + 16, n_marks - 1)] & ~BORDER, groups.size - 1)
+                prefetch(self.group(groups.ints()[coming]))
+                prefetch(&self.group(groups.ints()[coming]).size)
+            if not point.is_changed and (point.group != NONE or mark != NOISE):
+                self.change(slot)
+            # Even a point that has not changed may have been promoted, by a move that then ran out.
+            point.kind, point.group = CORE if mark < BORDER else NON_CORE, NONE
+            if mark >= first_without_group:
+                continue
+            while groups.size <= mark & ~BORDER:
+                groups.push(self.new_group())
+            point.group = groups.ints()[mark & ~BORDER]
+            record = self.group(point.group)
+            record.size += 1
+            add_to_sum(record.sums, point.position[0], unit, per_unit)
+            add_to_sum(record.sums + 1, point.position[1], unit, per_unit)
+            if self.dim == 3:
+                add_to_sum(record.sums + 2, point.position[2], unit, per_unit)
+            if self.ranks is not None:
+                self.offer_first_core(point.group, <int32_t>slot)
         return 0
 
     cdef int offer_first_core(self, int32_t group, int32_t slot) except -1:

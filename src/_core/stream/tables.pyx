@@ -159,7 +159,7 @@ def load_objects(
     cdef uint32_t[::1] marks = np.empty(live.size, np.uint32)
     for i in range(live.size):
         marks[i] = NOISE if clusters[i] < 0 else <uint32_t>clusters[i] | (0 if is_core[i] else BORDER)
-    window.engine.regroup(marks)
+    window.grouping.regroup(marks)
 
 
 def load_clusters(
