@@ -10,6 +10,7 @@ import oracle
 from asv_benchmarks.benchmarks.hard_inputs import CASES
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN
+from gridclust._dbscan import growing
 from gridclust._incremental import route
 
 
@@ -63,6 +64,30 @@ def test_small_batches_need_no_refit(monkeypatch):
     monkeypatch.setattr(type(model._model), "finished", None)
     found = [model.partial_fit(chunk).predict(X[:100]) for chunk in np.split(X[5100:], 9)]
     assert_array_equal(found[-1], DBSCAN(0.005).fit_predict(X)[:100])
+
+
+def test_the_first_batch_waits_like_the_others(monkeypatch):
+    X, fitted = blobs(3000, 2), []
+    fit_model = growing.fit_model
+    monkeypatch.setattr(growing, "fit_model", lambda *a, **k: fitted.append(len(a[1])) or fit_model(*a, **k))
+    first, model = X[:1000].copy(), DBSCAN(0.01)
+    model.partial_fit(first).partial_fit(X[1000:])
+    first[:] = 0
+    assert model.n_features_in_ == 2
+    assert fitted == []
+    assert_as_one_fit(model, X)
+    assert fitted == [3000]
+
+
+@pytest.mark.parametrize(
+    ("metric", "row", "message"),
+    [("euclidean", [np.nan, 0], "NaN"), ("geographic", [0, np.inf], "infinity"), ("geographic", [-91, 0], "latitude")],
+)
+def test_a_bad_first_batch_is_refused_at_once(metric, row, message):
+    model = DBSCAN(metric=metric)
+    with pytest.raises(ValueError, match=message):
+        model.partial_fit([[0, 0], row])
+    assert not hasattr(model, "n_features_in_")
 
 
 def test_weights_sparse_rows_and_other_dtypes():

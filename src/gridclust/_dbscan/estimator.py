@@ -15,7 +15,7 @@ from .._geometry.metrics import geometry_of, warn_if_p_is_overruled
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
 from .._inputs.tables import read_weights
 from .._stages.numbering import read_marks
-from .growing import GrowingModel, as_growing, load_model
+from .growing import GrowingModel, as_growing, load_model, start_growing
 from .model import Model, fit_model
 from .settings import Settings
 
@@ -123,7 +123,12 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         if not settings.geometry.has_coordinates or (is_fitted and not self._model.settings.geometry.has_coordinates):
             raise ValueError("partial_fit cannot append to precomputed distances; call fit with the whole matrix.")
         if not is_fitted:
-            return self.fit(X, sample_weight=sample_weight)
+            if sample_weight is not None or self.verbose or not settings.geometry.embeds_rows_alone:
+                return self.fit(X, sample_weight=sample_weight)
+            table = settings.geometry.read(X, accept_sparse=True)
+            draft = self._draft(start_growing(settings, table, self.n_jobs))
+            draft._remember_columns(X, table, settings.geometry)
+            return self._commit(draft)
         table = self._read_like_fitted(X, settings.geometry, accept_sparse=True)
         weights = read_weights(sample_weight, table.shape[0], SERIAL)[0]
         return self._commit(self._draft(as_growing(self._model).appended(settings, table, weights, self.n_jobs)))

@@ -14,7 +14,7 @@ from .._base.types import Array, Floats
 from .._core.incremental.engine import Engine
 from .._geometry.metrics import geometry_of
 from .._incremental.route import BatchRoute
-from .._inputs.tables import check_row_count, read_weights
+from .._inputs.tables import check_row_count, copy_table, read_weights
 from .model import Model, PrecomputedModel, fit_model, save_rows
 from .searches import KernelSearch, in_format_of
 from .settings import Settings
@@ -46,12 +46,18 @@ class AllRows(NamedTuple):
     def last_table(self) -> Any:
         return self.batches.last.table
 
+    @property
+    def is_one_batch(self) -> bool:
+        return self.last_table.shape[0] == self.size
+
     def appended(self, table: Any, weights: Floats | None) -> AllRows:
-        batches = Chain(Batch(in_format_of(table, self.last_table).copy(), weights), self.batches)
+        batches = Chain(Batch(copy_table(in_format_of(table, self.last_table), SERIAL), weights), self.batches)
         dtype, has_weights = np.result_type(self.dtype, table.dtype), self.has_weights or weights is not None
         return AllRows(batches, self.size + table.shape[0], dtype, has_weights)
 
     def joined(self) -> Batch:
+        if self.is_one_batch:
+            return self.batches.last
         tables, weights = [batch.table for batch in self.batches], None
         if self.has_weights:
             parts = [np.ones(table.shape[0]) if given is None else given for table, given in self.batches]
@@ -73,7 +79,7 @@ class AllRows(NamedTuple):
     def fitted(self, settings: Settings, n_jobs: Any) -> AllRows:
         table, weights = self.joined()
         with settings.thread_pool(table, n_jobs) as pool:
-            model = fit_model(settings, table, read_weights(weights, self.size, pool), n_jobs, pool)
+            model = fit_model(settings, table, read_weights(weights, self.size, pool), n_jobs, pool, copy=False)
         return AllRows.of(model)
 
 
@@ -103,7 +109,7 @@ class GrowingModel:
     def predicts_by_steps(self, n_queries: int) -> bool:
         """Whether the incremental engine can take these rows, and would answer sooner than a fit."""
         rows, settings, n_columns = self._rows, self.settings, self._rows.last_table.shape[1]
-        if n_queries > FEW_QUERIES + rows.size // ROWS_A_QUERY or (rows.model is not None and self._live is None):
+        if n_queries > FEW_QUERIES + rows.size // ROWS_A_QUERY or (rows.is_one_batch and self._live is None):
             return False
         if rows.has_weights or n_columns > 3 or not settings.geometry.embeds_rows_alone:
             return False
@@ -129,6 +135,16 @@ class GrowingModel:
             return self._rows.model.save()
         table, weights = self._rows.joined()
         return save_rows(self.settings, table, weights, None)
+
+
+def start_growing(settings: Settings, table: Any, n_jobs: Any) -> GrowingModel:
+    """A model of the first rows, without weights. They wait to be clustered if that cannot refuse them later."""
+    settings.geometry.check_values(table)
+    batch = Batch(copy_table(table, SERIAL), None)
+    model = GrowingModel(settings, AllRows(Chain(batch), table.shape[0], table.dtype, has_weights=False))
+    if not settings.geometry.has_kernel(table):
+        model.finished(n_jobs)
+    return model
 
 
 def as_growing(model: Model | GrowingModel) -> GrowingModel:

@@ -105,7 +105,12 @@ class PrecomputedModel(Model):
 
 
 def fit_model(
-    settings: Settings, table: Any, weights: tuple[Floats | None, float, float], n_jobs: Any, pool: ThreadPool
+    settings: Settings,
+    table: Any,
+    weights: tuple[Floats | None, float, float],
+    n_jobs: Any,
+    pool: ThreadPool,
+    copy: bool = True,
 ) -> Model:
     """The table has passed `settings.check_values`, and `weights` are as `read_weights` gives them."""
     if weights[1] == weights[2] == 0:
@@ -116,7 +121,7 @@ def fit_model(
     if isinstance(table, np.ndarray) and table.dtype == np.float64 and settings.geometry.has_kernel(table):
         table = as_floats(table, pool)  # if the kernels need a copy, it is the one to keep
     marks = choose_search(settings, table, n_jobs, pool).cluster(Density.of(settings.min_samples, *weights), pool)
-    if table is given:
+    if copy and table is given:
         table = copy_table(table, pool)  # last, when the memory of the search is free again
     return Model(settings, table, weights[0], marks)
 

@@ -63,7 +63,9 @@ class Sphere(Embedded):
             )
 
     def check_values(self, table: Any) -> None:
-        self.embed(table, 1, SERIAL)
+        angles = self.as_angles(table, SERIAL).values
+        if not (np.isfinite(angles).all() and np.abs(angles[:, 0]).max(initial=0) <= self.pole):
+            raise self.bad_values(angles)
 
     def bad_values(self, table: Floats) -> ValueError:
         if not np.isfinite(table).all():
