@@ -1,4 +1,4 @@
-"""Cludoop's cells without their points, and the look-ups that route points to tiles."""
+"""Cludoop's cells without their points, and the look-ups from points to cells."""
 
 import numpy as np
 
@@ -9,6 +9,10 @@ from gridclust._core.common.base cimport scramble
 from gridclust._core.grid.points cimport PADDING, Grid
 from gridclust._core.grid.ranges cimport Ranges, move_ranges, start_ranges
 from gridclust._core.stages.unionfind cimport join_alone
+
+
+cdef enum:
+    WIDEST_GAP = 8  # between the keys of one stretch in alike_around; see the table `in_memory`
 
 
 cdef inline Grid grid_of_cells(const int64_t[::1] keys) noexcept:
@@ -53,27 +57,37 @@ def alike_around(
     const int64_t[::1] keys, const int32_t[::1] values, const uint8_t[::1] asked, const int64_t[:, ::1] edges
 ):
     """For the cells that are asked about: whether all cells under the stencil have the same value."""
+    # The stencil moves once for each *stretch* of asked cells with one value and close keys. Each cell with another
+    # value under it then rules out the cells of the stretch that reach it.
     cdef Grid cells = grid_of_cells(keys)
     cdef Ranges around
-    cdef Py_ssize_t cell, row, first, last
-    found = np.zeros(values.shape[0], np.uint8)
+    cdef Py_ssize_t cell, other, row, start, stop = 0
+    found = np.array(asked, np.uint8)
     cdef uint8_t[::1] alike = found
-    cdef uint32_t[::1] run_starts = np.zeros(values.shape[0], np.uint32)
+    cdef uint32_t[::1] run_starts = np.zeros(values.shape[0], np.uint32)  # of equal values, to skip them
     start_ranges(&around, &cells, edges)
     with nogil:
-        # A row of the stencil is a run of cells, so it is uniform if the run of equal values at its end covers it.
         for cell in range(1, values.shape[0]):
             run_starts[cell] = run_starts[cell - 1] if values[cell] == values[cell - 1] else <uint32_t>cell
-        for cell in range(values.shape[0]):
-            if not asked[cell]:
+        while stop < values.shape[0]:
+            start, stop = stop, stop + 1
+            if not asked[start]:
                 continue
-            move_ranges(&around, keys[cell], keys[cell])
-            alike[cell] = True
-            for row in range(around.n_rows):
-                first, last = around.rows[row].start, around.rows[row].stop
-                if first < last and (values[first] != values[cell] or run_starts[last - 1] > first):
-                    alike[cell] = False
+            while stop < values.shape[0] and asked[stop] and values[stop] == values[start]:
+                if keys[stop] - keys[stop - 1] > WIDEST_GAP:
                     break
+                stop += 1
+            move_ranges(&around, keys[start], keys[stop - 1])
+            for row in range(around.n_rows):
+                cell, other = stop - 1, <Py_ssize_t>around.rows[row].stop - 1
+                while cell >= start and other >= <Py_ssize_t>around.rows[row].start:
+                    if values[other] == values[start]:
+                        other = <Py_ssize_t>run_starts[other] - 1
+                        continue
+                    while cell >= start and keys[cell] + edges[row, 1] > keys[other]:
+                        alike[cell] &= keys[cell] + edges[row, 0] > keys[other]
+                        cell -= 1
+                    other -= 1
     return found.view(bool)
 
 
@@ -141,80 +155,6 @@ cdef inline bint is_not_above(const double* a, const double* b, Py_ssize_t last)
     return (a[0] < b[0]) | ((a[0] == b[0]) & ((a[1] < b[1]) | ((a[1] == b[1]) & (a[last] <= b[last]))))
 
 
-def locate_tiles(const double[:, ::1] points, const int32_t[:, ::1] links, const double[:, ::1] cuts, int depth):
-    """The tile that owns each point, and whether another sees it too. See gridclust.distributed._splits.Tiles."""
-    # All points take `depth` steps from the root, which is the last node; a leaf leads to itself. So no branch depends
-    # on the data. Another tile sees a point exactly if it is near one of the cuts on its own way down.
-    found = np.full(points.shape[0], links.shape[0] - 1, np.int32), np.zeros(points.shape[0], np.uint8)
-    cdef int32_t[::1] nodes = found[0]
-    cdef uint8_t[::1] shared = found[1]
-    cdef Py_ssize_t block, i, node, _level
-    cdef int32_t lower, upper
-    cdef double value
-    with nogil:
-        for block in range(0, points.shape[0], 256):
-            for _level in range(depth):
-                for i in range(block, min(block + 256, points.shape[0])):
-                    node = nodes[i]
-                    value = points[i, links[node, 0]]
-                    shared[i] |= (value >= cuts[node, 0]) & (value < cuts[node, 2])
-                    lower, upper = links[node, 1], links[node, 2]  # GCC would branch on a choice of index
-                    nodes[i] = lower + (upper - lower) * (value >= cuts[node, 1])
-    return found[0], found[1].view(bool)
-
-
-cdef Py_ssize_t list_tiles(
-    const double* point, const int32_t* links, const double* cuts, int32_t node, int32_t* tiles  # OUT
-) noexcept nogil:
-    """List the tiles under a node that see a point, and return how many."""
-    cdef const int32_t* link = links + 3 * node
-    cdef Py_ssize_t size = 0
-    if link[1] == node:
-        tiles[0] = node
-        return 1
-    if point[link[0]] < cuts[3 * node + 2]:
-        size += list_tiles(point, links, cuts, link[1], tiles)
-    if point[link[0]] >= cuts[3 * node]:
-        size += list_tiles(point, links, cuts, link[2], tiles + size)
-    return size
-
-
-def distribute_rows(
-    const double[:, ::1] points, const int32_t[:, ::1] links, const double[:, ::1] cuts, int depth, Py_ssize_t n_tiles
-):
-    """List each row under every tile that sees it. Returns the rows, and where those of each tile start."""
-    located = locate_tiles(points, links, cuts, depth)
-    cdef const int32_t[::1] owners = located[0]
-    cdef const uint8_t[::1] shared = located[1].view(np.uint8)
-    cdef int32_t[::1] tiles = np.empty(n_tiles, np.int32)
-    cdef int32_t root = <int32_t>links.shape[0] - 1
-    # A counting sort. Tile t is counted at t + 2, so its place to write is at t + 1, and ends as the next one's start.
-    starts = np.zeros(n_tiles + 2, np.int64)
-    cdef int64_t[::1] places = starts
-    cdef Py_ssize_t i, k
-    with nogil:
-        for i in range(points.shape[0]):
-            if not shared[i]:
-                places[owners[i] + 2] += 1
-                continue
-            for k in range(list_tiles(&points[i, 0], &links[0, 0], &cuts[0, 0], root, &tiles[0])):
-                places[tiles[k] + 2] += 1
-        for k in range(n_tiles):
-            places[k + 2] += places[k + 1]
-    found = np.empty(places[n_tiles + 1], np.uint32)
-    cdef uint32_t[::1] rows = found
-    with nogil:
-        for i in range(points.shape[0]):
-            if not shared[i]:
-                rows[places[owners[i] + 1]] = <uint32_t>i
-                places[owners[i] + 1] += 1
-                continue
-            for k in range(list_tiles(&points[i, 0], &links[0, 0], &cuts[0, 0], root, &tiles[0])):
-                rows[places[tiles[k] + 1]] = <uint32_t>i
-                places[tiles[k] + 1] += 1
-    return found, starts[: n_tiles + 1].tolist()
-
-
 def lower_rows(
     const int32_t[::1] components,  # of each row, or negative
     int64_t offset,
@@ -228,13 +168,34 @@ def lower_rows(
                 first_rows[components[i]] = offset + i
 
 
+cdef inline uint64_t mix(const double* value, uint64_t salt) noexcept nogil:
+    """The salt differs by place, or the checksum would be the same for a, b, b, a and b, a, a, b."""
+    cdef uint64_t bits
+    memcpy(&bits, value, 8)
+    bits += salt
+    return bits ^ (bits >> 29)
+
+
 def fingerprint(const double[:, ::1] table):
     """A checksum that changes with the values and with their order."""
-    cdef Py_ssize_t i, size = table.shape[0] * table.shape[1]
-    cdef uint64_t bits, total = size
+    # Each mixed value has an odd weight: 2 * (whole - place) - 1, where `whole` is the values in whole blocks of eight.
+    # Sums of running sums give those weights without a multiplication, so the lanes can be vectors.
+    cdef Py_ssize_t i, k, size = table.shape[0] * table.shape[1], whole = size - size % 8
+    cdef const double* values = &table[0, 0]
+    cdef uint64_t sums[8]
+    cdef uint64_t sums_of_sums[8]
+    cdef uint64_t salts[8]
+    cdef uint64_t total = size, step = 0x9E3779B97F4A7C15ULL
     with nogil:
-        for i in range(size):
-            memcpy(&bits, &table[0, 0] + i, 8)
-            bits += <uint64_t>i * 0x9E3779B97F4A7C15ULL  # or the sum would be the same for a, b, b, a and b, a, a, b
-            total += (bits ^ (bits >> 29)) * <uint64_t>(2 * i + 1)
+        for k in range(8):
+            sums[k], sums_of_sums[k], salts[k] = 0, 0, k * step
+        for i in range(0, whole, 8):
+            for k in range(8):
+                sums[k] += mix(values + i + k, salts[k])
+                sums_of_sums[k] += sums[k]
+                salts[k] += 8 * step
+        for k in range(8):
+            total += 16 * sums_of_sums[k] - (2 * k + 1) * sums[k]
+        for i in range(whole, size):
+            total += mix(values + i, i * step) * <uint64_t>(2 * (whole - i) - 1)
     return scramble(total)

@@ -94,7 +94,7 @@ def test_dense_data_is_decided_by_cells(monkeypatch):
 
     monkeypatch.setattr(_tiles, "refine_tile", refine_tile)
     X = blobs(200_000, 2, centers=3, noise=0.01)
-    check(DBSCAN(0.006, min_samples=10), X, 50_000)
+    check(DBSCAN(0.006, min_samples=10, tile_size=150_000), X, 50_000)
     assert 2000 < sum(sizes) < len(X) / 5
 
 

@@ -109,6 +109,9 @@ class CellLabels(NamedTuple):
     n_components: int
 
     def of_points(self, points: Floats, grid: CellKeys) -> Array:
+        if grid.suits_a_table(len(points)):
+            by_key = self.components.repeat(np.diff(self.starts, append=grid.stray_key + 1))
+            return by_key.take(grid.of_points(points))
         return self.components.take(cell_summaries.count_up_to(self.starts[1:], grid.of_points(points)))
 
 

@@ -18,6 +18,7 @@ import dask.array as da
 import dask.threaded
 import joblib
 import numpy as np
+from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.optimization import cull
@@ -123,6 +124,8 @@ class Graph:
         """`data` is a Dask frame, or an array whose blocks are whole rows."""
         self.verbose, self.token = verbose, uuid.uuid4().hex
         self.client: Any = None  # known after the first stage
+        self.is_one_process = get_scheduler() in (None, dask.threaded.get, dask.get)
+        self._held: dict[Key, Any] = {}  # the results that are kept here, and not on a cluster
         self.partitions: list[Key] = [key[0] if isinstance(key, list) else key for key in data.__dask_keys__()]
         self._counts: Counter[str] = Counter()
 
@@ -167,6 +170,14 @@ class Graph:
         """One item of a task's dict, or None, so that only that item travels."""
         return self.add(_pick, [name], key)
 
+    def pick_input(self, key: Key, name: Any) -> Any:
+        """The same as an input for `add`. Within one process nothing travels, so it needs no task of its own."""
+        return (partial(_pick, name), key) if self.is_one_process else self.pick(key, name)
+
+    def read(self, key: Key) -> Any:
+        """A result that has been kept."""
+        return aligned(self.futures[key].result()) if self.client else self._held[key]
+
     def compute(self, keys: Sequence[Key], stage: str) -> list[Any]:
         results = self._run(keys, stage)
         return aligned(self.client.gather(results)) if self.client else results
@@ -178,7 +189,7 @@ class Graph:
             if self.client:
                 self.tasks[key], self.futures[key] = None, result
             else:
-                self.tasks[key] = (partial(_identity, result),)
+                self.tasks[key], self._held[key] = (partial(_identity, result),), result
 
     def to_array(self, keys: Sequence[Any], sizes: Sequence[int]) -> da.Array:
         """A lazy array of labels whose blocks are these tasks, which must be all that `add` made of their function."""
@@ -218,7 +229,7 @@ class Graph:
         """The results or, on a cluster, their finished futures."""
         needed = _Layer(f"stage-{uuid.uuid4().hex}", cull(self.tasks, list(keys))[0], self.futures)
         graph, wanted = self._in_layers(needed), set(keys)
-        with closing(tqdm(total=len(wanted), desc=stage, disable=not (self.verbose and stage))) as bar:
+        with closing(tqdm(total=len(wanted), desc=stage, disable=not self.verbose)) as bar:
             with Callback(posttask=lambda key, *_: bar.update(key in wanted)) if self.verbose else nullcontext():
                 (done,) = dask.persist(_Stage(graph, keys))
             results = [done.graph[key] for key in keys]

@@ -1,7 +1,7 @@
 """Cludoop's stages, wired together.
 
 1. Survey: each partition gives its size, bounds and a sample (_survey.py).
-2. If the data is dense, counts by cell decide the interior of the clusters, whose points stay put (_cells.py).
+2. In large, dense data, counts by cell decide the interior of the clusters, whose points stay put (_cells.py).
 3. The other points go to boxes of space, the *tiles* (_splits.py), each of which is clustered in memory (_tiles.py).
 4. Clusters that share a core point or a component of cells are joined, and all are numbered.
 5. Each partition gets its labels, lazily.
@@ -34,7 +34,7 @@ class Tuning(NamedTuple):
     rows_a_tile: int
     narrowest: float = 4.0  # of a range of keys, in eps: a narrower one mostly counts the cells of others
     most_shared: float = 1.0  # of a tile's points with the next; 1 is reached by an even tile 4 eps wide
-    always_cells: bool = False  # count cells even in sparse data
+    always_cells: bool = False  # count cells even in small or sparse data
 
 
 class CellResults(NamedTuple):
@@ -96,9 +96,13 @@ class Job:
         return int(max(1, -(-n_rows // rows_a_task), min(2 * self.graph.n_threads, n_rows // LEAST_ROWS_A_TASK)))
 
     def _plan_cells(self) -> cells.KeyRanges | None:
-        """The grid and its ranges, unless the data is so sparse that counts would decide little."""
+        """The grid and its ranges, unless counts would decide little, or all rows fit one tile.
+
+        Counts take about as long as clustering the points that they decide. What they save is memory and traffic.
+        """
         overview, ball, tuning = self.overview, self.ball, self.tuning
-        if not ball.is_round or not (tuning.always_cells or is_dense(overview, ball, self.min_samples)):
+        are_worth_it = overview.n_rows > tuning.rows_a_tile and is_dense(overview, ball, self.min_samples)
+        if not ball.is_round or not (tuning.always_cells or are_worth_it):
             return None
         rows_a_range = TILES_A_RANGE * tuning.rows_a_tile
         most_ranges = max(RANGES_ALWAYS_ALLOWED, MOST_DESCRIPTIONS // len(self.filled))
@@ -116,7 +120,7 @@ class Job:
             graph.add(
                 _merge_cells,
                 [ranges, number, self.ball, self.min_samples],
-                [graph.pick(key, number) for key in described],
+                [graph.pick_input(key, number) for key in described],
             )
             for number in range(len(ranges.cuts) + 1)
         ]
@@ -126,7 +130,7 @@ class Job:
         cell_labels = graph.add(cells.join_cell_labels, [grid.stray_key], parts)
         found = graph.add(_find_fetched, [overview.sample, grid], cell_labels, parts)
         graph.keep([*representatives, cell_labels, found], "counting cells")
-        ((fetched, n_components),) = graph.compute([found], "")
+        fetched, n_components = graph.read(found)
         return CellResults(grid, cell_labels, representatives, np.cumsum([0, *n_components]).tolist()), fetched
 
     def _refine(self, boxes: Tiles, by_cells: CellResults | None) -> tuple[list[Key], Key]:
@@ -150,7 +154,7 @@ class Job:
             graph.add(
                 tiles.refine_tile,
                 [boxes, tile, self.ball, self.min_samples],
-                [graph.pick(key, tile) for key, reached in senders if tile in reached],
+                [graph.pick_input(key, tile) for key, reached in senders if tile in reached],
             )
             for tile in every_tile
         ]
@@ -169,13 +173,15 @@ class Job:
         )
         components, count = graph.pick(numbered, "components"), graph.pick(numbered, "count")
         labelled = [
-            graph.add(tiles.label_tile, [self.ball, self.offsets], kept[tile], graph.pick(numbered, tile))
+            graph.add(tiles.label_tile, [self.ball, self.offsets], kept[tile], graph.pick_input(numbered, tile))
             for tile in every_tile
         ]
         tile_labels = [
-            graph.add(tiles.gather_labels, [], [graph.pick(labelled[tile], number) for tile in seen_by.get(number, ())])
+            graph.add(
+                tiles.gather_labels, [], [graph.pick_input(labelled[tile], number) for tile in seen_by.get(number, ())]
+            )
             for number in range(len(self.infos))
         ]
         graph.keep([*tile_labels, components, count], "numbering")
-        (self.n_clusters,) = graph.compute([count], "")
+        self.n_clusters = graph.read(count)
         return tile_labels, components

@@ -27,6 +27,7 @@ from ._survey import Overview
 MOST_CELLS, FEWEST_CELLS = 2**31, 256  # along a block. At the fewest, its rim is 4% of each axis.
 MOST_SAMPLED = 2**20  # so the number of a block leaves each axis 14 bits
 SHIFTS = (0.381966, 0.145898, 0.854102, 0.618034)  # of the blocks, in widths. No edge is at a round coordinate.
+KEYS_A_POINT = 3  # at most, for an array by key (see the table `in_memory`)
 STEP = 1 << 15  # rows, whose temporary arrays fit the cache
 
 
@@ -75,6 +76,10 @@ class CellKeys(NamedTuple):
 
     def count_cells(self, points: Floats) -> tuple[Keys, Keys]:
         """The keys of the cells that hold points, in order, and how many each holds."""
+        if self.suits_a_table(len(points)):
+            counts = np.bincount(self.of_points(points))[: self.stray_key]
+            keys = np.flatnonzero(counts != 0)
+            return keys, counts.take(keys)
         if self.blocks is None:
             grid = build_grid(points, self.layout.frame, SERIAL)[0]
             lasts = np.flatnonzero(grid.keys[: grid.size] != grid.keys[1 : grid.size + 1])
@@ -82,6 +87,10 @@ class CellKeys(NamedTuple):
         keys, counts = np.unique(self.of_points(points), return_counts=True)
         size = keys.searchsorted(self.stray_key)
         return keys[:size], counts[:size].astype(np.int64)
+
+    def suits_a_table(self, n_points: int) -> bool:
+        """Whether an array with a place for every key is faster than sorting or searching for so many points."""
+        return self.stray_key <= KEYS_A_POINT * n_points
 
     def centres(self, keys: Keys) -> Floats:
         if self.blocks is None:

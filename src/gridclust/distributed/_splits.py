@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array, Floats, Rows
-from .._core import cell_summaries
+from .._core import tiles as kernels
 from .._geometry.ball import Ball
 
 SAMPLED_A_TILE = 1000  # which puts a tile's size within a few percent
@@ -31,6 +31,7 @@ class Tiles(NamedTuple):
     depth: int
     owned: Floats  # of each tile: its lowest corner and, not included, its highest
     seen: Floats  # the same for what it sees
+    unshared: Floats  # the same for a box in which no other tile sees anything
 
     @property
     def n_tiles(self) -> int:
@@ -38,11 +39,17 @@ class Tiles(NamedTuple):
 
     def locate(self, points: Floats) -> tuple[Array, Array]:
         """The tile that owns each point, and whether another sees it."""
-        return cell_summaries.locate_tiles(points, self.links, self.cuts, self.depth)
+        return kernels.locate_tiles(points, self.links, self.cuts, self.depth)
+
+    def list_shared(self, tile: int, points: Floats) -> tuple[Array, Array]:
+        """Among the points that a tile sees, the rows that another sees too, and their owners."""
+        rows = kernels.list_outside(points, *self.unshared[tile])
+        owners, is_shared = self.locate(points.take(rows, axis=0))
+        return rows[is_shared], owners[is_shared]
 
     def distribute(self, points: Floats) -> dict[int, Rows]:
         """The rows that each tile sees, in order."""
-        rows, starts = cell_summaries.distribute_rows(points, self.links, self.cuts, self.depth, self.n_tiles)
+        rows, starts = kernels.distribute_rows(points, self.links, self.cuts, self.depth, self.n_tiles)
         return {tile: rows[start:stop] for tile, (start, stop) in enumerate(pairwise(starts)) if start < stop}
 
     def that_see(self, low: Array, high: Array) -> list[int]:
@@ -88,10 +95,12 @@ def cut_tiles(sample: Floats, weights: Floats, n_tiles: int, ball: Ball, most_sh
         _, depth = split(sample, weights, np.repeat([[-np.inf], [np.inf]], ball.dim, axis=1))
         owned, values = np.array(boxes), np.array([cut.value for cut, _, _ in nodes])
         seen = np.stack([_widen(owned[:, 0], -reach), _widen(owned[:, 1], reach)], axis=1)
+        unshared = np.stack([_widen(owned[:, 0], reach), _widen(owned[:, 1], -reach)], axis=1)
         cuts = np.column_stack([_widen(values, -reach), values, _widen(values, reach)])
     links = [(0, tile, tile) for tile in range(len(boxes))]
     links += [(cut.axis, number(lower), number(upper)) for cut, lower, upper in nodes]
-    return Tiles(np.array(links, np.int32), np.vstack([np.full((len(boxes), 3), np.inf), cuts]), depth, owned, seen)
+    cuts = np.vstack([np.full((len(boxes), 3), np.inf), cuts])
+    return Tiles(np.array(links, np.int32), cuts, depth, owned, seen, unshared)
 
 
 def _find_reach(ball: Ball) -> float:

@@ -20,10 +20,9 @@ from .._routes.grid import planning
 MOST_COLUMNS = 3
 # A partition's sample grows with the root of its rows, as the grid's does, so that all hold enough close pairs.
 SAMPLED_A_ROOT, LEAST_SAMPLED = 8, 16
-DENSE_FACTOR, DENSE_MARGIN = (
-    1.5,
-    10,
-)  # neighbours, over min_samples, from which counting pays (see the table `in_memory`)
+# Counting pays from so many times min_samples, and so many more, in a point's inner cells (see the table `in_memory`).
+DENSE_FACTOR, DENSE_MARGIN = 1.5, 10
+INNER_VOLUME = 7 / 6**1.5  # of those cells in space, in cubes of side eps. In the plane their area is 1.
 
 
 class Reader(NamedTuple):
@@ -48,9 +47,9 @@ class Reader(NamedTuple):
         except (ValueError, TypeError) as error:
             raise ValueError(f"In partition {number}: {error}") from None
 
-    def points(self, table: Floats, number: int) -> Floats:
+    def embed(self, table: Floats, number: int) -> tuple[Floats, Bounds | None]:
         try:
-            return self.geometry.embed(table, 1, SERIAL)[0]
+            return self.geometry.embed(table, 1, SERIAL)
         except ValueError as error:
             raise ValueError(f"In partition {number}: {error}") from None
 
@@ -74,7 +73,7 @@ class PartitionInfo(NamedTuple):
         return table
 
     def points(self, partition: Any) -> Floats:
-        return self.reader.points(self.table(partition), self.number)
+        return self.reader.embed(self.table(partition), self.number)[0]
 
 
 class Survey(NamedTuple):
@@ -90,9 +89,9 @@ def survey_partition(reader: Reader, number: int, n_partitions: int, partition: 
     table = reader.table(partition, number)
     if len(table) == 0:
         return Survey(0, cell_summaries.fingerprint(table), None, None)
-    points = reader.points(table, number)
+    points, bounds = reader.embed(table, number)
     rows = sampling.draw_rows(len(points), SAMPLED_A_ROOT * math.isqrt(len(points) // n_partitions) + LEAST_SAMPLED)
-    return Survey(len(points), cell_summaries.fingerprint(table), find_bounds(points, SERIAL), points[rows])
+    return Survey(len(points), cell_summaries.fingerprint(table), bounds or find_bounds(points, SERIAL), points[rows])
 
 
 class Overview(NamedTuple):
@@ -123,6 +122,8 @@ class Overview(NamedTuple):
 def is_dense(overview: Overview, ball: Ball, min_samples: int) -> bool:
     """Whether counts would decide enough points to pay for the stages that count."""
     crowding = planning.estimate_crowding(overview.sample, overview.n_rows, ball.eps)
+    if ball.dim == 3 and not ball.on_sphere:
+        crowding *= INNER_VOLUME
     return crowding >= DENSE_FACTOR * min_samples + DENSE_MARGIN
 
 

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.threads import SERIAL
-from .._base.types import BORDER, NOISE, Array, Floats, Keys, Marks, Rows
+from .._base.types import NOISE, Array, Floats, Keys, Marks, Rows
 from .._core import cell_summaries
+from .._core import tiles as kernels
 from .._core.stages import numbering, pairs
 from .._geometry.ball import Ball
-from .._routes.choose import cluster_points, index_cores, mark_by
+from .._routes.choose import cluster_points
 from .._stages.density import Density
 from .._stages.numbering import Forest, is_core
+from ._borders import Contest, find_contest
 from ._cells import KNOWN_CORE, CellLabels, Representatives
 from ._keys import CellKeys
 from ._splits import Tiles
@@ -28,7 +31,7 @@ class Parcel(NamedTuple):
 
     points: Floats
     offset: int  # to add to the rows
-    rows: Array  # for representatives, their components; their offset starts at NO_ROW
+    rows: Rows  # for representatives, their components; their offset starts at NO_ROW
     known_cores: Array | None  # a mask of the points that counts have shown to be core
 
 
@@ -57,7 +60,7 @@ def send_representatives(tiles: Tiles, first_component: int, representatives: Re
         tile: Parcel(
             representatives.points[rows],
             NO_ROW + first_component,
-            representatives.components[rows],
+            representatives.components[rows].astype(np.uint32),
             np.ones(len(rows), bool),
         )
         for tile, rows in tiles.distribute(representatives.points).items()
@@ -77,40 +80,53 @@ class TileClusters(NamedTuple):
 class ClusteredTile(NamedTuple):
     """What a tile keeps until the clusters are numbered."""
 
-    rows: Keys  # its own, in order, less noise
-    marks: Marks
-    cores: Floats  # these three serve to attach the border points again
-    core_clusters: Marks
-    borders: Floats
+    offsets: Keys  # of the partition of each parcel
+    starts: Array  # of each parcel among the points, and then their number
+    rows: Rows  # within their partitions
+    marks: Marks  # NOISE for the points of other tiles
+    contest: Contest | None
 
 
 def refine_tile(tiles: Tiles, tile: int, ball: Ball, min_samples: int, parcels: Sequence[Any]) -> dict[str, Any]:
     """Cluster a tile's parcels, which come in the order of their rows."""
     parcels = [parcel for parcel in parcels if parcel is not None]
     points = np.concatenate([np.empty((0, ball.dim)), *[parcel.points for parcel in parcels]])
-    rows = np.concatenate([np.empty(0, np.int64), *[parcel.rows + np.int64(parcel.offset) for parcel in parcels]])
-    n_real, marks = int(rows.searchsorted(NO_ROW)), np.empty(0, np.uint32)
+    rows = np.concatenate([np.empty(0, np.uint32), *[parcel.rows for parcel in parcels]])
+    offsets = np.array([parcel.offset for parcel in parcels], np.int64)
+    starts = np.cumsum([0, *[len(parcel.rows) for parcel in parcels]])
+    n_partitions = int(offsets.searchsorted(NO_ROW))
+    n_real, marks = int(starts[n_partitions]), np.empty(0, np.uint32)
+
+    def rows_in_whole(places: Array) -> Keys:
+        return offsets[starts.searchsorted(places, "right") - 1] + rows[places]
+
     if parcels:
         known = None if parcels[0].known_cores is None else np.concatenate([part.known_cores for part in parcels])
         own_ball = ball if n_real == len(rows) else Ball(ball.eps, ball.dim)  # representatives are not on the sphere
         marks = cluster_points(points, own_ball, Density(min_samples, known_cores=known), SERIAL)
-    components = np.unique(np.column_stack([marks[n_real:], rows[n_real:] - NO_ROW]), axis=0)
-    first_rows = rows[numbering.find_first_rows(marks)].clip(max=NO_ROW)
-    points, rows, marks = points[:n_real], rows[:n_real], marks[:n_real]
+    first_rows = rows_in_whole(numbering.find_first_rows(marks)).clip(max=NO_ROW)
+    components = _list_pairs(marks[n_real:], rows_in_whole(np.arange(n_real, len(rows))) - NO_ROW)
+    points, marks = points[:n_real], marks[:n_real]
 
-    cores, (owners, seen_by_others) = is_core(marks), tiles.locate(points)
-    shared = np.flatnonzero(cores & seen_by_others)
-    clusters = TileClusters(first_rows, components, rows[shared], marks[shared], owners[shared])
-    is_kept = (marks != NOISE) & (owners == tile)
-    borders = points.compress(is_kept & ~cores, axis=0)
-    kept = np.flatnonzero(is_kept)  # a mask would index slowly
-    cores = np.flatnonzero(cores) if len(borders) else kept[:0]
-    return {
-        "clusters": clusters,
-        "tile": ClusteredTile(
-            rows.take(kept), marks.take(kept), points.take(cores, axis=0), marks.take(cores), borders
-        ),
-    }
+    shared, owners = tiles.list_shared(tile, points)
+    are_cores = is_core(marks[shared])
+    cores = shared[are_cores]
+    clusters = TileClusters(first_rows, components, rows_in_whole(cores), marks[cores], owners[are_cores])
+    is_open = np.zeros(len(first_rows), np.uint8)
+    is_open[clusters.numbers] = is_open[components[:, 0]] = 1
+    visitors = owners != tile
+    marks[shared[visitors & ~are_cores]] = NOISE
+    contest = find_contest(points, marks, is_open, ball)  # the core points of other tiles are rivals too
+    marks[shared[visitors]] = NOISE
+    kept = ClusteredTile(offsets[:n_partitions], starts[: n_partitions + 1], rows[:n_real], marks, contest)
+    return {"clusters": clusters, "tile": kept}
+
+
+def _list_pairs(firsts: Array, seconds: Array) -> Keys:
+    """The different pairs, as rows. All values are from 0 to 2**31."""
+    both = firsts.astype(np.int64) << 32 | seconds
+    both = np.unique(both[np.diff(both, prepend=-1) != 0])  # long runs of one pair are the rule
+    return np.column_stack([both >> 32, both & 0xFFFFFFFF])
 
 
 class TileLinks(NamedTuple):
@@ -126,9 +142,9 @@ def link_tiles(tile: int, others: Sequence[int], ours: TileClusters, theirs: Seq
     found = [np.empty((0, 3), np.int64)]
     for other, clusters in zip(others, theirs, strict=True):
         visitors = clusters.owners == tile
-        own_clusters = ours.numbers[ours.rows.searchsorted(clusters.rows[visitors])].astype(np.int64)
-        links = np.unique(own_clusters << 32 | clusters.numbers[visitors])
-        found.append(np.column_stack([links >> 32, np.full(len(links), other), links & 0xFFFFFFFF]))
+        own_clusters = ours.numbers[ours.rows.searchsorted(clusters.rows[visitors])]
+        links = _list_pairs(own_clusters, clusters.numbers[visitors])
+        found.append(np.column_stack([links[:, 0], np.full(len(links), other), links[:, 1]]))
     return TileLinks(ours.first_rows, ours.components, np.concatenate(found))
 
 
@@ -160,15 +176,17 @@ def number_clusters(
 
 def label_tile(ball: Ball, offsets: Keys, tile: ClusteredTile, numbers: Marks) -> dict[int, tuple[Rows, Array]]:
     """For each partition, its rows in this tile that are not noise, and their labels."""
-    labels = numbers.take(tile.marks & ~BORDER)
-    if len(tile.borders) and (numbers[1:] < numbers[:-1]).any():  # the lowest cluster here may not be the lowest now
-        indexes = index_cores(tile.cores, numbers.take(tile.core_clusters), ball, SERIAL)
-        labels[np.flatnonzero(~is_core(tile.marks))] = mark_by(indexes, tile.borders, SERIAL) & ~BORDER
-    starts = tile.rows.searchsorted(offsets).tolist()
+    marks = tile.marks
+    if tile.contest is not None and (numbers[1:] < numbers[:-1]).any():
+        # Each contested point becomes a cluster of its own, with the number that it has won.
+        won, marks = tile.contest.decide(marks, numbers, ball), marks.copy()
+        marks[tile.contest.places] = np.arange(len(numbers), len(numbers) + len(won))
+        numbers = np.append(numbers, won)
+    numbers = np.append(numbers, NOISE)
+    partitions = (offsets.searchsorted(tile.offsets, "right") - 1).tolist()
     return {
-        number: ((tile.rows[start:stop] - offset).astype(np.uint32), labels[start:stop].copy())
-        for number, (offset, start, stop) in enumerate(zip(offsets, starts, starts[1:], strict=False))
-        if start < stop
+        number: kernels.label_rows(tile.rows[start:stop], marks[start:stop], numbers)
+        for number, (start, stop) in zip(partitions, pairwise(tile.starts.tolist()), strict=True)
     }
 
 
@@ -191,5 +209,5 @@ def label_partition(
     else:
         labels = np.full(len(info.table(partition)), -1, np.intp)
     for rows, found in tile_labels:
-        labels.put(rows, found)
+        kernels.put_labels(rows, found, labels)
     return labels
