@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t
 
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.incremental.grid cimport MOST_AROUND, Around, Cell, Entry, LiveGrid
-from gridclust._core.incremental.grouping cimport CORE, NON_CORE, Point
+from gridclust._core.incremental.grouping cimport CORE_POINT, NON_CORE_POINT, Point
 
 
 @cython.final
@@ -50,7 +50,7 @@ cdef class Borders:
         cdef const Cell* cell
         cdef Point* point = self.grouping.point(slot)
         cdef const double* again = NULL
-        if point.kind == CORE and not grid.rules.by_counts:
+        if point.kind == CORE_POINT and not grid.rules.by_counts:
             again = point.position
         cdef int32_t mixed[MOST_AROUND]
         cdef Py_ssize_t i, n_mixed = 0
@@ -87,7 +87,7 @@ cdef class Borders:
         for i in range(self.queued.size):
             slot = self.queued.ints()[i]
             self.grouping.point(slot).is_queued = False
-            if self.grouping.point(slot).kind == NON_CORE and self.grid.budget >= 0:
+            if self.grouping.point(slot).kind == NON_CORE_POINT and self.grid.budget >= 0:
                 self.grouping.set_group(slot, self.choose_group(slot))
         self.queued.clear()
         return 0

@@ -16,7 +16,7 @@ from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.geometry.metric cimport AnyNorm3D
 from gridclust._core.incremental.borders cimport Borders
 from gridclust._core.incremental.grid cimport MOST_AROUND, Around, Cell, Entry, LiveGrid, are_near
-from gridclust._core.incremental.grouping cimport ABSENT, CORE, NON_CORE, Point
+from gridclust._core.incremental.grouping cimport ABSENT, CORE_POINT, NON_CORE_POINT, Point
 
 
 cdef enum:
@@ -48,7 +48,7 @@ cdef class Cores:
     cdef int take_out(self, Py_ssize_t slot) except -1:
         cdef Point* point = self.grouping.point(slot)
         cdef Cell* cell = self.grid.cell(point.cell)
-        if point.kind == CORE:
+        if point.kind == CORE_POINT:
             self.demote(slot)
         cell.size -= 1
         self.grid.swap_entries(cell, point.place, cell.size)
@@ -97,13 +97,13 @@ cdef class Cores:
                 continue
             entry = grid.entries_of(grid.cell(point.cell)) + point.place
             is_counted, point.is_counted = point.is_counted and entry.bound < UNKNOWN // 2, False
-            if (entry.bound >= grid.rules.need) == (point.kind == CORE):
+            if (entry.bound >= grid.rules.need) == (point.kind == CORE_POINT):
                 continue
             if not is_counted:
                 entry.bound = self.count_neighbours(point)
-            if entry.bound >= grid.rules.need and point.kind == NON_CORE:
+            if entry.bound >= grid.rules.need and point.kind == NON_CORE_POINT:
                 self.promote(slot)
-            elif entry.bound < grid.rules.need and point.kind == CORE:
+            elif entry.bound < grid.rules.need and point.kind == CORE_POINT:
                 self.demote(slot)
                 self.borders.queue(slot)
         self.to_recount.clear()
@@ -167,7 +167,7 @@ cdef class Cores:
         self.grouping.set_group(slot, NONE)  # until it is linked
         self.grid.swap_entries(cell, point.place, cell.n_cores)
         cell.n_cores += 1
-        point.kind = CORE
+        point.kind = CORE_POINT
         return self.promoted.push(slot)
 
     cdef int demote(self, Py_ssize_t slot) except -1:
@@ -178,7 +178,7 @@ cdef class Cores:
         loss.cell, loss.slot = point.cell, <int32_t>slot
         cell.n_cores -= 1
         self.grid.swap_entries(cell, point.place, cell.n_cores)
-        point.kind = NON_CORE
+        point.kind = NON_CORE_POINT
         return 0
 
 

@@ -20,7 +20,7 @@ from gridclust._core.geometry.metric cimport view_ball
 from gridclust._core.incremental.borders cimport Borders
 from gridclust._core.incremental.cores cimport Cores
 from gridclust._core.incremental.grid cimport FITS_CACHE, Around, BlockStep, Cell, LiveGrid
-from gridclust._core.incremental.grouping cimport ABSENT, MOVED, NON_CORE, STAYED, Group, Grouping, Point
+from gridclust._core.incremental.grouping cimport ABSENT, MOVED, NON_CORE_POINT, STAYED, Group, Grouping, Point
 from gridclust._core.incremental.merges cimport link_promoted
 from gridclust._core.incremental.ranks cimport Ranks
 from gridclust._core.incremental.splits cimport Splits
@@ -104,7 +104,7 @@ cdef class Engine:
         # A step of up to eps/2 is the jitter of standing still.
         self.grouping.change(slot).fate = MOVED if 4 * squared_step > self.rules.shape.ball.limit else STAYED
         if not was_there:
-            point.kind = NON_CORE
+            point.kind = NON_CORE_POINT
             self.grouping.n_live += 1
         if self.grid is None:
             memcpy(point.position, position, sizeof(point.position))
@@ -168,7 +168,7 @@ cdef class Engine:
             self.need_grid()
             self.grid.budget = INT64_MAX
             for i in range(self.grouping.points.size):
-                if self.grouping.point(i).kind == NON_CORE and self.grouping.point(i).group != NONE:
+                if self.grouping.point(i).kind == NON_CORE_POINT and self.grouping.point(i).group != NONE:
                     self.borders.queue(i)
             self.borders.attach_queued()
         return 0

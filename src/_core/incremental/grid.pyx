@@ -13,7 +13,7 @@ from gridclust._core.common.base cimport count_bits, greater, lesser, prefetch
 from gridclust._core.common.hashtable cimport HashTable
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.geometry.bands cimport band_at, column_at, columns_in, wrapped
-from gridclust._core.incremental.grouping cimport CORE, Grouping, Point
+from gridclust._core.incremental.grouping cimport CORE_POINT, Grouping, Point
 
 
 cdef enum:
@@ -68,8 +68,11 @@ cdef class LiveGrid:
             point = self.grouping.point(slots[i])
             point.is_queued = point.is_counted = False
             cell = self.cell(point.cell)
-            self.add_entry(slots[i], <int32_t>self.rules.need - (point.kind != CORE) if bounds is None else bounds[i])
-            if point.kind == CORE:
+            if bounds is None:
+                self.add_entry(slots[i], <int32_t>self.rules.need - (point.kind != CORE_POINT))
+            else:
+                self.add_entry(slots[i], bounds[i])
+            if point.kind == CORE_POINT:
                 self.swap_entries(cell, point.place, cell.n_cores)
                 cell.n_cores += 1
                 cell.group = point.group

@@ -7,8 +7,8 @@ from gridclust._core.incremental.ranks cimport Ranks
 
 cdef enum:  # a point's kind
     ABSENT
-    NON_CORE
-    CORE
+    NON_CORE_POINT
+    CORE_POINT
 
 
 cdef enum:  # what a point's object did in this step

@@ -149,7 +149,7 @@ cdef class Grouping:
             if not point.is_changed and (point.group != NONE or mark != NOISE):
                 self.change(slot)
             # Even a point that has not changed may have been promoted, by a move that then ran out.
-            point.kind, point.group = CORE if mark < BORDER else NON_CORE, NONE
+            point.kind, point.group = CORE_POINT if mark < BORDER else NON_CORE_POINT, NONE
             if mark >= first_without_group:
                 continue
             while groups.size <= mark & ~BORDER:

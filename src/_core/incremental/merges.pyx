@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.incremental.cores cimport Cores
 from gridclust._core.incremental.grid cimport Around, Cell, LiveGrid
-from gridclust._core.incremental.grouping cimport CORE, Grouping, Point
+from gridclust._core.incremental.grouping cimport CORE_POINT, Grouping, Point
 
 
 cdef int link_promoted(Cores cores) except -1:
@@ -56,7 +56,7 @@ cdef int32_t merge(LiveGrid grid, int32_t a, int32_t b) except -1:
     while grouping.group(b).first_member != NONE:
         slot = grouping.group(b).first_member
         grouping.set_group(slot, a)
-        if grouping.point(slot).kind == CORE:
+        if grouping.point(slot).kind == CORE_POINT:
             grid.cell(grouping.point(slot).cell).group = a
     grouping.group(b).merged_into = a
     if grouping.group(b).first_core != NONE:

@@ -10,7 +10,7 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 
 from gridclust._core.common.base cimport BORDER, NOISE
 from gridclust._core.common.vector cimport NONE, Vector
-from gridclust._core.incremental.grouping cimport CORE, EXPIRED
+from gridclust._core.incremental.grouping cimport CORE_POINT, EXPIRED
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.grace cimport Ended
 from gridclust._core.stream.held cimport EMPTY, REPLACED, Held
@@ -69,7 +69,7 @@ def read_objects(Window window not None, bint are_live):
         return found
     cdef uint8_t[::1] is_core = np.empty(slots.size, np.uint8)
     for i in range(slots.size):
-        is_core[i] = window.grouping.point(slots.ints()[i]).kind == CORE
+        is_core[i] = window.grouping.point(slots.ints()[i]).kind == CORE_POINT
     return {**found, "label": read_labels(window, to_array(slots)), "core": is_core.base.view(bool)}
 
 
