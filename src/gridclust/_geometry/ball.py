@@ -39,6 +39,11 @@ class Ball:
             self.power_limit = (eps / self.unit) ** p
 
     @property
+    def n_filled_dims(self) -> int:
+        """Unit vectors have three columns, but fill only a surface."""
+        return 2 if self.on_sphere else self.dim
+
+    @property
     def is_round(self) -> bool:
         """False if eps is so extreme that squares under- or overflow, and geometry no longer predicts the test."""
         return 1e-140 < self.eps < 1e140

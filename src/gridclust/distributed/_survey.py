@@ -122,7 +122,7 @@ class Overview(NamedTuple):
 def is_dense(overview: Overview, ball: Ball, min_samples: int) -> bool:
     """Whether counts would decide enough points to pay for the stages that count."""
     crowding = planning.estimate_crowding(overview.sample, overview.n_rows, ball.eps)
-    if ball.dim == 3 and not ball.on_sphere:
+    if ball.n_filled_dims == 3:
         crowding *= INNER_VOLUME
     return crowding >= DENSE_FACTOR * min_samples + DENSE_MARGIN
 
