@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from .._base.memory import empty_on_large_pages
 from .._base.threads import QUICK, SERIAL, ThreadPool
 from .._base.types import MAX_ROWS, Array, Floats
 from .._core.common import bounds as kernels
@@ -144,7 +145,7 @@ def copy_table(table: Any, pool: ThreadPool) -> Any:
         return table.copy(order="K")
     if table.flags.f_contiguous and not table.flags.c_contiguous:
         return copy_table(table.T.reshape(-1, 1), pool).reshape(table.shape[::-1]).T
-    return _fill(np.empty(table.shape, table.dtype), table, pool)
+    return _fill(empty_on_large_pages(table.size, table.dtype).reshape(table.shape), table, pool)
 
 
 def _fill(out: Array, table: Array, pool: ThreadPool) -> Array:

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from .._base.memory import empty_on_large_pages
 from .._base.threads import QUICK, SERIAL, ThreadPool
 from .._base.types import BORDER, NOISE, Array, Flags, Marks, Rows
 from .._core.stages import numbering
@@ -44,7 +45,10 @@ def unsort(marks: Marks, rows: Rows, n_rows: int, pool: ThreadPool) -> Marks:
 
 
 def blank_marks(n_rows: int, n_to_write: int) -> Marks:
-    return np.empty(n_rows, np.uint32) if n_to_write == n_rows else np.full(n_rows, NOISE)
+    marks = empty_on_large_pages(n_rows, np.uint32)
+    if n_to_write < n_rows:
+        marks.fill(NOISE)
+    return marks
 
 
 def merge_apart(marks: Marks, other_rows: Rows, other_marks: Marks, pool: ThreadPool) -> Marks:
@@ -62,14 +66,14 @@ def merge_apart(marks: Marks, other_rows: Rows, other_marks: Marks, pool: Thread
 
 def read_marks(marks: Marks, pool: ThreadPool, want_cores: bool = True) -> tuple[Array, Array]:
     """The labels and the core rows."""
-    labels = np.empty(len(marks), np.intp)
+    labels = empty_on_large_pages(len(marks), np.intp)
     chunks: Sequence[tuple[int, int]] = (pool if len(marks) > QUICK else SERIAL).ranges(
         len(marks), 1 << 20, per_thread=1
     )
     counts = pool.map(lambda start, stop: numbering.write_labels(marks, labels, start, stop), chunks)
     if not want_cores:
         return labels, labels[:0]
-    core_rows = np.empty(sum(counts), np.intp)
+    core_rows = empty_on_large_pages(sum(counts), np.intp)
     parts = zip(chunks, accumulate(counts), counts, strict=True)
     pool.map(numbering.list_core_rows, [(marks, core_rows[end - n : end], start) for (start, _), end, n in parts])
     return labels, core_rows

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.memory import empty_on_large_pages
 from ..._base.threads import ThreadPool
 from ..._base.types import Array, Floats, Keys, Rows
 from ..._core.grid import sorting
@@ -35,7 +36,7 @@ class Grid(NamedTuple):
     def empty(cls, size: int, exact: Floats, frame: Frame) -> Grid:
         """All arrays share one allocation, so that it gets large pages sooner."""
         n, has_z = size + PADDING, len(frame.columns) == 3
-        memory = np.empty((10 if has_z else 9) * n, np.int16)
+        memory = empty_on_large_pages((10 if has_z else 9) * n, np.int16)
         keys, x, rows = memory[: 4 * n], memory[4 * n : 6 * n], memory[6 * n : 8 * n]
         y, z = memory[8 * n : 9 * n], memory[-n:]
         return cls(keys.view(np.int64), x.view(np.uint32), y, z, rows.view(np.uint32), size, exact, frame)
@@ -50,7 +51,8 @@ def build_grid(places: Floats, frame: Frame, pool: ThreadPool, exact: Floats | N
     """The grid of these places, and the stray rows in order. If on a chart, `exact` holds the points."""
     n_rows, batch_size = len(places), tuning.ROWS_A_BATCH
     n_buckets, n_batches = tuning.count_buckets(n_rows), -(-n_rows // batch_size)
-    records, piece_starts = np.empty((n_rows, 2), np.int64), np.empty((n_batches, n_buckets + 1), np.uint16)
+    records = empty_on_large_pages(2 * n_rows, np.int64).reshape(n_rows, 2)
+    piece_starts = np.empty((n_batches, n_buckets + 1), np.uint16)
     group = partial(sorting.group_by_bucket, places, frame, batch_size, *_cut_buckets(places, frame, n_buckets))
     pool.map(partial(group, records, piece_starts), pool.ranges(n_batches, 32, per_thread=2), "hashing")
     bucket_starts = piece_starts.sum(axis=0, dtype=np.int64)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.memory import empty_on_large_pages
 from ..._base.threads import QUICK, SERIAL, ThreadPool
 from ..._base.types import Flags, Marks, Rows
 from ..._core.grid import borders, counting, linking, selecting
@@ -72,7 +73,9 @@ def list_runs(cores: Grid, begins_run: Flags, pool: ThreadPool) -> tuple[Runs, R
     for start, _ in chunks:
         begins_run[start] = True
     jobs, n_runs = _place_chunks(begins_run, chunks)
-    of_point, starts, first_rows = (np.empty(size, np.uint32) for size in (cores.size + PADDING, n_runs + 1, n_runs))
+    of_point, starts, first_rows = (
+        empty_on_large_pages(size, np.uint32) for size in (cores.size + PADDING, n_runs + 1, n_runs)
+    )
     of_point[cores.size :], starts[n_runs] = n_runs, cores.size
     pool.map(partial(run_kernels.list_runs, begins_run, cores.rows, of_point, starts, first_rows), jobs)
     return Runs(of_point, starts), first_rows
