@@ -93,9 +93,7 @@ SLIPS = {
         PLAN + "fixed_point.py", "far - near > 4 * AXIS_ERROR * ball.dim", "far - near > 0", GRID
     ),
     "grid: no rim round the frame": Slip(PLAN + "frame.py", "RIM * self.frame.cell_shape.eps", "0", GRID),
-    "grid: no rim round a chart": Slip(
-        PLAN + "charts.py", "TILE_ANGLE + spread + 2 * chord", "TILE_ANGLE + spread", GRID
-    ),
+    "grid: no rim round a chart": Slip(PLAN + "charts.py", "angles += spread + 2 * chord", "angles += spread", GRID),
     "grid: charts that overlap": Slip(
         PLAN + "charts.py", "np.cumsum(2 * (radii + chord)) - radii", "np.cumsum(radii + chord) - radii", GRID
     ),

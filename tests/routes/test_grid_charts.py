@@ -13,8 +13,9 @@ import oracle
 from asv_benchmarks.benchmarks.tracks import CITIES
 from gridclust import DBSCAN
 from gridclust._base.threads import SERIAL
+from gridclust._geometry.angles import Angles
 from gridclust._routes.grid import planning, route, tuning
-from gridclust._routes.grid.charts import draw_atlas
+from gridclust._routes.grid.charts import chart_angles, draw_atlas
 
 
 def unit(vectors):
@@ -92,7 +93,7 @@ def test_fit_and_predict_out_to_the_rim(place, metres, threaded, monkeypatch):
     oracle.assert_same(model, expected)
     assert_array_equal(model.predict(new), oracle.lowest_label(oracle.geographic_neighbours(new, X, metres), *expected))
     if (place, metres) != ("a long road", 99_000):  # which is too wide
-        assert [plan.atlas is not None for plan in plans] == [True, True]
+        assert [len(plan.layout.frame.columns) for plan in plans] == [2, 2]
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(24))
@@ -124,3 +125,9 @@ def test_unusual_angles_take_the_ordinary_way(threaded, monkeypatch):
         with pytest.raises(ValueError, match=message):
             model.fit([[10, 20], [latitude, 20]])
     assert plans == [None] * 3
+
+
+def test_scattered_far_rows_do_not_widen_the_charts():
+    far = np.random.default_rng(0).uniform([-80, -180], [80, 180], (200, 2))
+    *_, stretch = chart_angles(Angles(np.vstack([[[40.7, -74]], far]), True, 90), 3e-6, SERIAL)
+    assert 1 < stretch < 1.002

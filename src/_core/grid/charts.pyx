@@ -1,7 +1,5 @@
 """The passes over all points that gridclust._routes.grid.charts needs."""
 
-import numpy as np
-
 from libc.math cimport INFINITY, M_PI, fabs
 from libc.stdint cimport uint32_t
 
@@ -42,10 +40,6 @@ cdef inline (double, double) shadow_of(const double* vector, const Chart* chart)
         vector[0] * chart.east[0] + vector[1] * chart.east[1],  # east is level
         vector[0] * chart.north[0] + vector[1] * chart.north[1] + vector[2] * chart.north[2],
     )
-
-
-def find_tiles(const double[:, ::1] vectors):
-    return np.array([tile_of(&vectors[i, 0]) for i in range(vectors.shape[0])], np.intp)
 
 
 def mark_patches(

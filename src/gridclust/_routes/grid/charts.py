@@ -12,6 +12,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..._base.threads import ThreadPool
 from ..._base.types import Array, Floats, Rows
@@ -28,6 +29,7 @@ PATCH_ANGLE = math.radians(0.71)  # and between a point and the centre of its pa
 WIDEST_ANGLE = 0.25  # from a chart's middle. Beyond it too many pairs are doubtful.
 MOST_TILES = 2_000
 LEAST_CHORD = 1e-9  # so that a shadow's rounding, under 2**-50, is under 2**-5 units of fixed point
+MOST_CHORD = 1 / SIDE  # so that neighbours are in tiles next to each other
 NEXT_DOOR = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 
 
@@ -43,34 +45,9 @@ class Atlas(NamedTuple):
         return places
 
 
-def chart_angles(angles: Angles, chord: float, pool: ThreadPool) -> tuple[Atlas, Floats, Bounds] | None:
-    """An atlas, the places on it and their bounds. None if there is none, or a coordinate is not a usual one.
-
-    The atlas is drawn from the centres of the occupied *patches*, which are one degree square.
-    """
-    patches = np.zeros(kernels.PATCHES_SHAPE, np.uint32)
-    if not all(pool.over(len(angles.values), kernels.mark_patches, *angles, patches)):
-        return None
-    occupied = np.flatnonzero(patches != 0)
-    degrees = np.column_stack(np.unravel_index(occupied, patches.shape)) - (np.array(patches.shape) // 2 - 0.5)
-    centres = np.empty((len(occupied), 3))
-    to_unit_vectors(degrees, True, 91, centres, 0, len(centres))
-    if not (atlas := draw_atlas(centres, chord, pool, PATCH_ANGLE)):
-        return None
-    patches.put(occupied, atlas.chart_of_tile.take(kernels.find_tiles(centres)))
-    places = np.empty((len(angles.values), 2))
-    boxes = np.array(pool.over(len(places), kernels.project_angles, *angles, patches, atlas.charts, places))
-    return atlas, places, (boxes[:, 0].min(axis=0).tolist(), boxes[:, 1].max(axis=0).tolist())
-
-
-def draw_atlas(vectors: Floats, chord: float, pool: ThreadPool, spread: float = 0.0) -> Atlas | None:
-    """None if the vectors are spread too widely, or eps is too large or too small.
-
-    Each vector may stand for all points within the angle `spread` of it.
-    """
-    if (
-        not LEAST_CHORD <= chord <= min(1 / SIDE, 2 / SIDE - 2 * spread)
-    ):  # neighbours must be in tiles next to each other
+def draw_atlas(vectors: Floats, chord: float, pool: ThreadPool) -> Atlas | None:
+    """None if the vectors are spread too widely, or eps is too large or too small."""
+    if not LEAST_CHORD <= chord <= MOST_CHORD:
         return None
     table = np.zeros(SIDE**3, np.uint32)
     pool.over(len(vectors), kernels.mark_tiles, vectors, table)
@@ -79,27 +56,60 @@ def draw_atlas(vectors: Floats, chord: float, pool: ThreadPool, spread: float = 
         return None
     tiles = np.column_stack(np.unravel_index(occupied, (SIDE,) * 3))
     around = (tiles[:, None] + NEXT_DOOR).clip(0, SIDE - 1).dot([SIDE**2, SIDE, 1])
-    chart_of = _group_tiles(around, table, pool)
-    centres = _unit((tiles + 0.5) * (2 / SIDE) - 1)
-    middles = _unit(np.column_stack([np.bincount(chart_of, column) for column in centres.T]) + 1e-9)
+    numbers = np.arange(len(tiles), dtype=np.uint32)
+    table[around] = numbers[:, None]  # one of the occupied tiles that are next to it; they all get linked
+    links = np.column_stack([numbers.repeat(len(NEXT_DOOR)), table[around.ravel()]])
+    if not (drawn := _draw_charts(_unit((tiles + 0.5) * (2 / SIDE) - 1), links, TILE_ANGLE, chord, pool)):
+        return None
+    chart_of, charts, stretch = drawn
+    table[around] = chart_of[:, None]
+    return Atlas(table, charts, stretch)
+
+
+def chart_angles(angles: Angles, chord: float, pool: ThreadPool) -> tuple[Floats, Bounds, float] | None:
+    """The places of points on charts, their bounds, and the stretch. None as above, or if a coordinate is unusual.
+
+    Here *patches* of one degree square stand in for the tiles, so that no unit vector is stored.
+    """
+    patches = np.zeros(kernels.PATCHES_SHAPE, np.uint32)
+    if not LEAST_CHORD <= chord <= MOST_CHORD:
+        return None
+    if not all(pool.over(len(angles.values), kernels.mark_patches, *angles, patches)):
+        return None
+    occupied = np.flatnonzero(patches != 0)
+    if len(occupied) > MOST_TILES:
+        return None
+    degrees = np.column_stack(np.unravel_index(occupied, patches.shape)) - (np.array(patches.shape) // 2 - 0.5)
+    centres = np.empty((len(occupied), 3))
+    to_unit_vectors(degrees, True, 91, centres, 0, len(centres))
+    links = KDTree(centres).query_pairs(2 * PATCH_ANGLE + chord, output_type="ndarray")
+    if not (drawn := _draw_charts(centres, links, PATCH_ANGLE, chord, pool)):
+        return None
+    chart_of, charts, stretch = drawn
+    patches.put(occupied, chart_of)
+    places = np.empty((len(angles.values), 2))
+    boxes = np.array(pool.over(len(places), kernels.project_angles, *angles, patches, charts, places))
+    return places, (boxes[:, 0].min(axis=0).tolist(), boxes[:, 1].max(axis=0).tolist()), stretch
+
+
+def _draw_charts(
+    centres: Floats, links: Array, spread: float, chord: float, pool: ThreadPool
+) -> tuple[Rows, Floats, float] | None:
+    """One chart for each group of linked centres, which stand for the points within the angle `spread` of them.
+
+    Returns the chart of each centre, the charts, and their stretch; or None if one would be too wide.
+    """
+    forest = Forest(np.arange(len(centres), dtype=np.uint32))
+    pairs.link_pairs(np.ascontiguousarray(links, np.uint32), np.ones(len(centres), np.uint8), forest.parent)
+    group_of = forest.number(len(centres), pool)
+    middles = _unit(np.column_stack([np.bincount(group_of, column) for column in centres.T]) + 1e-9)
     angles = np.zeros(len(middles))
-    np.maximum.at(angles, chart_of, np.arccos((centres * middles[chart_of]).sum(axis=1).clip(-1, 1)))
-    angles += TILE_ANGLE + spread + 2 * chord
+    np.maximum.at(angles, group_of, np.arccos((centres * middles[group_of]).sum(axis=1).clip(-1, 1)))
+    angles += spread + 2 * chord
     if angles.max() > WIDEST_ANGLE:
         return None
-    table[around] = chart_of[:, None] + 1
     stretch = math.ceil(2**13 / math.cos(angles.max())) / 2**13  # rounded, so that stencils are reused
-    return Atlas(table, _describe_charts(middles, np.sin(angles), chord), stretch)
-
-
-def _group_tiles(around: Array, scratch: Rows, pool: ThreadPool) -> Rows:
-    """Number the groups of occupied tiles, joining two if a tile is next to both. `around` lists those for each."""
-    numbers = np.arange(len(around), dtype=np.uint32)
-    scratch[around] = numbers[:, None]  # one of the tiles that are next to it
-    links = np.column_stack([numbers.repeat(around.shape[1]), scratch[around.ravel()]])
-    forest = Forest(numbers)
-    pairs.link_pairs(links, np.ones(len(numbers), np.uint8), forest.parent)
-    return forest.number(len(numbers), pool)
+    return group_of + np.uint32(1), _describe_charts(middles, np.sin(angles), chord), stretch
 
 
 def _describe_charts(middles: Floats, radii: Floats, chord: float) -> Floats:

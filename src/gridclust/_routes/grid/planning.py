@@ -53,14 +53,14 @@ def plan_grid(
 
 
 def plan_angles(angles: Angles, ball: Ball, rows_needed: float, pool: ThreadPool) -> Planned | None:
-    """The same on charts, without unit vectors in memory. There are no strays."""
+    """The same on charts, without unit vectors in memory. There are no strays, and the plan takes no new points."""
     if len(angles.values) < tuning.LEAST_ROWS_AS_ANGLES or not (charted := chart_angles(angles, ball.eps, pool)):
         return None
-    atlas, places, bounds = charted
-    if not (layout := _choose_layout(places, _region_of(atlas, bounds), ball, rows_needed)):
+    places, bounds, stretch = charted
+    if not (layout := _choose_layout(places, _charted_region(bounds, stretch), ball, rows_needed)):
         return None
     grid, strays = build_grid(places, layout.frame, pool, angles.values)
-    return Plan(layout, atlas, layout.shell), grid._replace(exact_in_degrees=angles.in_degrees), strays
+    return Plan(layout, None, layout.shell), grid._replace(exact_in_degrees=angles.in_degrees), strays
 
 
 def estimate_crowding(sample: Floats, n_rows: int, eps: float) -> float:
@@ -74,14 +74,14 @@ def _propose(
     """What to try in turn: the places to sort the points by, their region, and the atlas that gave them."""
     if ball.on_sphere and len(points) >= tuning.LEAST_ROWS_TO_CHART and (atlas := draw_atlas(points, ball.eps, pool)):
         places = atlas.project(points, pool)
-        yield places, _region_of(atlas, find_bounds(places, pool)), atlas
+        yield places, _charted_region(find_bounds(places, pool), atlas.stretch), atlas
     for region in propose_regions(points, *(bounds or find_bounds(points, pool)), ball.eps):
         yield points, region, None
 
 
-def _region_of(atlas: Atlas, bounds: Bounds) -> Region:
+def _charted_region(bounds: Bounds, stretch: float) -> Region:
     """Strips run across the charts, so that each is short and lies in one."""
-    return box_between(*bounds)._replace(stretch=atlas.stretch, slowest=1)
+    return box_between(*bounds)._replace(stretch=stretch, slowest=1)
 
 
 def _choose_layout(places: Floats, region: Region, ball: Ball, rows_needed: float) -> Layout | None:
