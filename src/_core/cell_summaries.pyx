@@ -181,7 +181,7 @@ def fingerprint(const double[:, ::1] table):
     # Each mixed value has an odd weight: 2 * (whole - place) - 1, where `whole` is the values in whole blocks of eight.
     # Sums of running sums give those weights without a multiplication, so the lanes can be vectors.
     cdef Py_ssize_t i, k, size = table.shape[0] * table.shape[1], whole = size - size % 8
-    cdef const double* values = &table[0, 0]
+    cdef const double* values = &table[0, 0] if size else NULL
     cdef uint64_t sums[8]
     cdef uint64_t sums_of_sums[8]
     cdef uint64_t salts[8]
