@@ -26,6 +26,7 @@ from gridclust import (
     to_geodataframe,
     to_geojson,
 )
+from gridclust.plot._colours import GREY
 
 
 @pytest.mark.parametrize(("dim", "metric"), [(1, "euclidean"), (2, "cityblock"), (3, "euclidean"), (5, "cosine")])
@@ -192,7 +193,7 @@ def test_a_map_keeps_its_proportions_and_greys_the_noise(n, ax):
     assert ax.texts[0].get_text() == "1 far points not shown"
     drawn = ax.images[0].get_array().reshape(-1, 4) if ax.images else ax.collections[0].get_facecolor()
     colours = {tuple(colour) for colour in np.unique(drawn[drawn[:, 3] > 0], axis=0).tolist()}
-    assert len(colours) == 2 and plot.GREY in colours
+    assert len(colours) == 2 and GREY in colours
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "geographic"])
