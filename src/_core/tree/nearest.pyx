@@ -2,79 +2,209 @@
 
 import numpy as np
 
-from libc.stdint cimport uint32_t
-from libc.string cimport memset
+from libc.math cimport INFINITY
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memcpy
 
-from gridclust._core.common.base cimport greater
-from gridclust._core.common.smallest cimport clear_smallest, keep_if_smaller
-from gridclust._core.geometry.metric cimport Ball, add_term
-from gridclust._core.tree.nodes cimport (
-    LEAF, Node, Tree, Work, box_of, is_leaf, lower_half, measure_leaf, read_point, stop_of, upper_half, view_tree,
-)
-
-
-cdef struct Search:
-    Tree tree
-    Ball metric  # only its norm and its number of columns are set
-    const double* point
-    double* nearest  # the k least reduced distances so far, the greatest first
-    Py_ssize_t k
-    Work work
+from gridclust._core.common.base cimport greater, lesser, scramble
+from gridclust._core.common.doubles cimport bits_below, first_bit
+from gridclust._core.geometry.metric cimport MINKOWSKI
+from gridclust._core.tree.nodes cimport LEAF, read_point
+from gridclust._core.tree.walking cimport Walk, filled_bits, measure
 
 
-cdef inline double distance_to(Search* search, Node node) noexcept nogil:
-    """The reduced distance to the node's box. No point in it is nearer."""
-    cdef const double* box = box_of(&search.tree, node)
-    cdef Py_ssize_t k, dim = search.tree.dim
-    cdef double total = 0, gap
-    search.work.boxes += 1
-    for k in range(dim):
-        gap = greater(greater(box[k] - search.point[k], search.point[k] - box[dim + k]), 0)
-        total = add_term(&search.metric, search.metric.norm, total, gap)
-    return total
+cdef enum:
+    MOST_SORTED = 32  # up to this k, the nearest distances are kept in order (the table `hdbscan_scale`)
+    MOST_KEPT = 1 << 16  # distances, by the queries of a batch together, unless one alone needs more
+    GROUP = 8  # distances that pass through a sorted list together
 
 
-cdef void search_below(Search* search, Node node) noexcept nogil:
-    """Offer the node's points to the heap. The nearer half goes first, so that the other can often be skipped."""
-    cdef double totals[LEAF]
-    cdef Py_ssize_t j
-    if is_leaf(node):
-        search.work.leaves += 1
-        measure_leaf(&search.tree, &search.metric, search.point, node.first, totals)
-        for j in range(stop_of(&search.tree, node) - node.first * LEAF):
-            if totals[j] < search.nearest[0]:
-                search.work.points += 1
-                keep_if_smaller(search.nearest, search.k, totals[j])
-        return
-    cdef Node first = lower_half(node), second = upper_half(node)
-    cdef double to_first = distance_to(search, first), to_second = distance_to(search, second)
-    if to_second < to_first:
-        first, second, to_first, to_second = second, first, to_second, to_first
-    if to_first < search.nearest[0]:
-        search_below(search, first)
-    if to_second < search.nearest[0]:
-        search_below(search, second)
+cdef class KthWalk(Walk):
+    """A query's limit is the k-th least of the distances that it has met, or more."""
+
+    cdef Py_ssize_t k, most_queries
+    cdef double[::1] kept
+
+    cdef void begin(self) noexcept nogil:
+        """Forget the last batch."""
+
+    cdef void visit_home(self, Py_ssize_t leaf) noexcept nogil:
+        """The first visit of queries that are points of this leaf."""
+        cdef uint8_t listed[LEAF]
+        cdef Py_ssize_t i
+        for i in range(self.n_queries):
+            listed[i] = <uint8_t>i
+        self.visit(leaf, listed, self.n_queries)
+
+    cdef double finish(self, Py_ssize_t query) noexcept nogil:
+        return self.limits[query]
 
 
-cdef void search_around(Search* search, Node node, Py_ssize_t home) noexcept nogil:
-    """search_below for a node that holds the point's own leaf, `home`: from that leaf outwards."""
-    cdef Node own = lower_half(node), other = upper_half(node)
-    if is_leaf(node):
-        search_below(search, node)
-        return
-    if home >= other.first:
-        own, other = other, own
-    search_around(search, own, home)
-    if distance_to(search, other) < search.nearest[0]:
-        search_below(search, other)
+cdef class SortedWalk(KthWalk):
+    """For a small k. `kept` has the k least distances so far, by rank and then by query.
+
+    A new distance takes its place by minima and maxima alone, with no branch to mispredict.
+    """
+
+    def __init__(self, tree, int norm, double p, Py_ssize_t k):
+        super().__init__(tree, norm, p)
+        self.k, self.most_queries, self.kept = k, LEAF, np.empty(k * LEAF)
+
+    cdef void begin(self) noexcept nogil:
+        cdef double* kept = &self.kept[0]
+        cdef Py_ssize_t i
+        for i in range(self.k * LEAF):
+            kept[i] = INFINITY
+        for i in range(LEAF):
+            self.limits[i] = INFINITY
+
+    cdef void visit(self, Py_ssize_t leaf, const uint8_t* listed, Py_ssize_t n) noexcept nogil:
+        cdef double totals[LEAF][LEAF]
+        cdef uint32_t nearer[LEAF]
+        cdef uint32_t bits, filled = filled_bits(&self.tree, leaf)
+        cdef Py_ssize_t i, j, query, k = self.k
+        cdef double* kept
+        cdef double total
+        for i in range(n):
+            measure(self, listed[i], leaf, totals[i])
+        for i in range(n):
+            nearer[i] = bits_below(totals[i], self.limits[listed[i]]) & filled
+        for i in range(n):
+            query, bits = listed[i], nearer[i]
+            kept = &self.kept[query]
+            while bits:
+                j = first_bit(bits)
+                bits &= bits - 1
+                total = totals[i][j]
+                if self.metric.norm == MINKOWSKI:
+                    if total >= kept[(k - 1) * LEAF]:
+                        continue
+                    total = self.measure_exactly(query, leaf * LEAF + j)
+                insert(kept, k, total)
+                self.work.points += 1
+            self.limits[query] = kept[(k - 1) * LEAF]
+
+    cdef void visit_home(self, Py_ssize_t leaf) noexcept nogil:
+        """If the queries are the whole leaf, the distances from one of them are also those of all queries to it."""
+        cdef double totals[GROUP][LEAF]
+        cdef double* kept = &self.kept[0]
+        cdef Py_ssize_t group, rank, i, j
+        cdef double value
+        if self.n_queries < LEAF or self.metric.norm == MINKOWSKI:
+            KthWalk.visit_home(self, leaf)
+            return
+        for group in range(LEAF // GROUP):
+            for j in range(GROUP):
+                measure(self, group * GROUP + j, leaf, totals[j])
+            for rank in range(min(self.k, (group + 1) * GROUP)):
+                for i in range(LEAF):
+                    value = kept[rank * LEAF + i]
+                    for j in range(GROUP):
+                        value, totals[j][i] = lesser(value, totals[j][i]), greater(value, totals[j][i])
+                    kept[rank * LEAF + i] = value
+        memcpy(self.limits, kept + (self.k - 1) * LEAF, LEAF * sizeof(double))
+
+
+cdef inline void insert(double* kept, Py_ssize_t k, double value) noexcept nogil:
+    cdef Py_ssize_t rank
+    cdef double here, before = 0
+    for rank in range(k):
+        here = kept[rank * LEAF]
+        kept[rank * LEAF] = lesser(here, greater(before, value))
+        before = here
+
+
+cdef class UnsortedWalk(KthWalk):
+    """For a large k. A query collects the distances below its limit, and now and then drops all but the k least."""
+
+    cdef Py_ssize_t room  # in `kept`, for each query
+    cdef Py_ssize_t counts[LEAF]
+
+    def __init__(self, tree, int norm, double p, Py_ssize_t k):
+        super().__init__(tree, norm, p)
+        self.k, self.room = k, 2 * k + LEAF
+        self.most_queries = max(1, min(<Py_ssize_t>LEAF, MOST_KEPT // self.room))
+        self.kept = np.empty(self.most_queries * self.room)
+
+    cdef void begin(self) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(LEAF):
+            self.limits[i], self.counts[i] = INFINITY, 0
+
+    cdef void visit(self, Py_ssize_t leaf, const uint8_t* listed, Py_ssize_t n) noexcept nogil:
+        cdef double totals[LEAF]
+        cdef Py_ssize_t i, j, query, count, n_points = min(<Py_ssize_t>LEAF, self.tree.n_points - leaf * LEAF)
+        cdef double* kept
+        cdef double limit
+        cdef uint32_t bits
+        for i in range(n):
+            query = listed[i]
+            kept, count, limit = &self.kept[query * self.room], self.counts[query], self.limits[query]
+            measure(self, query, leaf, totals)
+            bits = bits_below(totals, limit)
+            if bits == 0:
+                continue
+            if self.metric.norm == MINKOWSKI:
+                for j in range(n_points):
+                    if totals[j] < limit:
+                        totals[j] = self.measure_exactly(query, leaf * LEAF + j)
+            for j in range(n_points):
+                kept[count] = totals[j]
+                count += totals[j] < limit
+            self.work.points += count - self.counts[query]
+            if count >= (self.k if limit == INFINITY else 2 * self.k):
+                self.limits[query], count = select(kept, count, self.k), self.k
+            self.counts[query] = count
+
+    cdef double finish(self, Py_ssize_t query) noexcept nogil:
+        if self.counts[query] > self.k:
+            return select(&self.kept[query * self.room], self.counts[query], self.k)
+        return self.limits[query]
+
+
+cdef inline Py_ssize_t partition(
+    double* values, Py_ssize_t start, Py_ssize_t stop, double pivot, bint or_equal
+) noexcept nogil:
+    """Move the values below the pivot to the front, and return where they end."""
+    cdef Py_ssize_t i
+    cdef double value
+    for i in range(start, stop):
+        value = values[i]
+        values[i], values[start] = values[start], value
+        start += value <= pivot if or_equal else value < pivot
+    return start
+
+
+cdef double select(double* values, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
+    """Quickselect: move the k least of n values to the front, and return the greatest of them."""
+    cdef Py_ssize_t end, start = 0, stop = n
+    cdef double a, b, pivot
+    while stop - start > 1:
+        a, b = values[start + (((scramble(start + stop) >> 32) * (stop - start)) >> 32)], values[start]
+        pivot = greater(lesser(a, b), lesser(greater(a, b), values[stop - 1]))
+        end = partition(values, start, stop, pivot, False)
+        if end == start:  # the pivot is the least value, so its copies go first
+            end = partition(values, start, stop, pivot, True)
+            if end >= k:
+                return pivot
+        if end >= k:
+            stop = end
+        else:
+            start = end
+    return values[start]
+
+
+cdef KthWalk walk_for(tree, int norm, double p, Py_ssize_t k):
+    return SortedWalk(tree, norm, p, k) if k <= MOST_SORTED else UnsortedWalk(tree, norm, p, k)
 
 
 def find_kth(
     tree,                         # IN
-    int norm,                     # EUCLIDEAN, MANHATTAN or CHEBYSHEV
+    int norm,
+    double p,                     # of the norm MINKOWSKI
     Py_ssize_t k,
     double[::1] distances,        # OUT, by place
-    const uint32_t[::1] places,   # IN
+    const uint32_t[::1] places,   # IN: ascending, or None for all
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
@@ -82,16 +212,51 @@ def find_kth(
 
     Returns the work done.
     """
-    cdef double[::1] point = np.empty(tree.dim), nearest = np.empty(k + 1)
-    cdef Search search
-    cdef Py_ssize_t i
-    memset(&search, 0, sizeof(Search))
-    search.tree, search.point, search.nearest, search.k = view_tree(tree), &point[0], &nearest[0], k
-    search.metric.norm, search.metric.dim = norm, search.tree.dim
+    cdef KthWalk walk = walk_for(tree, norm, p, k)
+    cdef Py_ssize_t batch[LEAF]
+    cdef Py_ssize_t i, n, place
+    cdef bint are_all = places is None
     with nogil:
-        for i in range(start, stop):
-            read_point(&search.tree, places[i], &point[0])
-            clear_smallest(search.nearest, k)
-            search_around(&search, Node(0, search.tree.n_leaves), places[i] // LEAF)
-            distances[places[i]] = nearest[0]
-    return search.work.boxes, search.work.leaves, search.work.points
+        while start < stop:
+            n = 0
+            while start < stop and n < walk.most_queries:
+                place = start if are_all else places[start]
+                if n and place // LEAF != batch[0] // LEAF:
+                    break
+                read_point(&walk.tree, place, walk.queries + n * walk.tree.dim)
+                batch[n] = place
+                n, start = n + 1, start + 1
+            walk.n_queries = n
+            walk.work.leaves += n
+            walk.begin()
+            walk.visit_home(batch[0] // LEAF)
+            walk.walk_around(batch[0] // LEAF)
+            for i in range(n):
+                distances[batch[i]] = walk.finish(i)
+    return walk.work.boxes, walk.work.leaves, walk.work.points
+
+
+def find_kth_of_new(
+    tree,                         # IN
+    int norm,
+    double p,
+    Py_ssize_t k,
+    const double[:, ::1] points,  # IN
+    const uint32_t[::1] rows,     # IN
+    double[::1] distances,        # OUT, by row
+    Py_ssize_t start,
+    Py_ssize_t stop,
+):
+    """For points[rows[start:stop]], the reduced distance to the k-th nearest of the tree's points."""
+    cdef KthWalk walk = walk_for(tree, norm, p, k)
+    cdef Py_ssize_t i, dim = walk.tree.dim
+    with nogil:
+        while start < stop:
+            walk.n_queries = min(walk.most_queries, stop - start)
+            for i in range(walk.n_queries):
+                memcpy(walk.queries + i * dim, &points[rows[start + i], 0], dim * sizeof(double))
+            walk.begin()
+            walk.walk_from_root()
+            for i in range(walk.n_queries):
+                distances[rows[start + i]] = walk.finish(i)
+            start += walk.n_queries

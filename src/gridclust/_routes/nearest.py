@@ -19,12 +19,12 @@ from . import costs, tuning
 from .kdtree import Tree, Work, build_tree
 
 
-def find_in_tree(tree: Tree, asked: Array, k: int, norm: int, pool: ThreadPool) -> Floats:
-    """`asked` are rows of the tree's points. `norm` is EUCLIDEAN, MANHATTAN or CHEBYSHEV."""
+def find_in_tree(tree: Tree, asked: Array, k: int, norm: int, pool: ThreadPool, p: float = 2.0) -> Floats:
+    """`asked` are rows of the tree's points. `p` is that of the norm MINKOWSKI."""
     n_points, places = len(tree.rows), find_places(tree.rows, asked)
     by_place, by_row = np.empty(n_points), np.empty(n_points)
     chunks = tree.chunks(len(places), pool, max(1, tuning.CHUNK_NEIGHBOURS // k))
-    pool.map(partial(find_kth, tree, norm, k, by_place, places), chunks)
+    pool.map(partial(find_kth, tree, norm, p, k, by_place, places), chunks)
     by_row[tree.rows] = by_place
     return by_row.take(asked)
 
@@ -33,7 +33,7 @@ def time_in_tree(tree: Tree, asked: Array, k: int, rival: float, pool: ThreadPoo
     distances = np.empty(len(tree.rows))
 
     def search(places: Rows, start: int, stop: int) -> Work:
-        boxes, leaves, points = find_kth(tree, EUCLIDEAN, k, distances, places, start, stop)
+        boxes, leaves, points = find_kth(tree, EUCLIDEAN, 2.0, k, distances, places, start, stop)
         return boxes, leaves, points * k.bit_length()  # each point passes through the levels of a heap
 
     return costs.try_searches(search, find_places(tree.rows, asked), tree.dim, rival, pool)[0]

@@ -55,6 +55,9 @@ FEW_COLUMNS = 8  # up to here a search never comes near that,
 LEAST_SEARCHES = 512  # so a chunk has at least this many
 CHUNK_NEIGHBOURS = 1 << 18  # the nearest points that a chunk finds
 
+# The spanning tree (`hdbscan`)
+SIZE_SAMPLE = 256  # points, by which the largest component is guessed
+
 # Blocks of matrix products, which bound their memory (`many_columns`, `routes`)
 BLOCK_ROWS = 1024
 BLOCK_COLUMNS = 2048

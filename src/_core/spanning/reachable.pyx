@@ -1,0 +1,108 @@
+"""For new points, the fitted point that is nearest by mutual reachability."""
+
+from libc.math cimport INFINITY, nextafter
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memcpy
+
+from gridclust._core.common.base cimport greater
+from gridclust._core.common.doubles cimport bits_below, first_bit
+from gridclust._core.geometry.metric cimport MINKOWSKI
+from gridclust._core.tree.nodes cimport LEAF, Tree
+from gridclust._core.tree.walking cimport Walk, filled_bits, measure
+
+
+cdef struct Match:  # the best has the least of these in turn, and then the least coordinates
+    double reach, distance, core
+    Py_ssize_t place
+
+
+cdef inline bint is_better(const Tree* tree, const Match* a, const Match* b) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef double of_a, of_b
+    if a.reach != b.reach:
+        return a.reach < b.reach
+    if a.distance != b.distance:
+        return a.distance < b.distance
+    if a.core != b.core:
+        return a.core < b.core
+    for k in range(tree.dim):
+        of_a = tree.leaves[((a.place // LEAF) * tree.dim + k) * LEAF + a.place % LEAF]
+        of_b = tree.leaves[((b.place // LEAF) * tree.dim + k) * LEAF + b.place % LEAF]
+        if of_a != of_b:
+            return of_a < of_b
+    return False
+
+
+cdef class MatchWalk(Walk):
+    """A better match is no further away than the best one's reach. Once that is the query's own core distance, it can
+    fall no more, and a better match is no further away than the best one itself.
+    """
+
+    cdef const uint32_t* rows
+    cdef const double* core  # by row
+    cdef double own_cores[LEAF]
+    cdef Match best[LEAF]
+
+    cdef void visit(self, Py_ssize_t leaf, const uint8_t* listed, Py_ssize_t n) noexcept nogil:
+        cdef double totals[LEAF]
+        cdef Py_ssize_t i, j, query
+        cdef uint32_t bits
+        cdef double furthest
+        cdef Match match
+        cdef Match* best
+        for i in range(n):
+            query = listed[i]
+            best, furthest = &self.best[query], self.limits[query]
+            measure(self, query, leaf, totals)
+            bits = bits_below(totals, furthest) & filled_bits(&self.tree, leaf)
+            while bits:
+                j = first_bit(bits)
+                bits &= bits - 1
+                if totals[j] > furthest:
+                    continue
+                match.place, match.distance = leaf * LEAF + j, totals[j]
+                if self.metric.norm == MINKOWSKI:
+                    match.distance = self.measure_exactly(query, match.place)
+                match.core = self.core[self.rows[match.place]]
+                match.reach = greater(greater(match.distance, match.core), self.own_cores[query])
+                if is_better(&self.tree, &match, best):
+                    best[0] = match
+                    furthest = match.distance if match.reach == self.own_cores[query] else match.reach
+                    bits &= bits_below(totals, furthest * (1 + 1e-15) + 1e-300)
+            if furthest != self.limits[query]:
+                self.limits[query] = nextafter(furthest, INFINITY)
+
+
+def find_matches(
+    tree,                          # IN
+    int norm,
+    double p,
+    const double[::1] core,        # IN, by fitted row
+    const double[:, ::1] points,   # IN
+    const uint32_t[::1] rows,      # IN
+    const double[::1] own_cores,   # IN, by row of `points`, as are the next three
+    uint32_t[::1] matches,         # OUT: the fitted row
+    double[::1] reaches,           # OUT
+    double[::1] distances,         # OUT
+    Py_ssize_t start,
+    Py_ssize_t stop,
+):
+    """Match points[rows[start:stop]]. A point whose distances all overflow gets any row, at infinity."""
+    cdef MatchWalk walk = MatchWalk(tree, norm, p)
+    cdef const uint32_t[::1] fitted_rows = tree.rows
+    cdef Py_ssize_t i, row, dim = walk.tree.dim
+    walk.rows, walk.core, walk.skips_copies = &fitted_rows[0], &core[0], True
+    with nogil:
+        while start < stop:
+            walk.n_queries = min(<Py_ssize_t>LEAF, stop - start)
+            for i in range(walk.n_queries):
+                row = rows[start + i]
+                memcpy(walk.queries + i * dim, &points[row, 0], dim * sizeof(double))
+                walk.own_cores[i], walk.limits[i] = own_cores[row], INFINITY
+                walk.best[i] = Match(INFINITY, INFINITY, INFINITY, 0)
+            walk.walk_from_root()
+            for i in range(walk.n_queries):
+                row = rows[start + i]
+                matches[row] = fitted_rows[walk.best[i].place]
+                reaches[row], distances[row] = walk.best[i].reach, walk.best[i].distance
+            start += walk.n_queries

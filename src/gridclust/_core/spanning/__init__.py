@@ -1,0 +1,1 @@
+"""The k-d tree and the searches in it."""

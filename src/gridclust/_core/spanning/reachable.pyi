@@ -1,0 +1,17 @@
+from ..._base.types import Floats, Rows
+from ..._routes.kdtree import Tree
+
+def find_matches(
+    tree: Tree,
+    norm: int,
+    p: float,
+    core: Floats,
+    points: Floats,
+    rows: Rows,
+    own_cores: Floats,
+    matches: Rows,
+    reaches: Floats,
+    distances: Floats,
+    start: int,
+    stop: int,
+) -> None: ...

@@ -1,0 +1,134 @@
+"""Core distances, the spanning tree and the nearest reachable row, against all pairs."""
+
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from gridclust import k_distances
+from gridclust._base.threads import SERIAL, ThreadPool
+from gridclust._geometry.ball import Ball
+from gridclust._geometry.minkowski import root_upward
+from gridclust._routes.kdtree import build_tree
+from gridclust._routes.spanning import find_reachable, span
+from oracle import seeds
+
+NORMS = [2.0, 1.0, math.inf, 3.0, 1.5]
+power = np.vectorize(math.pow)  # NumPy's own may round otherwise than the C library's
+
+
+def reduced_distances(A, B, p):
+    totals = np.zeros((len(A), len(B)))
+    with np.errstate(over="ignore"):
+        for a, b in zip(A.T, B.T, strict=True):
+            gaps = np.abs(a[:, None] - b)
+            if p == math.inf:
+                totals = np.maximum(totals, gaps)
+            else:
+                totals += gaps if p == 1 else gaps * gaps if p == 2 else power(gaps, p)
+    return totals
+
+
+def prim(weights):
+    """The sorted weights of a minimal spanning tree."""
+    outside, nearest, found = np.arange(1, len(weights)), weights[0, 1:], []
+    while len(outside):
+        best = nearest.argmin()
+        found.append(nearest[best])
+        nearest = np.delete(np.minimum(nearest, weights[outside[best], outside]), best)
+        outside = np.delete(outside, best)
+    return np.sort(found)
+
+
+def check_tree(X, p, k, pool=SERIAL):
+    found, distances = span(X, Ball(1.0, X.shape[1], p), k, pool), reduced_distances(X, X, p)
+    core = np.sort(distances, axis=1)[:, k - 1]
+    weights = np.maximum(distances, np.maximum.outer(core, core))
+    assert_array_equal(found.core, core)
+    assert_array_equal(found.weight, weights[found.first, found.second])
+    assert_array_equal(np.sort(found.weight), prim(weights))
+    graph = sparse.coo_matrix((np.ones(len(X) - 1), (found.first, found.second)), shape=weights.shape)
+    assert connected_components(graph, directed=False)[0] == 1
+
+
+def draw(rng, n, dim):
+    """Clusters of mixed widths in noise: continuous, rounded so that distances tie, or with piles of equal rows."""
+    centres, widths = rng.random((6, dim)), 10 ** rng.uniform(-3, -0.5, (6, 1))
+    which = rng.integers(0, 6, n)
+    X = np.where(rng.random((n, 1)) < 0.1, rng.random((n, dim)), centres[which])
+    X += widths[which] * rng.normal(size=(n, dim))
+    kind = rng.integers(4)
+    if kind == 1:
+        return np.round(X * rng.choice([4, 30, 200]))
+    if kind == 2:
+        return X[np.minimum(rng.zipf(1.3, n), n) - 1]
+    return X * 10 ** rng.uniform(-6, 6)
+
+
+@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("p", NORMS)
+def test_the_tree_is_minimal(seed, p):
+    rng = np.random.default_rng([seed, NORMS.index(p)])
+    n = rng.integers(100, 900 if p in NORMS[:3] else 300)
+    check_tree(draw(rng, n, rng.choice([2, 2, 3, 3, 5, 9])), p, rng.choice([1, 2, 3, 5, 10, 17, 32, 33, 90]))
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 31, 32, 33, 64, 65])
+def test_few_points(n):
+    X = np.random.default_rng(n).random((n, 2))
+    for k in {1, min(2, n), n}:
+        check_tree(X, 2.0, k)
+
+
+@pytest.mark.parametrize("k", [1, 4, 5, 6, 40])
+@pytest.mark.parametrize("p", NORMS[:3])
+def test_a_lattice_where_all_edges_tie(p, k):
+    check_tree(np.random.default_rng(0).permutation(np.indices((25, 25), float).reshape(2, -1).T), p, k)
+
+
+@pytest.mark.parametrize("k", [1, 5, 50])
+def test_equal_rows_alone(k):
+    check_tree(np.ones((300, 3)), 2.0, k)
+
+
+@pytest.mark.parametrize("k", [2, 60, 120])
+def test_distances_that_overflow_are_infinite(k):
+    X = np.random.default_rng(0).random((250, 2))
+    X[:100, 0] = 1e200
+    X[100:150, 1] = -1e300
+    check_tree(X, 2.0, k)
+
+
+@pytest.mark.parametrize("seed", seeds(8))
+def test_threads_share_the_rounds(seed, threaded):
+    rng = np.random.default_rng(seed)
+    with ThreadPool(4, work=1500) as pool:
+        check_tree(draw(rng, 1500, 2 + seed % 3), 2.0, rng.choice([1, 5, 40]), pool)
+    threaded.assert_shared("core distances", "spanning")
+
+
+def test_core_distances_are_those_of_k_distances():
+    X = draw(np.random.default_rng(3), 5000, 3)
+    assert_array_equal(root_upward(span(X, Ball(1.0, 3), 7, SERIAL).core), k_distances(X, 7))
+
+
+@pytest.mark.parametrize("seed", seeds(8))
+@pytest.mark.parametrize("p", NORMS)
+def test_the_nearest_reachable_row(seed, p):
+    rng = np.random.default_rng([seed, NORMS.index(p)])
+    dim, k = rng.choice([2, 3, 6]), rng.choice([1, 4, 12, 50])
+    drawn = draw(rng, 400, dim)
+    X, queries = drawn[:300], np.vstack([drawn[270:], drawn[:10] * 3])
+    core = np.sort(reduced_distances(X, X, p), axis=1)[:, k - 1].copy()
+    own, rows, reach, distance = find_reachable(build_tree(X, SERIAL), core, queries, Ball(1.0, dim, p), k, SERIAL)
+
+    distances = reduced_distances(queries, X, p)
+    assert_array_equal(own, np.sort(distances, axis=1)[:, k - 1])
+    reaches = np.maximum(distances, np.maximum.outer(own, core))
+    best = [np.lexsort([*X.T[::-1], core, plain, mutual])[0] for plain, mutual in zip(distances, reaches, strict=True)]
+    assert_array_equal(X[rows], X[best])
+    assert_array_equal(reach, reaches.min(axis=1))
+    assert_array_equal(distance, distances[np.arange(len(queries)), best])
