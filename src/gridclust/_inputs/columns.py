@@ -67,10 +67,13 @@ def _read_series(series: Any, library: str, name: str) -> Column:
     dtype = series.type if library == ARROW else series.dtype
     if library == PANDAS and isinstance(dtype, np.dtype):
         return Column(series.to_numpy())
+    if library == PANDAS and getattr(getattr(dtype, "pyarrow_dtype", None), "tz", None):
+        return _read_series(libraries.get_pyarrow().array(series), ARROW, name)
     if library == ARROW and hasattr(dtype, "index_type"):  # NumPy would fill the gaps of a dictionary with its values
         series, dtype = series.cast(dtype.value_type), dtype.value_type
     if getattr(dtype, "time_zone" if library == POLARS else "tz", None):
-        return Column(np.asarray(series, "datetime64[us]"), is_zoned=True)
+        unit = dtype.time_unit if library == POLARS else dtype.unit
+        return Column(np.asarray(series, f"datetime64[{unit}]"), is_zoned=True)
     if library == ARROW:
         has_nulls = series.null_count
     elif library == POLARS:

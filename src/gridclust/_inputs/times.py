@@ -23,7 +23,7 @@ FIRST_DATE, LAST_DATE = -6.21355968e16, 2.53402300799e17  # of Python's datetime
 def read_times(time: Any) -> tuple[Floats, str | None]:
     """One time or many, NaN where there is none, and their kind if any tells it."""
     if isinstance(time, (int, float, dt.datetime)):
-        value, kind = _read_one(time)
+        value, kind = read_one_time(time)
         return np.array([value]), kind
     column = read_column(time, "time")
     if column.missing is not None and column.missing.all():
@@ -33,7 +33,7 @@ def read_times(time: Any) -> tuple[Floats, str | None]:
         return _microseconds(values), ZONED if column.is_zoned else NAIVE
     if values.dtype.kind in "iuf":
         return for_kernels(values, np.float64), NUMBERS if len(values) else None
-    read = [_read_one(value) for value in values]
+    read = [read_one_time(value) for value in values]
     kinds = {kind for _, kind in read if kind}
     if len(kinds) > 1:
         raise ValueError(f"time mixes {' and '.join(sorted(kinds))}.")
@@ -46,7 +46,7 @@ def _microseconds(dates: Array) -> Floats:
     return counts
 
 
-def _read_one(value: Any) -> tuple[float, str | None]:
+def read_one_time(value: Any) -> tuple[float, str | None]:
     if is_missing(value):
         return math.nan, None
     if isinstance(value, dt.datetime):
