@@ -9,9 +9,10 @@ def group_digests(
     const uint64_t[::1] digests,  # IN
     uint32_t[::1] groups,         # OUT: the group of each row
     uint32_t[::1] firsts,         # OUT: the first row of each group
+    Py_ssize_t n_expected,        # about how many groups there are
 ):
     """Number the different digests in the order in which they first come, and return how many there are."""
-    cdef HashTable numbers = HashTable(digests.shape[0] // 2)
+    cdef HashTable numbers = HashTable(n_expected)
     cdef Py_ssize_t row, n_groups = 0
     for row in range(digests.shape[0]):
         if row + 8 < digests.shape[0]:

@@ -48,7 +48,7 @@ def find_equal_rows(points: Any) -> EqualRows | None:
 
 def _group(points: Any) -> tuple[Rows, Rows]:
     groups, firsts = np.empty(points.shape[0], np.uint32), np.empty(points.shape[0], np.uint32)
-    return groups, firsts[: group_digests(digest_rows(points), groups, firsts)]
+    return groups, firsts[: group_digests(digest_rows(points), groups, firsts, len(groups) // 2)]
 
 
 def _are_equal(points: Any, equal: EqualRows) -> bool:
