@@ -32,9 +32,12 @@ class SpanningTree(NamedTuple):
     weight: Floats
 
 
-def span(points: Floats, ball: Ball, min_samples: int, pool: ThreadPool) -> SpanningTree:
-    """Only the ball's norm and p matter. There are at least `min_samples` points."""
-    return _span_in_tree(build_tree(points, pool), ball, min_samples, pool)
+def span(points: Floats, ball: Ball, min_samples: int, pool: ThreadPool, core: Floats | None = None) -> SpanningTree:
+    """Only the ball's norm and p matter. There are at least `min_samples` points.
+
+    A given `core`, by row, stands for the core distances, as HDBSCAN's alpha needs. Equal points have equal ones.
+    """
+    return _span_in_tree(build_tree(points, pool), ball, min_samples, pool, core)
 
 
 def find_reachable(
@@ -61,12 +64,15 @@ def find_reachable(
     return own_cores, matches, reaches, distances
 
 
-def _span_in_tree(tree: Tree, ball: Ball, min_samples: int, pool: ThreadPool) -> SpanningTree:
+def _span_in_tree(tree: Tree, ball: Ball, min_samples: int, pool: ThreadPool, given: Floats | None) -> SpanningTree:
     n_points, n_slots = len(tree.rows), len(tree.boxes)
     core = empty_on_large_pages(len(tree.leaves) * LEAF, np.float64)
     core[n_points:] = np.inf
-    chunks = tree.chunks(n_points, pool, max(1, tuning.CHUNK_NEIGHBOURS // min_samples))
-    pool.map(partial(find_kth, tree, ball.norm, ball.p, min_samples, core, None), chunks, "core distances")
+    if given is None:
+        chunks = tree.chunks(n_points, pool, max(1, tuning.CHUNK_NEIGHBOURS // min_samples))
+        pool.map(partial(find_kth, tree, ball.norm, ball.p, min_samples, core, None), chunks, "core distances")
+    else:
+        core[:n_points] = given.take(tree.rows)
 
     node_components, node_cores = np.empty(n_slots, np.uint32), np.empty(n_slots)
     in_tree.fill_node_cores(core, node_cores)
