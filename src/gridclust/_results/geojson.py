@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from itertools import pairwise
 from typing import Any
 
@@ -20,23 +21,74 @@ SIDE_RANGE = 0.005, 0.25  # but with sides between so many degrees
 
 
 def to_geojson(
-    X: Any, labels: Any, metric: str = "geographic", ids: Any = None, *, concavity: float = CONCAVITY
+    X: Any,
+    labels: Any,
+    metric: str = "geographic",
+    ids: Any = None,
+    *,
+    time: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    concavity: float = CONCAVITY,
 ) -> dict[str, Any]:
-    """A GeoJSON ``FeatureCollection`` of the clusters' :func:`outlines`, with :func:`summarize`'s figures."""
+    """Give the outline and the summary of each cluster as GeoJSON.
+
+    Parameters
+    ----------
+    X : array-like or table of shape (n_samples, 2)
+        The latitudes and longitudes that were clustered.
+    labels : array-like of shape (n_samples,)
+        The cluster of each row, or -1 for noise.
+    metric : {"geographic", "haversine"}, default="geographic"
+        That of the fit.
+    ids, time, groups, sample_weight : array-like, default=None
+        Each adds fields, as in :func:`summarize`.
+    concavity : float, default=0.7
+        As in :func:`outlines`.
+
+    Returns
+    -------
+    collection : dict
+        A ``FeatureCollection`` that `json.dump` takes, with a feature for each cluster. Its properties are the fields
+        of :func:`summarize`, with dates as ISO 8601 text and timedeltas in seconds.
+
+    Examples
+    --------
+    >>> import gridclust
+    >>> X = [[48.1, 11.5], [48.2, 11.5], [48.1, 11.6]]
+    >>> (feature,) = gridclust.to_geojson(X, [0, 0, 0], groups=["bus"] * 3)["features"]
+    >>> feature["geometry"]["type"], feature["properties"]["size"], feature["properties"]["group"]
+    ('Polygon', 3, 'bus')
+    """
     shapely = require("shapely", "geo")
     check_choice(metric, "metric", SPHERE_METRICS)
-    summary, shapes, _ = _describe(X, labels, metric, ids, concavity)
-    geometries = _as_dicts(shapely, shapes)
+    check_concavity(concavity)
+    summary, shapes = _describe(read_labelled(X, labels, metric), ids, time, groups, sample_weight, concavity)
+    geometries, names = _as_dicts(shapely, shapes), summary.dtype.names or ()
+    properties = zip(*[_as_json(summary[name]) for name in names], strict=True)
     features = [
         {
             "type": "Feature",
             "id": row[0],
             "geometry": geometry,
-            "properties": dict(zip(summary.dtype.names or (), row, strict=True)),
+            "properties": dict(zip(names, row, strict=True)),
         }
-        for row, geometry in zip(summary.tolist(), geometries, strict=True)
+        for row, geometry in zip(properties, geometries, strict=True)
     ]
     return {"type": "FeatureCollection", "features": features}
+
+
+def _as_json(values: Array) -> list[Any]:
+    if values.dtype.kind == "M":
+        return np.datetime_as_string(values).tolist()
+    if values.dtype.kind == "m":
+        return (values / np.timedelta64(1, "s")).tolist()
+    if values.dtype.kind != "O":
+        return values.tolist()
+    return [
+        value if isinstance(value, int) else value.isoformat() if isinstance(value, dt.datetime) else str(value)
+        for value in values
+    ]
 
 
 def _as_dicts(shapely: Any, shapes: Array) -> list[dict[str, Any]]:
@@ -58,25 +110,61 @@ def _as_dicts(shapely: Any, shapes: Array) -> list[dict[str, Any]]:
 
 
 def to_geodataframe(
-    X: Any, labels: Any, metric: Any = "euclidean", ids: Any = None, *, concavity: float = CONCAVITY
+    X: Any,
+    labels: Any,
+    metric: Any = "euclidean",
+    ids: Any = None,
+    *,
+    time: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    concavity: float = CONCAVITY,
 ) -> Any:
-    """:func:`summarize`'s table as a GeoDataFrame, with the clusters' :func:`outlines` as its geometry.
+    """Give the summary of each cluster as a GeoDataFrame, with its outline as the geometry.
 
-    It has the CRS of X if X is a GeoDataFrame or a GeoSeries, and else EPSG:4326 on the sphere and none on the plane.
+    Parameters
+    ----------
+    X : array-like or table of shape (n_samples, 2)
+        The rows that were clustered.
+    labels : array-like of shape (n_samples,)
+        The cluster of each row, or -1 for noise.
+    metric : str or callable, default="euclidean"
+        That of the fit.
+    ids, time, groups, sample_weight : array-like, default=None
+        Each adds fields, as in :func:`summarize`.
+    concavity : float, default=0.7
+        As in :func:`outlines`.
+
+    Returns
+    -------
+    frame : geopandas.GeoDataFrame
+        The fields of :func:`summarize`, and the :func:`outlines`. It has the CRS of X if X is a GeoDataFrame or a
+        GeoSeries, and else EPSG:4326 on the sphere and none on the plane.
+
+    Examples
+    --------
+    >>> import gridclust
+    >>> frame = gridclust.to_geodataframe([[48.1, 11.5], [48.2, 11.5], [48.1, 11.6]], [0, 0, 0], "geographic")
+    >>> frame["size"].tolist(), frame.crs.to_epsg()
+    ([3], 4326)
     """
     geopandas = require("geopandas", "geo")
-    summary, shapes, rows = _describe(X, labels, metric, ids, concavity)
+    check_concavity(concavity)
+    rows = read_labelled(X, labels, metric)
+    summary, shapes = _describe(rows, ids, time, groups, sample_weight, concavity)
     geometry = geopandas.GeoSeries(shapes, crs=rows.geometry.crs_of_table(rows.crs))
     if rows.crs is not None and geometry.crs != rows.crs:
         geometry = _reproject(geometry, rows.crs)
     return geopandas.GeoDataFrame(summary, geometry=geometry)
 
 
-def _describe(X: Any, labels: Any, metric: Any, ids: Any, concavity: float) -> tuple[Array, Array, Labelled]:
-    check_concavity(concavity)
-    rows = read_labelled(X, labels, metric)
+def _describe(
+    rows: Labelled, ids: Any, time: Any, groups: Any, sample_weight: Any, concavity: float
+) -> tuple[Array, Array]:
+    """The summary, in which all dates that had a zone have one, and the outlines, which weights do not change."""
     stats = measure_clusters(rows)
-    return tabulate(rows, stats, ids), draw_outlines(rows, stats, concavity), rows
+    weighted = stats if sample_weight is None else measure_clusters(rows, sample_weight)
+    return tabulate(rows, weighted, ids, time, groups, dt.timezone.utc), draw_outlines(rows, stats, concavity)
 
 
 def _reproject(geometry: Any, crs: Any) -> Any:

@@ -31,14 +31,35 @@ LARGEST = 1e150  # coordinate: Shapely multiplies two
 
 
 def outlines(X: Any, labels: Any, metric: Any = "euclidean", *, concavity: float = CONCAVITY) -> Array:
-    """A Shapely ``Polygon`` or ``MultiPolygon`` for each cluster, in the order of :func:`summarize`'s rows.
+    """Draw a polygon round each cluster.
 
-    Each is valid and contains all its members. By default it has holes where its members leave them, and no part of it
+    Each is valid and covers all its members. By default it has holes where its members leave them, and no part of it
     is further from a member than 1/50 of the cluster's width or the longest step needed to connect the members,
-    whichever is more. `concavity` runs from 0, the convex hull, to 1, the tightest outline.
+    whichever is more.
 
-    On the plane X has two columns, which become x and y unless their names say the reverse. On the sphere x is the
-    longitude and y the latitude, both in degrees, and an outline that crosses the antimeridian is cut there.
+    Parameters
+    ----------
+    X : array-like or table of shape (n_samples, 2)
+        The rows that were clustered. On the plane the columns become x and y, unless their names say the reverse.
+    labels : array-like of shape (n_samples,)
+        The cluster of each row, or -1 for noise.
+    metric : str or callable, default="euclidean"
+        That of the fit. On the sphere x is the longitude and y the latitude, both in degrees, and an outline that
+        crosses the antimeridian is cut there.
+    concavity : float, default=0.7
+        From 0, the convex hull, to 1, the tightest outline.
+
+    Returns
+    -------
+    shapes : ndarray of shape (n_clusters,)
+        A Shapely ``Polygon`` or ``MultiPolygon`` for each cluster, in the order of :func:`summarize`'s rows.
+
+    Examples
+    --------
+    >>> import gridclust
+    >>> (square,) = gridclust.outlines([[0, 0], [0, 1], [1, 0], [1, 1], [9, 9]], [0, 0, 0, 0, -1])
+    >>> round(square.area)
+    1
     """
     check_concavity(concavity)
     rows = read_labelled(X, labels, metric)

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.threads import SERIAL
 from .._base.types import Array, Floats, Keys
 from .._core import statistics
-from .._inputs.ids import read_ids
+from .._inputs.tables import read_weights
+from .cluster_keywords import count_objects, describe_groups, describe_times
 from .labelled import Labelled, read_labelled
 
 
@@ -28,35 +30,84 @@ class Statistics(NamedTuple):
     highs: Floats
     radii: Floats
     medoids: Keys
+    weights: Floats | None
 
 
-def summarize(X: Any, labels: Any, metric: Any = "euclidean", ids: Any = None) -> Array:
-    """One row for each cluster, in order of label, as a structured array that pandas and Polars take directly.
+def summarize(
+    X: Any,
+    labels: Any,
+    metric: Any = "euclidean",
+    ids: Any = None,
+    *,
+    time: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+) -> Array:
+    """Describe each cluster in one row of a table.
 
-    The fields are ``label``, ``size``, then ``center_``, ``min_`` and ``max_`` for each coordinate, and ``radius``: how
-    far the furthest member is from the centre, in the unit of eps. Given `ids`, one a row, ``objects`` counts the
-    different ones. ``medoid_row`` is the position in X of the member nearest the centre.
+    Parameters
+    ----------
+    X : array-like or table of shape (n_samples, n_features)
+        The rows that were clustered.
+    labels : array-like of shape (n_samples,)
+        The cluster of each row, or -1 for noise.
+    metric : str or callable, default="euclidean"
+        That of the fit.
+    ids : array-like of shape (n_samples,), default=None
+        Integers or text. Adds ``objects``, the number of different ids in the cluster.
+    time : array-like of shape (n_samples,), default=None
+        Numbers or dates. Adds ``start`` and ``end``, the first and the last time of the cluster. Dates from pandas or
+        Python keep their zone. Those with a zone from Polars or Arrow come back in UTC, without one.
+    groups : array-like of shape (n_samples,) or table, default=None
+        Those of the fit. Adds ``group`` or, for a table, ``group_`` and the name of each column.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Adds ``weight``, their sum. The centre is then the weighted mean, unless that sum is 0 or less.
 
-    Coordinates are named after the table's columns, or else ``x``, ``y``, ``z`` or ``lat``, ``lon``. Across the
-    antimeridian, the least longitude is greater than the greatest.
+    Returns
+    -------
+    summary : structured ndarray of shape (n_clusters,)
+        In order of label. pandas and Polars take it directly. The fields are ``label``; ``size``; ``center_``,
+        ``min_`` and ``max_`` for each coordinate; ``radius``, the distance from the centre to the furthest member, in
+        the unit of eps; those that the keywords add; and ``medoid_row``, the position in X of the member nearest the
+        centre.
+
+        Coordinates are named after the table's columns, or else ``x``, ``y``, ``z`` or ``lat``, ``lon``. Across the
+        antimeridian, the least longitude is greater than the greatest.
+
+    Examples
+    --------
+    >>> import gridclust
+    >>> X, labels = [[0, 0], [2, 0], [9, 9], [5, 5]], [0, 0, 1, -1]
+    >>> summary = gridclust.summarize(X, labels, time=[10, 30, 20, 40])
+    >>> summary[["label", "size", "center_x", "start", "end"]].tolist()
+    [(0, 2, 1.0, 10, 30), (1, 1, 9.0, 20, 20)]
     """
     rows = read_labelled(X, labels, metric)
-    return tabulate(rows, measure_clusters(rows), ids)
+    return tabulate(rows, measure_clusters(rows, sample_weight), ids, time, groups)
 
 
-def tabulate(rows: Labelled, stats: Statistics, ids: Any) -> Array:
+def tabulate(rows: Labelled, stats: Statistics, ids: Any, time: Any, groups: Any, other_zone: Any = None) -> Array:
+    """Dates whose own zone is not known are given in `other_zone`, if there is one."""
     names = rows.names or rows.geometry.coordinate_names(rows.table.shape[1])
     fields: dict[str, Array] = {"label": rows.labels, "size": stats.sizes}
     for prefix, values in (("center", stats.centres), ("min", stats.lows), ("max", stats.highs)):
         fields.update(zip([f"{prefix}_{name}" for name in names], values.T, strict=True))
     fields["radius"] = stats.radii
     if ids is not None:
-        fields["objects"] = _count_objects(ids, rows.cluster_of, len(rows.labels))
-    fields["medoid_row"] = stats.medoids
-    return as_table(fields if stats.sizes.all() else {name: values[stats.sizes > 0] for name, values in fields.items()})
+        fields["objects"] = count_objects(rows, ids)
+    if stats.weights is not None:
+        fields["weight"] = stats.weights
+    medoids = stats.medoids
+    if not stats.sizes.all():
+        fields, medoids = {name: values[stats.sizes > 0] for name, values in fields.items()}, medoids[stats.sizes > 0]
+    if time is not None:
+        fields.update(describe_times(rows, medoids, time, other_zone))
+    if groups is not None:
+        fields.update(describe_groups(rows, medoids, groups, other_zone))
+    return as_table({**fields, "medoid_row": medoids})
 
 
-def measure_clusters(rows: Labelled) -> Statistics:
+def measure_clusters(rows: Labelled, sample_weight: Any = None) -> Statistics:
     geometry, table, points, cluster_of, n_clusters = (
         rows.geometry,
         rows.table,
@@ -67,11 +118,16 @@ def measure_clusters(rows: Labelled) -> Statistics:
     dim, turn = table.shape[1], geometry.turn
     sizes, (firsts, offsets) = np.zeros(n_clusters, np.int64), np.zeros((2, n_clusters, points.shape[1]))
     statistics.sum_by_cluster(points, cluster_of, sizes, firsts, offsets)
-    centre_points, centres = geometry.centres(firsts + offsets / sizes.clip(1)[:, None], firsts)
+    means, weights = firsts + offsets / sizes.clip(1)[:, None], None
+    centre_points, centres = geometry.centres(means, firsts)
+    meridians = centres[:, 1].copy() if turn else None
+    if sample_weight is not None:
+        means, weights = _weigh_means(rows, means, sample_weight)
+        centre_points, centres = geometry.centres(means, firsts)
 
     # One row a cluster, which the kernel reads at once: lows, highs, and the largest and least squared distance.
     extents = np.tile([np.inf] * dim + [-np.inf] * dim + [0, np.inf], (n_clusters, 1))
-    medoids, meridians = np.full(n_clusters, -1, np.int64), centres[:, 1].copy() if turn else None
+    medoids = np.full(n_clusters, -1, np.int64)
     statistics.measure_extents(table, points, cluster_of, centre_points, meridians, turn, extents, medoids)
     lows, highs, largest_squares = extents[:, :dim], extents[:, dim:-2], extents[:, -2]
     if turn:
@@ -81,7 +137,21 @@ def measure_clusters(rows: Labelled) -> Statistics:
         radii = geometry.from_straight_lines(np.sqrt(largest_squares))
     else:
         radii, medoids = _measure_by_metric(rows, sizes, centres)
-    return Statistics(sizes, centres, lows, highs, radii, medoids)
+    return Statistics(sizes, centres, lows, highs, radii, medoids, weights)
+
+
+def _weigh_means(rows: Labelled, means: Floats, sample_weight: Any) -> tuple[Floats, Floats]:
+    """The weighted means, and the weight of each cluster. Sums are of offsets from the plain means, for precision."""
+    members = np.flatnonzero(rows.cluster_of >= 0)
+    if len(rows.table) == 0:
+        return means, np.zeros(len(means))
+    given: Any = read_weights(sample_weight, len(rows.table), SERIAL)[0]
+    cluster_of, weights = rows.cluster_of[members], given[members]
+    totals = np.bincount(cluster_of, weights, len(means)).astype(np.float64)
+    shares, weighted = weights / np.where(totals > 0, totals, np.inf)[cluster_of], means.copy()
+    for column, (values, mean) in enumerate(zip(rows.points.T, means.T, strict=True)):
+        weighted[:, column] += np.bincount(cluster_of, shares * (values[members] - mean[cluster_of]), len(means))
+    return weighted, totals
 
 
 def _measure_by_metric(rows: Labelled, sizes: Keys, centres: Floats) -> tuple[Floats, Keys]:
@@ -97,15 +167,3 @@ def _measure_by_metric(rows: Labelled, sizes: Keys, centres: Floats) -> tuple[Fl
     nearest = distances == least[cluster_of]
     np.minimum.at(medoids, cluster_of[nearest], members[nearest])
     return radii, medoids.astype(np.int64)
-
-
-def _count_objects(ids: Any, cluster_of: Keys, n_clusters: int) -> Keys:
-    names, missing, _ = read_ids(ids)
-    if len(names) != len(cluster_of):
-        raise ValueError(f"ids has {len(names)} values for {len(cluster_of)} rows.")
-    if isinstance(names, list):
-        codes = {name: code for code, name in enumerate(dict.fromkeys(names))}
-        names = np.fromiter(map(codes.__getitem__, names), np.int64, len(names))
-    counts = np.zeros(n_clusters, np.int64)
-    statistics.count_distinct(cluster_of if missing is None else np.where(missing, -1, cluster_of), names, counts)
-    return counts
