@@ -2,6 +2,9 @@
 #
 # A box test adds up the same terms in the same order as the point test. Rounding is monotonic, so what it says
 # of a box holds for every point in it, with no margin. A box is `dim` lows followed by `dim` highs.
+#
+# A *compound* ball has more than a norm. Its first `n_space` columns may be periodic, and each later one, a time or a
+# group, has a limit of its own.
 
 from libc.math cimport fabs, pow
 
@@ -22,6 +25,8 @@ cdef struct Ball:  # see gridclust._geometry.ball.Ball
     double limit, surely
     const double* powers
     double steps, last_step, unit, power_limit
+    Py_ssize_t n_space
+    const double* extents  # NULL unless compound. Of each column of space its period, or infinity; then the limits.
 
 
 # Kernels are compiled once for each of these, which fixes the dimension or the norm.
@@ -43,6 +48,9 @@ cdef struct AnyNorm3D:
 cdef struct AnyNormND:
     Ball ball
 
+cdef struct Compound:
+    Ball ball
+
 ctypedef fused Shape:
     Euclidean2D
     Euclidean3D
@@ -50,13 +58,17 @@ ctypedef fused Shape:
     AnyNorm2D
     AnyNorm3D
     AnyNormND
+    Compound
 
 
 cdef inline Ball view_ball(ball) except *:
-    cdef const double[::1] powers = ball.powers
+    cdef const double[::1] powers = ball.powers, extents = ball.extents
+    cdef const double* first_extent = NULL
+    if extents is not None:
+        first_extent = &extents[0]
     return Ball(
         ball.norm, ball.dim, ball.eps, ball.p, ball.limit, ball.surely,
-        &powers[0], ball.steps, powers.shape[0] - 1, ball.unit, ball.power_limit,
+        &powers[0], ball.steps, powers.shape[0] - 1, ball.unit, ball.power_limit, ball.n_space, first_extent,
     )
 
 
@@ -66,7 +78,11 @@ cdef inline Py_ssize_t dim_of(const Shape* shape) noexcept nogil:
     elif Shape is Euclidean3D or Shape is Charted3D or Shape is AnyNorm3D:
         return 3
     else:
-        return shape.ball.dim
+        return max(shape.ball.dim, 2)  # which it always is, but the compiler cannot know
+
+
+cdef inline bint is_compound(const Shape* shape) noexcept nogil:
+    return Shape is Compound
 
 
 cdef inline int norm_of(const Shape* shape) noexcept nogil:
@@ -101,6 +117,44 @@ cdef inline bint near_by_pow(const Ball* ball, const double* a, const double* b,
     return total <= ball.power_limit
 
 
+cdef inline double shorter_way(double period, double shortest, double longest) noexcept nogil:
+    """The least that a difference between these two counts as, if it may go round instead."""
+    return lesser(period - longest, shortest)  # in this order, `shortest` wins over the NaN of two infinities
+
+
+cdef inline bint near_in_compound(const Ball* ball, const double* a, const double* b, Py_ssize_t b_step) noexcept nogil:
+    cdef double difference, total = 0
+    cdef Py_ssize_t k
+    for k in range(ball.n_space, ball.dim):
+        if not fabs(a[k] - b[k * b_step]) <= ball.extents[k]:
+            return False
+    for k in range(ball.n_space):
+        difference = fabs(a[k] - b[k * b_step])
+        total = add_exact_term(ball, total, shorter_way(ball.extents[k], difference, difference))
+    return total <= ball.power_limit
+
+
+cdef inline bint is_box_near_in_compound(
+    const Ball* ball, const double* low, const double* high, const double* box, bint wholly
+) noexcept nogil:
+    """`all_near` if `wholly`, and else `some_near`."""
+    cdef double shortest, longest, difference, total = 0
+    cdef Py_ssize_t k
+    for k in range(ball.dim):
+        shortest = greater(greater(box[k] - high[k], low[k] - box[ball.dim + k]), 0)
+        longest = greater(box[ball.dim + k] - low[k], high[k] - box[k])
+        if k >= ball.n_space:
+            if not (longest if wholly else shortest) <= ball.extents[k]:
+                return False
+            continue
+        if wholly:
+            difference = lesser(shorter_way(ball.extents[k], longest, shortest), ball.extents[k] / 2)
+        else:
+            difference = shorter_way(ball.extents[k], shortest, longest)
+        total = add_term(ball, ball.norm, total, difference)
+    return total <= (ball.surely if wholly else ball.limit)
+
+
 cdef inline bint near_in(const Shape* shape, int norm, const double* a, const double* b) noexcept nogil:
     cdef double total = -0.0  # unlike +0.0, the compiler may drop it from a sum
     cdef Py_ssize_t k
@@ -112,7 +166,10 @@ cdef inline bint near_in(const Shape* shape, int norm, const double* a, const do
 
 
 cdef inline bint near(const Shape* shape, const double* a, const double* b) noexcept nogil:
-    return near_in(shape, norm_of(shape), a, b)
+    if Shape is Compound:
+        return near_in_compound(&shape.ball, a, b, 1)
+    else:
+        return near_in(shape, norm_of(shape), a, b)
 
 
 cdef inline bint some_near(
@@ -121,6 +178,8 @@ cdef inline bint some_near(
     """False if nothing between low and high can be near anything in the box."""
     cdef double total = -0.0
     cdef Py_ssize_t k, dim = dim_of(shape)
+    if is_compound(shape):
+        return is_box_near_in_compound(&shape.ball, low, high, box, False)
     for k in range(dim):
         total = add_term(
             &shape.ball, norm_of(shape), total, greater(greater(box[k] - high[k], low[k] - box[dim + k]), 0)
@@ -134,6 +193,8 @@ cdef inline bint all_near(
     """True only if everything between low and high is near everything in the box."""
     cdef double total = -0.0
     cdef Py_ssize_t k, dim = dim_of(shape)
+    if is_compound(shape):
+        return is_box_near_in_compound(&shape.ball, low, high, box, True)
     for k in range(dim):
         total = add_term(&shape.ball, norm_of(shape), total, greater(box[dim + k] - low[k], high[k] - box[k]))
     return total <= shape.ball.surely

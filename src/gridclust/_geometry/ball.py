@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -19,12 +21,19 @@ class Ball:
 
     For a general p the kernels sum lower bounds from the table `powers`. A sum up to `surely` is inside whatever
     the table lost; one between that and `limit` is measured again with pow.
+
+    A *compound* ball has periods, or further columns after the `n_space` of the norm, each with a limit of its own.
     """
+
+    periods: Floats | None = None  # of the columns of space; 0 for an open one
+    limits: tuple[float, ...] = ()
+    extents: Floats | None = None  # both, for the kernels
 
     def __init__(
         self, eps: float, dim: int, p: float = 2.0, *, on_sphere: bool = False, limit: float | None = None
     ) -> None:
         self.eps, self.dim, self.p, self.on_sphere = eps, dim, p, on_sphere
+        self.n_space = dim
         self.norm = {2.0: EUCLIDEAN, 1.0: MANHATTAN, math.inf: CHEBYSHEV}.get(p, MINKOWSKI)
         self.limit = limit if limit is not None else eps * eps if self.norm == EUCLIDEAN else eps
         self.surely = self.power_limit = self.limit
@@ -37,6 +46,21 @@ class Ball:
             if abs(p * math.log2(eps)) > 900:  # eps**p is out of range
                 self.unit = eps
             self.power_limit = (eps / self.unit) ** p
+
+    def with_periods(self, periods: Floats) -> Ball:
+        return self._compound(periods if periods.any() else None, self.limits)
+
+    def with_limits(self, limits: Sequence[float]) -> Ball:
+        """The ball for points with more columns, in which neighbours differ by at most these."""
+        return self._compound(self.periods, (*self.limits, *limits))
+
+    def _compound(self, periods: Floats | None, limits: tuple[float, ...]) -> Ball:
+        ball = copy.copy(self)
+        ball.periods, ball.limits, ball.dim, ball.extents = periods, limits, self.n_space + len(limits), None
+        if periods is not None or limits:
+            lengths = np.full(self.n_space, np.inf) if periods is None else np.where(periods > 0, periods, np.inf)
+            ball.extents = np.append(lengths, limits)
+        return ball
 
     @property
     def n_filled_dims(self) -> int:

@@ -40,6 +40,7 @@ class Geometry:
     p: float | None = None  # of the norm by which the kernels measure the points; None if they cannot
     angle_unit: str | None = None  # of latitudes and longitudes; None if the columns are something else
     eps_unit: str | None = None  # None if it is that of the columns
+    boxsize: Floats | None = None  # of a periodic box: one length, or one a column
     pole = math.inf  # the largest first coordinate that exists
     turn = 0.0  # the period of the second coordinate; 0 if it has none
     has_coordinates = True  # False if a row holds distances to the other rows
@@ -57,6 +58,8 @@ class Geometry:
     def is_same(self, other: Geometry) -> bool:
         ours, theirs = self.parameters, other.parameters
         if self.metric != other.metric or ours.keys() != theirs.keys():
+            return False
+        if self.boxsize is not other.boxsize and not np.array_equal(np.array(self.boxsize), np.array(other.boxsize)):
             return False
         return all(np.array_equal(ours[name], theirs[name]) for name in ours)
 

@@ -11,6 +11,7 @@ from sklearn.neighbors import VALID_METRICS
 from .._inputs.parameters import check_choice, is_number
 from .base import Geometry
 from .bits import Hamming, Jaccard
+from .box import in_box
 from .cosine import Cosine
 from .minkowski import Minkowski, SquaredEuclidean
 from .scaled import Mahalanobis, StandardizedEuclidean, WeightedMinkowski
@@ -29,8 +30,10 @@ PLANE = Minkowski("euclidean", 2.0)
 COMMON: dict[str, Geometry] = {"euclidean": PLANE, **SPHERES}  # made once, since small calls ask for them each time
 
 
-def geometry_of(metric: Any, p: Any = None, metric_params: Any = None) -> Geometry:
+def geometry_of(metric: Any, p: Any = None, metric_params: Any = None, boxsize: Any = None) -> Geometry:
     """The parameters are those of scikit-learn's DBSCAN. A `p` in `metric_params` overrules the other."""
+    if boxsize is not None:
+        return in_box(geometry_of(metric, p, metric_params), boxsize)
     if p is None and metric_params is None and type(metric) is str and metric in COMMON:
         return COMMON[metric]
     if not callable(metric):
