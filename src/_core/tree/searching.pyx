@@ -1,32 +1,15 @@
-"""DBSCAN's stages on the k-d tree. Each searches from one point at a time, and returns the work that it did.
-
-        .---.            A box that the ball does not reach is skipped.
-      /  [c]  \\  [a]     One that it covers is taken whole, with no point measured.
-     |    p    |         Any other is opened: its halves are searched or, if it is a leaf, its points are measured.
-      \\     [ b ]
-        '---'            a: not reached    b: opened    c: covered
-"""
+"""DBSCAN's stages on the k-d tree. Each searches from one point at a time, and returns the work that it did."""
 
 import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from gridclust._core.common.base cimport BORDER, NOISE, count_bits, load, store
-from gridclust._core.geometry.metric cimport AnyNormND, Ball, add_term, all_near, some_near, view_ball
+from gridclust._core.geometry.metric cimport Ball, add_term, view_ball
 from gridclust._core.stages.density cimport OPEN, Tally, conclude, deficit_of, is_open, verdict, view_sums, view_tally
 from gridclust._core.stages.unionfind cimport find, join
-from gridclust._core.tree.nodes cimport (
-    LEAF, Node, Tree, Work, box_of, is_leaf, lower_half, near_in_leaf, read_point, slot_of, stop_of, upper_half,
-    view_tree,
-)
-
-
-cdef struct Search:  # see gridclust._routes.tree.RangeSearch
-    Tree tree
-    AnyNormND shape
-    const uint8_t* is_small  # by slot: whether a ball could hold the whole box
-    const double* point
-    Work work
+from gridclust._core.tree.nodes cimport LEAF, Node, is_leaf, lower_half, read_point, slot_of, stop_of, upper_half
+from gridclust._core.tree.range_search cimport Search, covers, first_place, near_bits, reaches, view_search, work_of
 
 
 cdef struct Count:
@@ -57,44 +40,13 @@ def flag_small_boxes(
     with nogil:
         for slot in range(boxes.shape[0]):
             total = 0
-            for k in range(dim):
+            for k in range(view.n_space):
                 total = add_term(&view, view.norm, total, boxes[slot, dim + k] / 2 - boxes[slot, k] / 2)
                 if total > view.limit:
                     break
             is_small[slot] = total <= view.limit
-
-
-cdef Search view_search(range_search) except *:
-    cdef const uint8_t[::1] is_small = range_search.is_small
-    cdef AnyNormND shape = AnyNormND(view_ball(range_search.ball))
-    return Search(view_tree(range_search.tree), shape, &is_small[0], NULL, Work(0, 0, 0))
-
-
-cdef tuple work_of(const Search* search):
-    return search.work.boxes, search.work.leaves, search.work.points
-
-
-cdef inline bint reaches(Search* search, Node node) noexcept nogil:
-    search.work.boxes += 1
-    return some_near(&search.shape, search.point, search.point, box_of(&search.tree, node))
-
-
-cdef inline bint covers(Search* search, Node node) noexcept nogil:
-    if not search.is_small[slot_of(node)]:
-        return False
-    search.work.boxes += 1
-    return all_near(&search.shape, search.point, search.point, box_of(&search.tree, node))
-
-
-cdef inline uint32_t near_bits(Search* search, Node leaf) noexcept nogil:
-    search.work.leaves += 1
-    return near_in_leaf(&search.tree, &search.shape.ball, search.point, leaf.first)
-
-
-cdef inline Py_ssize_t first_place(Search* search, Node leaf, uint32_t bits) noexcept nogil:
-    """The place of the leaf's point that has the lowest of the bits."""
-    search.work.points += 1
-    return leaf.first * LEAF + count_bits(~bits & (bits - 1))
+            for k in range(view.n_space, dim):
+                is_small[slot] &= boxes[slot, dim + k] / 2 - boxes[slot, k] / 2 <= view.extents[k]
 
 
 cdef bint count_below(Search* search, Count* count, Node node) noexcept nogil:
