@@ -17,7 +17,7 @@ cdef enum:
 
 cdef inline Grid grid_of_cells(const int64_t[::1] keys) noexcept:
     """For a walk of the stencil: cells in place of points. Their keys are followed by PADDING sentinels."""
-    return Grid(<int64_t*>&keys[0], NULL, NULL, NULL, NULL, keys.shape[0] - PADDING, NULL, False, False, 0, 0)
+    return Grid(<int64_t*>&keys[0], NULL, NULL, NULL, NULL, keys.shape[0] - PADDING, NULL, 0, NULL, False, False, 0, 0)
 
 
 def join_around(

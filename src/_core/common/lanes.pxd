@@ -86,6 +86,15 @@ cdef inline Mask lanes_other_than(const uint32_t* values, uint32_t value) noexce
     return ALL_LANES & ~lanes_below(to_word(narrow(wide_difference(repeat_wide(value), load_wide(values)))), ONES)
 
 
+cdef inline uint8_t pack_lanes(Mask mask) noexcept nogil:
+    """A bit a lane, in an order that only `unpack_lanes` knows. The product gathers them in its top byte."""
+    return <uint8_t>((mask >> 7) * 0x8040201008040201ULL >> 56)
+
+
+cdef inline Mask unpack_lanes(uint8_t bits) noexcept nogil:
+    return bits * 0x8040201008040201ULL & ALL_LANES
+
+
 cdef inline Mask read_flags(const uint8_t* flags) noexcept nogil:
     """The lanes of eight flags, each 0 or 1. Like `write_flags`, it takes the machine to be little-endian."""
     cdef uint64_t word

@@ -3,11 +3,11 @@
 from cpython.mem cimport PyMem_RawFree
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from gridclust._core.common.base cimport prefetch, resized
 from gridclust._core.geometry.sphere cimport BLOCK, embed
-from gridclust._core.grid.points cimport PADDING, Grid
+from gridclust._core.grid.points cimport MOST_COLUMNS, PADDING, Grid, time_of
 
 
 cdef enum:
@@ -57,25 +57,40 @@ cdef inline void copy_rows(
         copy_point(copies + (i - start) * n_columns, grid.exact + <Py_ssize_t>grid.rows[i] * n_columns, n_columns)
 
 
+cdef inline void copy_positions(
+    const Grid* grid, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_space,
+    double* positions,  # OUT
+) noexcept nogil:
+    cdef Py_ssize_t n
+    cdef double angles[2 * BLOCK]
+    if not grid.has_angles:
+        copy_rows(grid, start, stop, n_space, positions)
+        return
+    while start < stop:
+        n = min(<Py_ssize_t>BLOCK, stop - start)
+        copy_rows(grid, start, start + n, 2, angles)
+        embed(angles, n, grid.in_degrees, INFINITY, positions)
+        start, positions = start + n, positions + n * n_space
+
+
 cdef inline int gather(
     Batch* batch, const Grid* grid, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t dim
 ) except -1 nogil:
     """Append these points and their places. Their values are left to the caller."""
-    cdef Py_ssize_t i, n, size = batch.size
-    cdef double angles[2 * BLOCK]
+    cdef Py_ssize_t i, size = batch.size
     if size + stop - start > batch.capacity:
         enlarge(batch, size + stop - start + size // 4 + 1024, dim)
     for i in range(start, stop):
         batch.places[size + i - start] = <uint32_t>i
     batch.size += stop - start
-    if not grid.has_angles:
-        copy_rows(grid, start, stop, dim, batch.points + size * dim)
+    cdef double* points = batch.points + size * dim
+    if grid.times == NULL:
+        copy_positions(grid, start, stop, dim, points)
         return 0
-    while start < stop:
-        n = min(<Py_ssize_t>BLOCK, stop - start)
-        copy_rows(grid, start, start + n, 2, angles)
-        embed(angles, n, grid.in_degrees, INFINITY, batch.points + size * dim)
-        start, size = start + n, size + n
+    copy_positions(grid, start, stop, dim - 1, points)
+    for i in range(stop - start - 1, -1, -1):  # from the end, move each position up to make room for its time
+        memmove(points + i * dim, points + i * (dim - 1), (dim - 1) * sizeof(double))
+        points[i * dim + dim - 1] = time_of(grid, start + i)
     return 0
 
 
@@ -108,8 +123,8 @@ cdef inline void copy_point(double* to, const double* source, Py_ssize_t dim) no
 
 
 cdef inline void swap_points(double* points, Py_ssize_t i, Py_ssize_t j, Py_ssize_t dim) noexcept nogil:
-    cdef double first[3]
-    cdef double second[3]
+    cdef double first[MOST_COLUMNS]
+    cdef double second[MOST_COLUMNS]
     copy_point(first, points + i * dim, dim)
     copy_point(second, points + j * dim, dim)
     copy_point(points + i * dim, second, dim)

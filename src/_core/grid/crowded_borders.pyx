@@ -10,7 +10,7 @@ from gridclust._core.common.base cimport BORDER
 from gridclust._core.geometry.metric cimport all_near, dim_of, fit_box, near, some_near
 from gridclust._core.grid.batch cimport MAX_DEPTH, Batch, Workspace, gather, halve, part_of, poll_after, swap, width_of
 from gridclust._core.grid.measuring cimport GridShape
-from gridclust._core.grid.points cimport Grid
+from gridclust._core.grid.points cimport MOST_COLUMNS, Grid
 from gridclust._core.grid.ranges cimport Range, Ranges
 from gridclust._core.grid.reaching cimport Runs, first_run_of
 
@@ -21,7 +21,7 @@ cdef inline Py_ssize_t keep_in_reach(
 ) noexcept nogil:
     """For candidates that are a pile: mark the queries that are near all of them or none, and count the others."""
     cdef Py_ssize_t i, n_kept = 0, dim = dim_of(shape)
-    cdef double box[6]
+    cdef double box[2 * MOST_COLUMNS]
     cdef const double* point
     cdef uint32_t lowest = best
     fit_box(candidates.points, candidates.size, dim, box)
@@ -45,7 +45,7 @@ cdef int attach_by_halves(
 ) except -1 nogil:
     """Settle the candidates against the box of the queries, and halve the box for those that are left."""
     cdef Py_ssize_t i, j, n_left = 0, dim = dim_of(shape)
-    cdef double box[6]
+    cdef double box[2 * MOST_COLUMNS]
     cdef const double* point
     cdef uint32_t lowest
     cdef bint kept, all_equal = False

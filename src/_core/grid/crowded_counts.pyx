@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t
 from gridclust._core.geometry.metric cimport all_near, dim_of, fit_box, near, some_near
 from gridclust._core.grid.batch cimport MAX_DEPTH, Batch, Workspace, gather, halve, part_of, poll_after, swap, width_of
 from gridclust._core.grid.measuring cimport GridShape
-from gridclust._core.grid.points cimport Grid
+from gridclust._core.grid.points cimport MOST_COLUMNS, Grid
 from gridclust._core.grid.ranges cimport Range
 from gridclust._core.stages.density cimport OPEN, Tally, WeightBounds, conclude, deficit_of, verdict
 
@@ -47,7 +47,7 @@ cdef inline void conclude_by_box(
 ) noexcept nogil:
     """The other way round, for candidates that are a pile: decide the queries that are near all of them, or none."""
     cdef Py_ssize_t i, dim = dim_of(shape)
-    cdef double box[6]
+    cdef double box[2 * MOST_COLUMNS]
     cdef const double* point
     fit_box(candidates.points, candidates.size, dim, box)
     for i in range(queries.size):
@@ -62,7 +62,7 @@ cdef int count_by_halves(
     const GridShape* shape, const Tally* tally, Workspace* workspace, Batch queries, Batch candidates, int depth
 ) except -1 nogil:
     cdef Py_ssize_t i, j, n_left = 0, dim = dim_of(shape)
-    cdef double box[6]
+    cdef double box[2 * MOST_COLUMNS]
     cdef const double* point
     cdef int64_t weight, for_all = 0
     cdef WeightBounds rest = WeightBounds(0, 0)

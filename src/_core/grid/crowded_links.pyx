@@ -3,12 +3,14 @@
 from libc.math cimport INFINITY, copysign, fabs, pow, sqrt
 
 from gridclust._core.common.base cimport greater, lesser
-from gridclust._core.geometry.metric cimport CHEBYSHEV, EUCLIDEAN, dim_of, fit_box, near, norm_of, some_near
+from gridclust._core.geometry.metric cimport (
+    CHEBYSHEV, EUCLIDEAN, dim_of, fit_box, is_compound, near, norm_of, some_near,
+)
 from gridclust._core.grid.batch cimport (
     MAX_DEPTH, Batch, Workspace, gather, halve, part_of, poll_after, swap_points, width_of,
 )
 from gridclust._core.grid.measuring cimport GridShape
-from gridclust._core.grid.points cimport Grid
+from gridclust._core.grid.points cimport MOST_COLUMNS, Grid
 from gridclust._core.grid.ranges cimport Range
 
 
@@ -73,16 +75,18 @@ cdef inline void remove_part(double* vector, const double* along, Py_ssize_t dim
         vector[k] -= share * along[k]
 
 
-cdef inline void turn_across(double* direction, Batch points, double eps, Py_ssize_t dim) noexcept nogil:
+cdef inline void turn_across(
+    double* direction, Batch points, double eps, Py_ssize_t dim, Py_ssize_t n_space
+) noexcept nogil:
     """Make a direction perpendicular to the line or plane through a few of the points."""
     cdef double edges[2][3]
     cdef Py_ssize_t edge, k
-    for edge in range(dim - 1):
-        for k in range(dim):
+    for edge in range(n_space - 1):
+        for k in range(n_space):
             edges[edge][k] = (points.points[(points.size - 1) // (edge + 1) * dim + k] - points.points[k]) / eps
         if edge == 1:
-            remove_part(edges[1], edges[0], dim)
-        remove_part(direction, edges[edge], dim)
+            remove_part(edges[1], edges[0], n_space)
+        remove_part(direction, edges[edge], n_space)
 
 
 cdef inline bint are_apart(
@@ -93,28 +97,31 @@ cdef inline bint are_apart(
     Two tilted sheets a hair over eps apart have boxes within eps at every scale. Their shadows are not, on the line
     between their boxes once those are small, and on the line across them if they are flat.
     """
-    cdef Py_ssize_t i, k, dim = dim_of(shape)
+    cdef Py_ssize_t i, k, dim = dim_of(shape), n_space = shape.ball.n_space if is_compound(shape) else dim
     cdef double direction[3]
-    cdef double length = 0, a_end = -INFINITY, b_start = INFINITY, p = shape.ball.p
+    cdef double longest, length = 0, a_end = -INFINITY, b_start = INFINITY, p = shape.ball.p
     if norm_of(shape) == CHEBYSHEV or p > 64:  # the ball is a box already
         return False
-    for k in range(dim):
+    for k in range(n_space):
+        longest = greater(a_box[dim + k] - b_box[k], b_box[dim + k] - a_box[k])
+        if is_compound(shape) and 2 * longest > shape.ball.extents[k]:
+            return False  # the shorter way may lead through a periodic face
         direction[k] = ((b_box[k] - a_box[k]) + (b_box[dim + k] - a_box[dim + k])) / (2 * shape.ball.eps)
     if norm_of(shape) == EUCLIDEAN:
         if as_sheets:
-            turn_across(direction, a, shape.ball.eps, dim)
-        length = dot(direction, direction, dim)
+            turn_across(direction, a, shape.ball.eps, dim, n_space)
+        length = dot(direction, direction, n_space)
     else:  # the normal of the ball's surface there
-        for k in range(dim):
+        for k in range(n_space):
             length += pow(fabs(direction[k]), p)
             direction[k] = copysign(pow(fabs(direction[k]), p - 1), direction[k])
     if length < 1e-30:
         return False
     length = sqrt(length) if norm_of(shape) == EUCLIDEAN else pow(length, 1 - 1 / p)
     for i in range(a.size):
-        a_end = greater(a_end, shadow(a.points + i * dim, a_box, direction, dim))
+        a_end = greater(a_end, shadow(a.points + i * dim, a_box, direction, n_space))
     for i in range(b.size):
-        b_start = lesser(b_start, shadow(b.points + i * dim, a_box, direction, dim))
+        b_start = lesser(b_start, shadow(b.points + i * dim, a_box, direction, n_space))
     cdef double rounding = 1e-13 * (shape.ball.eps + width_of(a_box, dim) + width_of(b_box, dim))
     return b_start - a_end > (shape.ball.eps + rounding) * length
 
@@ -122,8 +129,8 @@ cdef inline bint are_apart(
 cdef int touch_by_halves(const GridShape* shape, Workspace* workspace, Batch a, Batch b, int depth) except -1 nogil:
     """Whether any point of a is near any of b: drop what the boxes rule out, then halve the wider side."""
     cdef Py_ssize_t middle, dim = dim_of(shape)
-    cdef double a_box[6]
-    cdef double b_box[6]
+    cdef double a_box[2 * MOST_COLUMNS]
+    cdef double b_box[2 * MOST_COLUMNS]
     if a.size * b.size <= FEW_PAIRS or depth == MAX_DEPTH:
         return any_pair_near(shape, a, b)
     poll_after(workspace, a.size + b.size)

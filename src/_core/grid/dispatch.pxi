@@ -1,7 +1,7 @@
 # The one dispatch on shape. A kernel includes this after its struct `Task` and its function `run_task(shape, task)`.
 
 from gridclust._core.geometry.metric cimport (
-    EUCLIDEAN, AnyNorm2D, AnyNorm3D, Ball, Charted3D, Euclidean2D, Euclidean3D, view_ball,
+    EUCLIDEAN, AnyNorm2D, AnyNorm3D, Ball, Charted3D, Compound, Euclidean2D, Euclidean3D, view_ball,
 )
 
 
@@ -10,7 +10,9 @@ cdef int run_for_shape(layout, Task* task) except -1:
     cdef Ball ball = view_ball(layout.ball)
     cdef bint is_charted = layout.shell.n_axes < ball.dim
     with nogil:
-        if is_charted:
+        if ball.extents:
+            run_task(<Compound*>&ball, task)
+        elif is_charted:
             run_task(<Charted3D*>&ball, task)
         elif ball.norm == EUCLIDEAN and ball.dim == 2:
             run_task(<Euclidean2D*>&ball, task)

@@ -17,10 +17,11 @@ from gridclust._core.common.lanes cimport (
     shift_right, square, to_word, unsigned_least, wide_difference, wide_sum, wrapping_difference,
 )
 from gridclust._core.geometry.metric cimport (
-    CHEBYSHEV, MANHATTAN, AnyNorm2D, AnyNorm3D, Charted3D, Euclidean2D, Euclidean3D, dim_of, near, norm_of,
+    CHEBYSHEV, MANHATTAN, AnyNorm2D, AnyNorm3D, Charted3D, Compound, Euclidean2D, Euclidean3D, dim_of, is_compound,
+    near, norm_of,
 )
 from gridclust._core.geometry.sphere cimport embed
-from gridclust._core.grid.points cimport Block, Grid
+from gridclust._core.grid.points cimport MOST_COLUMNS, Block, Grid, time_of
 
 ctypedef fused GridShape:
     Euclidean2D
@@ -28,6 +29,7 @@ ctypedef fused GridShape:
     Charted3D
     AnyNorm2D
     AnyNorm3D
+    Compound
 
 
 cdef struct Limits:  # on the reduced distance
@@ -68,15 +70,19 @@ cdef inline Eight shifted(Eight points, uint32_t x_shift) noexcept nogil:
 cdef inline Lanes reduce_differences(const GridShape* shape, Lanes dx, Eight a, Eight b) noexcept nogil:
     cdef Lanes dy = wrapping_difference(a.y, b.y), dz = wrapping_difference(a.z, b.z)
     cdef Lanes total
-    cdef bint has_z = GridShape is Euclidean3D or GridShape is AnyNorm3D
-    if norm_of(shape) == MANHATTAN:
-        total = saturating_sum(absolute(dx), absolute(dy))
-        return saturating_sum(total, absolute(dz)) if has_z else total
+    cdef bint has_z = GridShape is Euclidean3D or GridShape is AnyNorm3D or (is_compound(shape) and dim_of(shape) > 2)
+    # Time is the axis z, on a scale that makes its limit as long as eps. So the larger of it and the distance counts.
+    cdef bint is_timed = is_compound(shape) and shape.ball.n_space < shape.ball.dim
     if norm_of(shape) == CHEBYSHEV:
         total = larger(absolute(dx), absolute(dy))
         return larger(total, absolute(dz)) if has_z else total
-    total = saturating_sum(square(dx), square(dy))
-    return saturating_sum(total, square(dz)) if has_z else total
+    if norm_of(shape) == MANHATTAN:
+        total, dz = saturating_sum(absolute(dx), absolute(dy)), absolute(dz)
+    else:
+        total, dz = saturating_sum(square(dx), square(dy)), square(dz)
+    if is_timed:
+        return larger(total, dz)
+    return saturating_sum(total, dz) if has_z else total
 
 
 cdef inline Lanes reduced_distances(const GridShape* shape, Eight a, Eight b) noexcept nogil:
@@ -93,22 +99,33 @@ cdef inline Bytes compare(const GridShape* shape, Limits limits, Eight a, Eight 
 
 
 cdef inline const double* exact_row(const GridShape* shape, const Grid* grid, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t n_columns = 2 if GridShape is Charted3D and grid.has_angles else dim_of(shape)
+    cdef Py_ssize_t n_columns = grid.n_columns if GridShape is Charted3D or GridShape is Compound else dim_of(shape)
     return grid.exact + <Py_ssize_t>grid.rows[i] * n_columns
+
+
+cdef inline const double* exact_point(
+    const GridShape* shape, const Grid* grid, Py_ssize_t i,
+    double* room,  # OUT: for a point that is not stored as the ball takes it
+) noexcept nogil:
+    cdef bint has_angles = (GridShape is Charted3D or GridShape is Compound) and grid.has_angles
+    cdef bint is_timed = is_compound(shape) and grid.times != NULL
+    if has_angles:
+        embed(exact_row(shape, grid, i), 1, grid.in_degrees, INFINITY, room)
+    elif is_timed:
+        memcpy(room, exact_row(shape, grid, i), grid.n_columns * sizeof(double))
+    else:
+        return exact_row(shape, grid, i)
+    if is_timed:
+        room[shape.ball.n_space] = time_of(grid, i)
+    return room
 
 
 cdef inline bint are_near_exactly(
     const GridShape* shape, const Grid* grid, Py_ssize_t i, const Grid* other_grid, Py_ssize_t j
 ) noexcept nogil:
-    """The float64 test. The two grids hold the same kind of rows."""
-    cdef double angles[4]
-    cdef double vectors[6]
-    if GridShape is Charted3D and grid.has_angles:
-        memcpy(angles, exact_row(shape, grid, i), 2 * sizeof(double))
-        memcpy(angles + 2, exact_row(shape, other_grid, j), 2 * sizeof(double))
-        embed(angles, 2, grid.in_degrees, INFINITY, vectors)
-        return near(shape, vectors, vectors + 3)
-    return near(shape, exact_row(shape, grid, i), exact_row(shape, other_grid, j))
+    """The float64 test."""
+    cdef double room[2][MOST_COLUMNS]
+    return near(shape, exact_point(shape, grid, i, room[0]), exact_point(shape, other_grid, j, room[1]))
 
 
 cdef inline uint64_t settle(

@@ -17,6 +17,8 @@ from gridclust._core.common.lanes cimport LANES, Mask, lanes_before
 
 cdef enum:
     PADDING = 32  # as in gridclust._routes.grid.points
+    TIME_STRIDE = 3
+    MOST_COLUMNS = 4  # of a point for the float64 test: a unit vector and a time
 
 
 cdef struct Grid:  # see gridclust._routes.grid.points.Grid. The arrays go on for PADDING places.
@@ -27,6 +29,8 @@ cdef struct Grid:  # see gridclust._routes.grid.points.Grid. The arrays go on fo
     uint32_t* rows
     Py_ssize_t size
     const double* exact  # by row
+    Py_ssize_t n_columns  # of `exact`
+    const double* times  # NULL, or by row, TIME_STRIDE apart
     bint has_angles, in_degrees  # `exact` holds latitudes and longitudes, whose unit vectors are the points
     int place_of_x, width_bits  # a cell's x is key >> place_of_x << width_bits
 
@@ -42,11 +46,19 @@ cdef inline Grid view_grid(grid) except *:
     cdef uint32_t[::1] x = grid.x, rows = grid.rows
     cdef int16_t[::1] y = grid.y, z = grid.z
     cdef const double[:, ::1] exact = grid.exact
+    cdef const double[:, ::1] timed_places = grid.timed_places
+    cdef const double* times = NULL
+    if timed_places is not None:
+        times = &timed_places[0, TIME_STRIDE - 1]
     return Grid(
-        &keys[0], &x[0], &y[0], &z[0], &rows[0], grid.size, &exact[0, 0],
+        &keys[0], &x[0], &y[0], &z[0], &rows[0], grid.size, &exact[0, 0], exact.shape[1], times,
         grid.exact_in_degrees is not None, bool(grid.exact_in_degrees),
         grid.frame.places[0], grid.frame.cell_shape.width_bits,
     )
+
+
+cdef inline double time_of(const Grid* grid, Py_ssize_t i) noexcept nogil:
+    return grid.times[<Py_ssize_t>grid.rows[i] * TIME_STRIDE]
 
 
 cdef inline int64_t column_key(const Grid* grid, Py_ssize_t i) noexcept nogil:

@@ -1,7 +1,7 @@
 """Runs: stretches of sorted core points, each a neighbour of the one before.
 
 A run is in one strip and in one cluster, so runs are the nodes of the union-find. The points of a cell are all
-neighbours, so no run ends inside a cell, and a range of the stencil holds few runs however crowded it is.
+neighbours, so a run ends inside a cell only with its chunk, and a range of the stencil holds few runs however crowded.
 """
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t

@@ -14,7 +14,7 @@ from libc.stdint cimport int16_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from gridclust._core.common.base cimport bit_length, prefetch
-from gridclust._core.grid.frame cimport Frame, Record, locate, view_frame
+from gridclust._core.grid.frame cimport Frame, Record, key_in_group, locate, view_frame
 from gridclust._core.grid.points cimport Grid, view_grid
 
 
@@ -30,7 +30,8 @@ cdef struct Buckets:
 
 
 cdef inline void make_records(
-    Frame frame, Buckets buckets, const double* points, Py_ssize_t n, Py_ssize_t n_axes, bint holds_all,
+    Frame frame, Buckets buckets, const double* points, const uint32_t* groups, Py_ssize_t n, Py_ssize_t n_axes,
+    bint holds_all,
     Record* records,   # OUT
     uint16_t* chosen,  # OUT: twice the bucket of each record, plus 0 and 1 in turn
 ) noexcept nogil:
@@ -38,12 +39,15 @@ cdef inline void make_records(
     cdef Record record
     for i in range(n):
         record = locate(&frame, points + i * n_axes, n_axes, holds_all)
+        if groups:
+            record.key = key_in_group(&frame, record.key, groups[i])
         records[i] = Record(record.key, record.fields | <uint64_t>i << 48)
         chosen[i] = buckets.table[min(max(record.key - buckets.low, 0) >> buckets.shift, buckets.last)] * 2 + (i & 1)
 
 
 def group_by_bucket(
-    const double[:, ::1] points, frame, Py_ssize_t batch_size, int64_t low, int shift, const uint16_t[::1] table,
+    const double[:, ::1] points, const uint32_t[::1] groups, frame, Py_ssize_t batch_size, int64_t low, int shift,
+    const uint16_t[::1] table,
     int64_t[:, ::1] records,        # OUT
     uint16_t[:, ::1] piece_starts,  # OUT: [batch, bucket], from the start of the batch; then the batch's size
     Py_ssize_t first, Py_ssize_t last,
@@ -61,6 +65,7 @@ def group_by_bucket(
     cdef const double* source
     cdef Record* made
     cdef Record* grouped
+    cdef bint has_groups = groups is not None
     with nogil:
         for batch in range(first, last):
             n = min(batch_size, points.shape[0] - batch * batch_size)
@@ -68,14 +73,19 @@ def group_by_bucket(
             made = grouped if n_buckets == 1 else <Record*>&scratch[0]
             piece_starts[batch, 0], piece_starts[batch, n_buckets] = 0, <uint16_t>n
             memset(places, 0, 2 * n_buckets * sizeof(uint16_t))
-            if view.n_axes == 2 and view.holds_all:  # constants, so that each loop is compiled for its case
-                make_records(view, buckets, source, n, 2, True, made, chosen)
+            # Constants, so that each loop is compiled for its case.
+            if has_groups and view.n_axes == 2:
+                make_records(view, buckets, source, &groups[batch * batch_size], n, 2, False, made, chosen)
+            elif has_groups:
+                make_records(view, buckets, source, &groups[batch * batch_size], n, 3, False, made, chosen)
+            elif view.n_axes == 2 and view.holds_all:
+                make_records(view, buckets, source, NULL, n, 2, True, made, chosen)
             elif view.n_axes == 2:
-                make_records(view, buckets, source, n, 2, False, made, chosen)
+                make_records(view, buckets, source, NULL, n, 2, False, made, chosen)
             elif view.holds_all:
-                make_records(view, buckets, source, n, 3, True, made, chosen)
+                make_records(view, buckets, source, NULL, n, 3, True, made, chosen)
             else:
-                make_records(view, buckets, source, n, 3, False, made, chosen)
+                make_records(view, buckets, source, NULL, n, 3, False, made, chosen)
             if n_buckets == 1:
                 continue
             for i in range(n):
@@ -239,7 +249,7 @@ def sort_buckets(
                 unpack(bucket, <uint32_t>batch_size, True, view, start)
 
 
-def find_keys(const double[:, ::1] points, frame):
+def find_keys(const double[:, ::1] points, frame, const uint32_t[::1] groups=None):
     """The key of each point's cell, in the order of the points."""
     cdef Frame view = view_frame(frame)
     found = np.empty(points.shape[0], np.int64)
@@ -252,4 +262,7 @@ def find_keys(const double[:, ::1] points, frame):
         else:
             for i in range(points.shape[0]):
                 keys[i] = locate(&view, &points[i, 0], 3, False).key
+        if groups is not None:
+            for i in range(points.shape[0]):
+                keys[i] = key_in_group(&view, keys[i], groups[i])
     return found

@@ -179,3 +179,22 @@ class ThreadPool:
 
 
 SERIAL = ThreadPool()  # for steps too short to share
+
+
+def with_scratch(kernel: Callable[..., T], make_scratch: Callable[[], tuple[Any, ...]]) -> Callable[[int, int], T]:
+    """The task kernel(*scratch, start, stop), for scratch memory too large to make for each chunk.
+
+    Each thread that is at work has its own. It passes from chunk to chunk, unless a chunk raises.
+    """
+    spare: list[tuple[Any, ...]] = []
+
+    def task(start: int, stop: int) -> T:
+        try:
+            scratch = spare.pop()
+        except IndexError:
+            scratch = make_scratch()
+        result = kernel(*scratch, start, stop)
+        spare.append(scratch)
+        return result
+
+    return task

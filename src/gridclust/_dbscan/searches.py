@@ -16,21 +16,23 @@ from .._routes.choose import Index, cluster_points, index_cores, mark_by
 from .._routes.general import GeneralFinder, wants_ball_tree
 from .._routes.grid.route import cluster_angles
 from .._routes.scaled import ScaledIndex, cluster_scaled
+from .._routes.windows import PairIndex, finder_within
 from .._stages.density import Density
-from .._stages.pairs import PairIndex, cluster_streamed
+from .._stages.pairs import cluster_streamed
+from .._stages.scope import NO_SCOPE, Scope
 from .settings import Settings
 
 
 class Search(Protocol):
     """A way to find neighbours among the fitted rows, with which it was made."""
 
-    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
+    def cluster(self, density: Density, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
         """Mark the fitted rows."""
 
-    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool, scope: Scope = NO_SCOPE) -> list[Index]:
         """Indexes of these fitted rows, of which there is at least one, with their cluster numbers."""
 
-    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
         """Mark new rows as border or noise."""
 
     def finds_own_cores(self, is_core: Array) -> bool:
@@ -57,18 +59,18 @@ class KernelSearch:
         self.geometry, self.eps, self.fitted = settings.geometry, settings.eps, fitted
         self.ball = self.geometry.ball(self.eps, fitted.shape[1])
 
-    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
-        angles = self.geometry.as_angles(self.fitted, pool)
-        if angles and (marks := cluster_angles(angles, self.ball, density, pool)) is not None:
+    def cluster(self, density: Density, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        angles, scope = self.geometry.as_angles(self.fitted, pool), scope.without_idle_parts()
+        if angles and (marks := cluster_angles(angles, self.ball, density, pool, scope)) is not None:
             return marks
         points, bounds = self.embed(angles.values if angles else self.fitted, pool)
-        return cluster_points(points, self.ball, density, pool, bounds)
+        return cluster_points(points, self.ball, density, pool, bounds, scope=scope)
 
-    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
-        return index_cores(self.embed(cores, pool)[0], numbers, self.ball, pool)
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool, scope: Scope = NO_SCOPE) -> list[Index]:
+        return index_cores(self.embed(cores, pool)[0], numbers, self.ball, pool, scope=scope)
 
-    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
-        return mark_by(indexes, self.embed(table, pool, are_new=True)[0], pool)
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        return mark_by(indexes, self.embed(table, pool, are_new=True)[0], pool, scope)
 
     def finds_own_cores(self, is_core: Array) -> bool:
         return self.geometry.finds_own_cores(self.fitted, is_core)
@@ -88,14 +90,14 @@ class ScaledSearch:
     def __init__(self, fitted: Array, scaling: Scaling, shell: Shell) -> None:
         self.fitted, self.scaling, self.shell = fitted, scaling, shell
 
-    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
-        return cluster_scaled(self.fitted, self.scaling, self.shell, density, pool)
+    def cluster(self, density: Density, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        return cluster_scaled(self.fitted, self.scaling, self.shell, density, pool, scope)
 
-    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
-        return [ScaledIndex(cores, numbers, self.scaling, self.shell, pool)]
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool, scope: Scope = NO_SCOPE) -> list[Index]:
+        return [ScaledIndex(cores, numbers, self.scaling, self.shell, pool, scope)]
 
-    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
-        return mark_by(indexes, in_format_of(table, self.fitted), pool)
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        return mark_by(indexes, in_format_of(table, self.fitted), pool, scope)
 
     def finds_own_cores(self, is_core: Array) -> bool:
         return True
@@ -108,17 +110,19 @@ class BitSearch:
         self.geometry, self.bits, self.general = geometry, bits, general
         self.divisor, self.eps = geometry.divisor(bits.shape[1]), general.settings.eps
 
-    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
-        return cluster_bits(self.bits, self.divisor, self.eps, density, pool)
+    def cluster(self, density: Density, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        return cluster_bits(self.bits, self.divisor, self.eps, density, pool, scope)
 
-    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
-        self.cores = cores, numbers
-        return [BitIndex(self.geometry.as_bits(cores), numbers, self.divisor, self.eps)]
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool, scope: Scope = NO_SCOPE) -> list[Index]:
+        self.cores, self.scope = (cores, numbers), scope
+        return [BitIndex(self.geometry.as_bits(cores), numbers, self.divisor, self.eps, scope)]
 
-    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
         if (bits := self.geometry.as_bits(in_format_of(table, self.general.fitted))) is not None:
-            return mark_by(indexes, bits, pool)
-        return self.general.mark(self.general.index(*self.cores, pool) if indexes else [], table, pool)
+            return mark_by(indexes, bits, pool, scope)
+        return self.general.mark(
+            self.general.index(*self.cores, pool, self.scope) if indexes else [], table, pool, scope
+        )
 
     def finds_own_cores(self, is_core: Array) -> bool:
         return True
@@ -131,14 +135,14 @@ class GeneralSearch:
         self.settings, self.fitted = settings, fitted
         self.options = {**settings.options, "metric_params": parameters or None, "p": None, "n_jobs": n_jobs}
 
-    def cluster(self, density: Density, pool: ThreadPool) -> Marks:
-        return cluster_streamed(self._finder(self.fitted), self.fitted.shape[0], density, pool)
+    def cluster(self, density: Density, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        return cluster_streamed(finder_within(scope, self.fitted, self._finder), self.fitted.shape[0], density, pool)
 
-    def index(self, cores: Any, numbers: Marks, pool: ThreadPool) -> list[Index]:
-        return [PairIndex(self._finder(cores), numbers)]
+    def index(self, cores: Any, numbers: Marks, pool: ThreadPool, scope: Scope = NO_SCOPE) -> list[Index]:
+        return [PairIndex(finder_within(scope, cores, self._finder), numbers)]
 
-    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool) -> Marks:
-        return mark_by(indexes, in_format_of(table, self.fitted), pool)
+    def mark(self, indexes: list[Index], table: Any, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        return mark_by(indexes, in_format_of(table, self.fitted), pool, scope)
 
     def finds_own_cores(self, is_core: Array) -> bool:
         return self.settings.geometry.finds_own_cores(self.fitted, is_core)

@@ -16,10 +16,12 @@ from .._base.threads import ThreadPool
 from .._base.types import Array, Floats, Keys, Marks, Rows
 from .._core.bits import lists, packed
 from .._stages.density import Density
-from .._stages.pairs import PairIndex, cluster_streamed
+from .._stages.pairs import cluster_streamed
+from .._stages.scope import NO_SCOPE, Scope
 from . import tuning
-from .duplicates import cluster_merged, find_equal_rows, find_kth_merged
+from .duplicates import cluster_merged, find_kth_merged, merge_cores
 from .nearest import find_places
+from .windows import PairIndex, finder_within
 
 BLOCK = 64  # rows, as in src/_core/bits/packed.pyx
 BITS_IN_BYTE = np.array([byte.bit_count() for byte in range(256)], np.uint8)
@@ -28,24 +30,26 @@ BITS_IN_BYTE = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 PairKernel = Callable[[Rows, int, int], tuple[int, int]]
 
 
-def cluster_bits(bits: Any, divisor: int, eps: float, density: Density, pool: ThreadPool) -> Marks:
-    def cluster(rows: Any, density: Density) -> Marks:
-        return cluster_streamed(_finder_of(rows, divisor, eps), rows.shape[0], density, pool)
+def cluster_bits(
+    bits: Any, divisor: int, eps: float, density: Density, pool: ThreadPool, scope: Scope = NO_SCOPE
+) -> Marks:
+    def cluster(rows: Any, density: Density, scope: Scope) -> Marks:
+        finder = finder_within(scope, rows, partial(_finder_of, divisor=divisor, eps=eps))
+        return cluster_streamed(finder, rows.shape[0], density, pool)
 
-    return cluster_merged(_pack_if_faster(_as_seen_at(eps, bits)), density, cluster)
+    return cluster_merged(_pack_if_faster(_as_seen_at(eps, bits)), density, scope, cluster)
 
 
 class BitIndex:
     """Core rows of bits, with their cluster numbers."""
 
-    def __init__(self, cores: Any, numbers: Marks, divisor: int, eps: float) -> None:
-        rows = _pack_if_faster(_as_seen_at(eps, cores))
-        if equal := find_equal_rows(rows):
-            rows, numbers = equal.distinct, numbers.take(equal.firsts)
-        self.eps, self.index = eps, PairIndex(_finder_of(rows, divisor, eps), numbers)
+    def __init__(self, cores: Any, numbers: Marks, divisor: int, eps: float, scope: Scope = NO_SCOPE) -> None:
+        rows, numbers, scope = merge_cores(_pack_if_faster(_as_seen_at(eps, cores)), numbers, scope)
+        finder = finder_within(scope, rows, partial(_finder_of, divisor=divisor, eps=eps))
+        self.eps, self.index = eps, PairIndex(finder, numbers)
 
-    def mark(self, points: Any, pool: ThreadPool) -> Marks:
-        return self.index.mark(_as_seen_at(self.eps, points), pool)
+    def mark(self, points: Any, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        return self.index.mark(_as_seen_at(self.eps, points), pool, scope)
 
 
 def find_kth_of_bits(bits: Any, divisor: int, asked: Array, k: int, pool: ThreadPool) -> Floats:

@@ -4,7 +4,10 @@ up to 3 columns ---------> the grid; what it cannot hold goes on below
 any others: merge equal rows, then
     sparse --------------> matrix products
     not Euclidean -------> the k-d tree
+    periodic ------------> the k-d tree
     dense and Euclidean -> whichever of the two a trial shows to be faster (costs.py)
+
+A time is one more axis of the grid. The tree takes times and groups as columns, and products take them in windows.
 """
 
 from __future__ import annotations
@@ -19,22 +22,26 @@ from scipy import sparse
 from .._base.threads import ThreadPool
 from .._base.types import NOISE, Array, Floats, Marks
 from .._geometry.ball import EUCLIDEAN, Ball
-from .._inputs.tables import Bounds
+from .._geometry.box import opened_where_possible
+from .._inputs.tables import Bounds, find_bounds
 from .._stages.density import Density
 from .._stages.numbering import merge_apart
-from .._stages.pairs import PairIndex, cluster_streamed
+from .._stages.pairs import cluster_streamed
+from .._stages.scope import NO_SCOPE, Scope
 from . import costs, nearest, tuning
 from .costs import ProductPlan
-from .duplicates import cluster_merged, find_equal_rows, find_kth_merged
+from .duplicates import cluster_merged, find_kth_merged, merge_cores
 from .grid.index import index_on_grid
 from .grid.route import cluster_on_grid
 from .kdtree import Tree, build_tree
 from .products import ProductFinder
 from .tree import RangeSearch, TreeIndex, cluster_in_tree, time_to_cluster
+from .widening import Widening
+from .windows import PairIndex, WindowFinder
 
 
 class Index(Protocol):
-    def mark(self, points: Any, pool: ThreadPool) -> Marks:
+    def mark(self, points: Any, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
         """Mark new points as border or noise."""
 
 
@@ -45,38 +52,41 @@ def cluster_points(
     pool: ThreadPool,
     bounds: Bounds | None = None,
     grids: int = tuning.MOST_GRIDS,
+    scope: Scope = NO_SCOPE,
 ) -> Marks:
     """Mark finite float64 points: a C-ordered array of two or more columns, or a CSR matrix with a Euclidean ball."""
-    on_grid = grids and _suits_grid(points, ball)
-    if on_grid and (found := cluster_on_grid(points, bounds, ball, density, pool)):
+    if ball.periods is not None:
+        bounds = bounds or find_bounds(points, pool)
+        ball = opened_where_possible(ball, bounds)
+    on_grid = grids and _suits_grid(points, ball, scope)
+    if on_grid and (found := cluster_on_grid(points, bounds, ball, density, pool, scope)):
         marks, strays = found
         if len(strays) == 0:
             return marks
-        stray_marks = cluster_points(points.take(strays, axis=0), ball, density.take(strays), pool, None, grids - 1)
-        return merge_apart(marks, strays, stray_marks, pool)
-    return cluster_merged(points, density, partial(_cluster_off_grid, ball=ball, pool=pool))
+        points, density, scope = points.take(strays, axis=0), density.take(strays), scope.take(strays)
+        return merge_apart(marks, strays, cluster_points(points, ball, density, pool, None, grids - 1, scope), pool)
+    return cluster_merged(points, density, scope, partial(_cluster_off_grid, ball=ball, pool=pool))
 
 
 def index_cores(
-    cores: Any, numbers: Marks, ball: Ball, pool: ThreadPool, grids: int = tuning.MOST_GRIDS
+    cores: Any, numbers: Marks, ball: Ball, pool: ThreadPool, grids: int = tuning.MOST_GRIDS, scope: Scope = NO_SCOPE
 ) -> list[Index]:
     """Indexes that hold the core points between them."""
     if cores.shape[0] == 0:
         return []
-    on_grid = grids and _suits_grid(cores, ball)
-    if on_grid and (found := index_on_grid(cores, numbers, None, ball, pool)):
+    on_grid = grids and _suits_grid(cores, ball, scope)
+    if on_grid and (found := index_on_grid(cores, numbers, ball, pool, scope)):
         index, strays = found
-        return [index, *index_cores(cores.take(strays, axis=0), numbers.take(strays), ball, pool, grids - 1)]
-    if equal := find_equal_rows(cores):
-        cores, numbers = equal.distinct, numbers.take(equal.firsts)
-    return [_index_off_grid(cores, numbers, ball, pool)]
+        cores, numbers, scope = cores.take(strays, axis=0), numbers.take(strays), scope.take(strays)
+        return [index, *index_cores(cores, numbers, ball, pool, grids - 1, scope)]
+    return [_index_off_grid(*merge_cores(cores, numbers, scope), ball, pool)]
 
 
-def mark_by(indexes: list[Index], points: Any, pool: ThreadPool) -> Marks:
+def mark_by(indexes: list[Index], points: Any, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
     """Each new point takes the lowest mark that any index gives it."""
-    marks = indexes[0].mark(points, pool) if indexes else np.full(points.shape[0], NOISE)
+    marks = indexes[0].mark(points, pool, scope) if indexes else np.full(points.shape[0], NOISE)
     for index in indexes[1:]:
-        np.minimum(marks, index.mark(points, pool), out=marks)
+        np.minimum(marks, index.mark(points, pool, scope), out=marks)
     return marks
 
 
@@ -85,11 +95,16 @@ def find_kth_distances(points: Any, asked: Array, k: int, norm: int, pool: Threa
     return find_kth_merged(points, asked, k, partial(_find_kth, k=k, norm=norm, pool=pool))
 
 
-def _suits_grid(points: Any, ball: Ball) -> bool:
-    return ball.dim <= 3 and ball.is_round and isinstance(points, np.ndarray)
+def _suits_grid(points: Any, ball: Ball, scope: Scope) -> bool:
+    n_axes = ball.dim if scope.times is None else ball.n_filled_dims + 1
+    return n_axes <= 3 and ball.is_round and isinstance(points, np.ndarray)
 
 
-def _cluster_off_grid(points: Any, density: Density, ball: Ball, pool: ThreadPool) -> Marks:
+def _cluster_off_grid(points: Any, density: Density, scope: Scope, ball: Ball, pool: ThreadPool) -> Marks:
+    if not scope.is_empty:
+        return _cluster_in_scope(points, density, scope, ball, pool)
+    if ball.periods is not None:
+        return cluster_in_tree(points, build_tree(points, pool), ball, density, pool)
     n_rows = points.shape[0]
     if not _needs_trial(points, ball.norm):
         if _suits_tree(points, ball.norm) or (not sparse.issparse(points) and costs.are_many_near(points, ball)):
@@ -105,7 +120,32 @@ def _cluster_off_grid(points: Any, density: Density, ball: Ball, pool: ThreadPoo
     return cluster_streamed(plan.finder(are_all_rows=True), n_rows, density, pool)
 
 
-def _index_off_grid(cores: Any, numbers: Marks, ball: Ball, pool: ThreadPool) -> Index:
+def _cluster_in_scope(points: Any, density: Density, scope: Scope, ball: Ball, pool: ThreadPool) -> Marks:
+    n_rows, widening = points.shape[0], Widening.of(ball, scope)
+    is_chosen = ball.periods is not None or not _needs_trial(points, ball.norm)
+    if is_chosen and ball.periods is None and not _suits_tree(points, ball.norm):
+        return cluster_streamed(WindowFinder(points, scope, partial(ProductFinder, ball=ball)), n_rows, density, pool)
+    wide = widening.apply(points, scope, pool)
+    if is_chosen:
+        return cluster_in_tree(wide, build_tree(wide, pool), widening.ball, density, pool)
+    plan = ProductPlan(points, np.arange(n_rows, dtype=np.uint32), ball, pool)
+    finder = WindowFinder(points, scope, plan.finder_of)
+    n_pairs = finder.count_pairs()
+
+    def time_in(tree: Tree) -> float:
+        return time_to_cluster(RangeSearch.of(tree, widening.ball), density, plan.least_time(n_pairs), pool)
+
+    if tree := _tree_if_faster(wide, time_in, partial(plan.beats, n_pairs=n_pairs), pool):
+        return cluster_in_tree(wide, tree, widening.ball, density, pool)
+    del wide
+    return cluster_streamed(finder, n_rows, density, pool)
+
+
+def _index_off_grid(cores: Any, numbers: Marks, scope: Scope, ball: Ball, pool: ThreadPool) -> Index:
+    if ball.periods is not None or (not scope.is_empty and _suits_tree(cores, ball.norm)):
+        return TreeIndex.of(cores, numbers, ball, pool, scope)
+    if not scope.is_empty:
+        return PairIndex(WindowFinder(cores, scope, partial(ProductFinder, ball=ball)), numbers)
     if _needs_trial(cores, ball.norm):  # which has to wait for the queries
         tree = build_tree(cores, pool)
         return TreeIndex(RangeSearch.of(tree, ball), numbers.take(tree.rows), ProductPlan(cores, tree.rows, ball, pool))

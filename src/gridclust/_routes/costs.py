@@ -94,9 +94,12 @@ class ProductPlan:
     def finder(self, are_all_rows: bool = False) -> ProductFinder:
         """`are_all_rows` says that `rows` are all the rows in their order, so that the points need no copy."""
         if self._finder is None:
-            points = self.points if are_all_rows else self.points.take(self.rows, axis=0)
-            self._finder = ProductFinder(points, self.ball, self._plan()[0] if self.may_project else None)
+            self._finder = self.finder_of(self.points if are_all_rows else self.points.take(self.rows, axis=0))
         return self._finder
+
+    def finder_of(self, points: Floats) -> ProductFinder:
+        """For some of the points."""
+        return ProductFinder(points, self.ball, self._plan()[0] if self.may_project else None)
 
     def _time(self, n_pairs: float, pair_time: float) -> float:
         n_values = 0 if self._finder else len(self.rows) * self.ball.dim

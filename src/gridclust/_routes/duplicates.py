@@ -1,13 +1,14 @@
 """Equal rows, merged into one row that has their weight, so that a search meets each only once.
 
-Equal rows are neighbours of each other and of the same other rows, so they get the same mark. The merged rows keep the
+Equal rows are neighbours of each other and of the same other rows, so they get the same mark. With times, groups or
+ids, those must be equal too. The merged rows keep the
 order of their first copies, and so the clusters keep their numbers.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from .._base.types import Array, Flags, Floats, Marks, Rows
 from .._core.common.sampling import draw_rows
 from .._core.duplicates import group_digests
 from .._stages.density import Density, Tally
+from .._stages.scope import Scope
 from . import tuning
 
 
@@ -29,26 +31,34 @@ class EqualRows(NamedTuple):
     groups: Rows  # the group of each row
 
 
-def find_equal_rows(points: Any) -> EqualRows | None:
-    """The groups of equal rows in an array or a CSR matrix, or None if too few rows are equal for merging to pay."""
+def find_equal_rows(points: Any, tags: Sequence[Array] = ()) -> EqualRows | None:
+    """The groups of equal rows in an array or a CSR matrix, or None if too few rows are equal for merging to pay.
+
+    `tags` are further columns.
+    """
     n_rows = points.shape[0]
     if n_rows < tuning.LEAST_ROWS_TO_MERGE:
         return None
     # In a sample of this size, some 32 pairs are equal for each copy that the average row has.
-    sampled, _ = _group(points[draw_rows(n_rows, 8 * math.isqrt(n_rows))])
+    drawn = draw_rows(n_rows, 8 * math.isqrt(n_rows))
+    sampled, _ = _group(points[drawn], [tag.take(drawn) for tag in tags])
     sizes = np.bincount(sampled)
     if np.count_nonzero(sizes > 1) < tuning.LEAST_REPEATED and len(sizes) > tuning.MOST_DISTINCT * len(sampled):
         return None
-    groups, firsts = _group(points)
+    groups, firsts = _group(points, tags)
     if len(firsts) > tuning.MOST_DISTINCT * n_rows:
         return None
     equal = EqualRows(points[firsts], firsts, groups)
-    return equal if _are_equal(points, equal) else None
+    have_equal_tags = all(np.array_equal(tag, tag.take(firsts).take(groups)) for tag in tags)
+    return equal if have_equal_tags and _are_equal(points, equal) else None
 
 
-def _group(points: Any) -> tuple[Rows, Rows]:
+def _group(points: Any, tags: Sequence[Array]) -> tuple[Rows, Rows]:
     groups, firsts = np.empty(points.shape[0], np.uint32), np.empty(points.shape[0], np.uint32)
-    return groups, firsts[: group_digests(digest_rows(points), groups, firsts, len(groups) // 2)]
+    digests = digest_rows(points)
+    if tags:
+        digests += 3 * digest_rows(np.column_stack(tags))  # the factor tells a tag from a value of the row
+    return groups, firsts[: group_digests(digests, groups, firsts, len(groups) // 2)]
 
 
 def _are_equal(points: Any, equal: EqualRows) -> bool:
@@ -60,12 +70,25 @@ def _are_equal(points: Any, equal: EqualRows) -> bool:
     return all(np.array_equal(points[block], equal.distinct.take(equal.groups[block], axis=0)) for block in blocks)
 
 
-def cluster_merged(points: Any, density: Density, cluster: Callable[[Any, Density], Marks]) -> Marks:
-    """cluster(points, density), with equal rows merged where that pays."""
-    if density.known_cores is not None or (equal := find_equal_rows(points)) is None:
-        return cluster(points, density)
-    merged = MergedDensity(density.min_samples, density.weights, density.lightest, density.heaviest, equal=equal)
-    return cluster(equal.distinct, merged).take(equal.groups)
+def cluster_merged(
+    points: Any, density: Density, scope: Scope, cluster: Callable[[Any, Density, Scope], Marks]
+) -> Marks:
+    """cluster(points, density, scope), with equal rows merged where that pays."""
+    tags = scope.columns() if density.ids is None else [*scope.columns(), density.ids]
+    if density.known_cores is not None or (equal := find_equal_rows(points, tags)) is None:
+        return cluster(points, density, scope)
+    if density.ids is None:
+        density = MergedDensity(density.min_samples, density.weights, density.lightest, density.heaviest, equal=equal)
+    else:  # a copy adds no id
+        density = density.take(equal.firsts)
+    return cluster(equal.distinct, density, scope.take(equal.firsts)).take(equal.groups)
+
+
+def merge_cores(cores: Any, numbers: Marks, scope: Scope) -> tuple[Any, Marks, Scope]:
+    """For an index: one of each set of equal core points, where that pays."""
+    if (equal := find_equal_rows(cores, scope.columns())) is None:
+        return cores, numbers, scope
+    return equal.distinct, numbers.take(equal.firsts), scope.take(equal.firsts)
 
 
 def find_kth_merged(points: Any, asked: Array, k: int, find_kth: Callable[[Any, Array], Floats]) -> Floats:

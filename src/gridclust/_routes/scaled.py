@@ -17,16 +17,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from .._base.threads import ThreadPool
+from .._base.threads import SERIAL, ThreadPool
 from .._base.types import BORDER, NOISE, Array, Floats, Marks, Rows
 from .._core.stages import numbering
 from .._core.stages import pairs as kernels
-from .._geometry.scaling import Scaling, Shell
-from .._inputs.tables import find_bounds, try_bounds
+from .._core.stages.ids import IdCounter
+from .._geometry.ball import Ball
+from .._geometry.scaling import LARGEST_POWER, Scaling, Shell
+from .._inputs.tables import Bounds, find_bounds, try_bounds
 from .._stages.density import Density, Tally
 from .._stages.numbering import Forest, is_core
 from .._stages.pairs import attach_all
-from .choose import cluster_points, index_cores, mark_by
+from .._stages.scope import NO_SCOPE, Scope
+from .choose import Index, cluster_points, index_cores, mark_by
+from .widening import Widening
 
 WORTH_LEAVING_OUT = 0.05  # the share of noise from which a second pass gains by it (the table `scaled`)
 MOST_QUERIES = 1 << 14  # in one search for pairs
@@ -39,43 +43,58 @@ class ScaledRows(NamedTuple):
 
     rows: Floats
     points: Floats
+    scope: Scope
 
     @classmethod
-    def of(cls, table: Array, scaling: Scaling, pool: ThreadPool) -> ScaledRows:
+    def of(cls, table: Array, scaling: Scaling, scope: Scope, pool: ThreadPool) -> ScaledRows:
         rows = scaling.read(table, pool)
-        return cls(rows, scaling.embed(rows, pool))
+        return cls(rows, scaling.embed(rows, pool), scope)
 
     def take(self, places: Array) -> ScaledRows:
-        return ScaledRows(self.rows.take(places, axis=0), self.points.take(places, axis=0))
+        return ScaledRows(self.rows.take(places, axis=0), self.points.take(places, axis=0), self.scope.take(places))
 
-    def merge_equal(self) -> tuple[ScaledRows, Array]:
+    def merge_equal(self, ids: Rows | None = None) -> tuple[ScaledRows, Array]:
         """The different rows, and the place of each row among them. Without this, piles would be quadratic."""
         direction = np.pi ** -np.linspace(0, 1, self.points.shape[1])  # along which lattice points seldom coincide
-        order = np.argsort(np.einsum("ij,j->i", self.points, direction))
-        rows = self.rows.take(order, axis=0)
+        along = np.einsum("ij,j->i", self.points, direction)
+        tags = self.scope.columns() if ids is None else [*self.scope.columns(), ids]
+        order = np.lexsort([*tags, along]) if tags else np.argsort(along)
+        rows = (np.column_stack([self.rows, *tags]) if tags else self.rows).take(order, axis=0)
         is_first = np.append(True, (rows[1:] != rows[:-1]).any(axis=1))
         places = np.empty(len(order), np.intp)
         places[order] = is_first.cumsum() - 1
         return self.take(order[is_first]), places
 
+    def cluster(self, ball: Ball, density: Density, pool: ThreadPool, bounds: Bounds | None = None) -> Marks:
+        return cluster_points(self.points, ball, density, pool, bounds, scope=self.scope)
 
-def cluster_scaled(table: Array, scaling: Scaling, shell: Shell, density: Density, pool: ThreadPool) -> Marks:
-    scaled = ScaledRows.of(table, scaling, pool)
-    points = scaled.points
+    def make_indexes(self, numbers: Marks, ball: Ball, pool: ThreadPool) -> list[Index]:
+        return index_cores(self.points, numbers, ball, pool, scope=self.scope)
+
+    def mark_by(self, indexes: list[Index], pool: ThreadPool) -> Marks:
+        return mark_by(indexes, self.points, pool, self.scope)
+
+
+def cluster_scaled(
+    table: Array, scaling: Scaling, shell: Shell, density: Density, pool: ThreadPool, scope: Scope = NO_SCOPE
+) -> Marks:
+    scaled = ScaledRows.of(table, scaling, scope, pool)
+    n_rows = len(scaled.points)
     if density.lightest < 0:  # a neighbour more may unmake a core point, so every row is in doubt
-        inner, outer = np.full(len(points), NOISE), np.zeros(len(points), np.uint32)
+        inner, outer = np.full(n_rows, NOISE), np.zeros(n_rows, np.uint32)
         return settle(scaled, shell, density, inner, outer, pool)
-    bounds = find_bounds(points, pool)
-    outer = cluster_points(points, shell.outer, density, pool, bounds)
+    bounds = find_bounds(scaled.points, pool)
+    outer = scaled.cluster(shell.outer, density, pool, bounds)
     is_member = outer != NOISE
     n_members = np.count_nonzero(is_member)
     if n_members == 0:
         return outer
-    if n_members > (1 - WORTH_LEAVING_OUT) * len(points):
-        inner = cluster_points(points, shell.inner, density, pool, bounds)
+    if n_members > (1 - WORTH_LEAVING_OUT) * n_rows:
+        inner = scaled.cluster(shell.inner, density, pool, bounds)
     else:  # noise stays noise, and is no core point's neighbour
         members, inner = np.flatnonzero(is_member), outer.copy()
-        inner[members] = cluster_points(points.take(members, axis=0), shell.inner, density.take(members), pool)
+        points = scaled.points.take(members, axis=0)
+        inner[members] = cluster_points(points, shell.inner, density.take(members), pool, scope=scope.take(members))
     if np.array_equal(inner, outer):
         return outer
     return settle(scaled, shell, density, inner, outer, pool)
@@ -84,9 +103,9 @@ def cluster_scaled(table: Array, scaling: Scaling, shell: Shell, density: Densit
 def settle(scaled: ScaledRows, shell: Shell, density: Density, inner: Marks, outer: Marks, pool: ThreadPool) -> Marks:
     """The true marks, from those by the inner and by the outer ball. `inner` is overwritten."""
     first_rows = numbering.find_first_rows(inner)
-    in_doubt = _find_rows_in_doubt(scaled.points, shell, inner, outer, first_rows, pool)
-    rows = _with_their_neighbours(in_doubt, scaled.points, shell, pool)
-    distinct, place_of = scaled.take(rows).merge_equal()
+    in_doubt = _find_rows_in_doubt(scaled, shell, inner, outer, first_rows, pool)
+    rows = _with_their_neighbours(in_doubt, scaled, shell, pool)
+    distinct, place_of = scaled.take(rows).merge_equal(None if density.ids is None else density.ids[rows])
     row_of = np.full(len(distinct.rows), NOISE)  # the lowest
     np.minimum.at(row_of, place_of, rows)
     neighbours = _OwnPairs(ShellSearch(distinct, shell), in_doubt[row_of], pool)
@@ -98,8 +117,16 @@ def settle(scaled: ScaledRows, shell: Shell, density: Density, inner: Marks, out
             np.add.at(sums, pairs[:, 0], weights[pairs[:, 1]])
         kernels.judge_sums(tally, sums[place_of], False, 0, len(rows))
 
+    def count_ids(tally: Tally) -> None:
+        assert density.ids is not None
+        counts = np.empty(len(row_of), np.int64)
+        counter = IdCounter(density.ids[row_of], tally.need, counts)
+        for pairs in neighbours:
+            counter.add_pairs(pairs)
+        kernels.judge_sums(tally, counts[place_of], False, 0, len(rows))
+
     was_core, has_enough = is_core(inner[row_of]), np.zeros(len(row_of), bool)
-    has_enough[place_of] = density.find_cores(rows, count, pool)
+    has_enough[place_of] = density.find_cores(rows, count if density.ids is None else count_ids, pool)
     is_new_core = has_enough & in_doubt[row_of] & ~was_core
 
     # The forest has a node for each inner cluster, and then one for each distinct row, which only a new core uses.
@@ -117,7 +144,7 @@ def settle(scaled: ScaledRows, shell: Shell, density: Density, inner: Marks, out
 
 
 def _find_rows_in_doubt(
-    points: Floats, shell: Shell, inner: Marks, outer: Marks, first_rows: Rows, pool: ThreadPool
+    scaled: ScaledRows, shell: Shell, inner: Marks, outer: Marks, first_rows: Rows, pool: ThreadPool
 ) -> Array:
     """The rows whose neighbours must be listed. Each outer cluster holds whole inner ones, its parts.
 
@@ -139,19 +166,19 @@ def _find_rows_in_doubt(
     in_doubt[cores] = False
     cores = cores[(np.bincount(wholes) > 1)[outer[cores]]]
     if len(cores):
-        core_points, parts = points.take(cores, axis=0), inner[cores]
-        lowest = mark_by(index_cores(core_points, parts, shell.outer, pool), core_points, pool)
+        core_rows, parts = scaled.take(cores), inner[cores]
+        lowest = core_rows.mark_by(core_rows.make_indexes(parts, shell.outer, pool), pool)
         in_doubt[cores] = lowest != (parts | BORDER)
     return in_doubt
 
 
-def _with_their_neighbours(chosen: Array, points: Floats, shell: Shell, pool: ThreadPool) -> Rows:
+def _with_their_neighbours(chosen: Array, scaled: ScaledRows, shell: Shell, pool: ThreadPool) -> Rows:
     """The chosen rows, and at least all that are within the outer ball of one."""
-    centres = points.compress(chosen, axis=0)
-    if 2 * len(centres) > len(points):
-        return np.arange(len(points), dtype=np.uint32)
-    indexes = index_cores(centres, np.zeros(len(centres), np.uint32), shell.outer, pool)
-    return np.flatnonzero(mark_by(indexes, points, pool) != NOISE).astype(np.uint32)
+    centres = np.flatnonzero(chosen)
+    if 2 * len(centres) > len(chosen):
+        return np.arange(len(chosen), dtype=np.uint32)
+    indexes = scaled.take(centres).make_indexes(np.zeros(len(centres), np.uint32), shell.outer, pool)
+    return np.flatnonzero(scaled.mark_by(indexes, pool) != NOISE).astype(np.uint32)
 
 
 class ShellSearch:
@@ -159,7 +186,19 @@ class ShellSearch:
 
     def __init__(self, targets: ScaledRows, shell: Shell) -> None:
         self.targets, self.shell = targets, shell
-        self.tree = _build_tree(targets.points)
+        self.radius, self.widening = shell.outer.eps, None
+        if not targets.scope.is_empty:  # the radius then holds every pair that is near in space and in time
+            self.widening = Widening.of(shell.outer, targets.scope)
+            self.radius = (self.radius + max(self.widening.ball.limits)) * (1 + 1e-9)
+        self.tree = self._build_tree(targets)
+
+    def _build_tree(self, scaled: ScaledRows) -> KDTree:
+        points = scaled.points
+        if self.widening is not None:
+            points = self.widening.apply(points, scaled.scope, SERIAL)
+            further, farthest = points[:, self.shell.outer.dim :], 10 ** min(LARGEST_POWER / self.shell.outer.p, 100)
+            further.clip(-farthest, farthest, out=further)  # so that their powers stay finite; it parts no pair
+        return KDTree(points, balanced_tree=False)  # quicker to build, and as quick to search
 
     def pairs_with(self, queries: ScaledRows, pool: ThreadPool) -> Iterator[Rows]:
         """The pairs (query, target), in parts of bounded size."""
@@ -176,22 +215,19 @@ class ShellSearch:
     def _search(self, queries: ScaledRows, start: int, stop: int) -> Rows | None:
         """None if these queries have too many pairs to hold."""
         inner, outer = self.shell.inner, self.shell.outer
-        tree, most_pairs = _build_tree(queries.points[start:stop]), MOST_VALUES // outer.dim
+        tree, most_pairs = self._build_tree(queries.take(np.arange(start, stop))), MOST_VALUES // outer.dim
         may_be_many = stop - start > 1 and (stop - start) * self.tree.n > most_pairs
-        if may_be_many and tree.count_neighbors(self.tree, outer.eps, outer.p) > most_pairs:
+        if may_be_many and tree.count_neighbors(self.tree, self.radius, outer.p) > most_pairs:
             return None
-        found = tree.sparse_distance_matrix(self.tree, outer.eps, outer.p, output_type="ndarray")
+        found = tree.sparse_distance_matrix(self.tree, self.radius, outer.p, output_type="ndarray")
         pairs = np.column_stack([found["i"] + start, found["j"]]).astype(np.uint32)
         are_near = found["v"] <= inner.eps
         if len(in_shell := np.flatnonzero(~are_near)):
             ours, theirs = pairs.take(in_shell, axis=0).T
             differences = queries.rows.take(ours, axis=0) - self.targets.rows.take(theirs, axis=0)
             are_near[in_shell] = self.shell.are_near(differences)
-        return pairs.compress(are_near, axis=0)
-
-
-def _build_tree(points: Floats) -> KDTree:
-    return KDTree(points, balanced_tree=False)  # quicker to build, and as quick to search
+        pairs = pairs.compress(are_near, axis=0)
+        return pairs if self.widening is None else queries.scope.keep_pairs(pairs, self.targets.scope)
 
 
 class _OwnPairs:
@@ -221,19 +257,16 @@ class _OwnPairs:
 class ScaledIndex:
     """Core rows with their cluster numbers. It marks a table, not points."""
 
-    def __init__(self, cores: Array, numbers: Marks, scaling: Scaling, shell: Shell, pool: ThreadPool) -> None:
-        self.cores, self.numbers, self.scaling, self.shell = (
-            ScaledRows.of(cores, scaling, pool),
-            numbers,
-            scaling,
-            shell,
-        )
-        self.inner = index_cores(self.cores.points, numbers, shell.inner, pool)
-        self.outer = index_cores(self.cores.points, numbers, shell.outer, pool)
+    def __init__(
+        self, cores: Array, numbers: Marks, scaling: Scaling, shell: Shell, pool: ThreadPool, scope: Scope = NO_SCOPE
+    ) -> None:
+        self.cores = ScaledRows.of(cores, scaling, scope, pool)
+        self.numbers, self.scaling, self.shell = numbers, scaling, shell
+        self.inner, self.outer = (self.cores.make_indexes(numbers, ball, pool) for ball in (shell.inner, shell.outer))
         self._search: tuple[ShellSearch, Marks] | None = None  # made for the first row in doubt
 
-    def mark(self, points: Array, pool: ThreadPool) -> Marks:
-        queries = ScaledRows.of(points, self.scaling, pool)
+    def mark(self, points: Array, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        queries = ScaledRows.of(points, self.scaling, scope, pool)
         ignores_columns = self.scaling.map.columns is not None
         if try_bounds(queries.points, pool) and (not ignores_columns or np.isfinite(points).all()):
             return self._mark_finite(queries, pool)
@@ -244,11 +277,11 @@ class ScaledIndex:
         return marks
 
     def _mark_finite(self, queries: ScaledRows, pool: ThreadPool) -> Marks:
-        marks = mark_by(self.outer, queries.points, pool)
+        marks = queries.mark_by(self.outer, pool)
         members = np.flatnonzero(marks != NOISE)  # noise stays noise
         if len(members) == 0:
             return marks
-        inner = mark_by(self.inner, queries.points.take(members, axis=0), pool)
+        inner = mark_by(self.inner, queries.points.take(members, axis=0), pool, queries.scope.take(members))
         if len(in_doubt := members[inner != marks.take(members)]):
             marks[in_doubt] = self._mark_by_pairs(queries.take(in_doubt), pool)
         return marks

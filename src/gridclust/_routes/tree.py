@@ -11,17 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.threads import ThreadPool
-from .._base.types import NOISE, Flags, Floats, Marks, Rows
+from .._base.threads import ThreadPool, with_scratch
+from .._base.types import NOISE, Flags, Floats, Keys, Marks, Rows
 from .._core.stages.pairs import link_pairs
-from .._core.tree import building, searching
+from .._core.tree import building, counting_ids, searching
 from .._geometry.ball import Ball
 from .._stages.density import Density, Tally
 from .._stages.numbering import Forest
-from .._stages.pairs import PairIndex
+from .._stages.scope import NO_SCOPE, Scope
 from . import costs, tuning
 from .costs import ProductPlan
 from .kdtree import LEAF, Tree, build_tree
+from .widening import Widening
+from .windows import PairIndex
 
 CORE = 1  # as a state in a Tally
 
@@ -39,6 +41,14 @@ class RangeSearch(NamedTuple):
         if ball.is_round:
             searching.flag_small_boxes(tree.boxes, ball, is_small)
         return cls(tree, ball, is_small)
+
+
+class IdLists(NamedTuple):
+    """The different ids in each node, up to the number that makes a core point."""
+
+    ids: Rows  # by place
+    items: Rows
+    spans: Keys  # by node slot: the start and the stop of its items
 
 
 def cluster_in_tree(
@@ -64,10 +74,25 @@ def find_cores(search: RangeSearch, density: Density, pool: ThreadPool) -> Flags
     places = np.arange(len(search.tree.rows), dtype=np.uint32)
 
     def count(tally: Tally) -> None:
-        kernel = _counting_kernel(search, density, tally, pool)
-        pool.map(partial(kernel, places), search.tree.chunks(len(places), pool), "counting")
+        if tally.ids is not None:
+            count_ids(search, tally, places, pool)
+        else:
+            kernel = _counting_kernel(search, density, tally, pool)
+            pool.map(partial(kernel, places), search.tree.chunks(len(places), pool), "counting")
 
     return density.find_cores(search.tree.rows, count, pool)
+
+
+def count_ids(search: RangeSearch, tally: Tally, places: Rows, pool: ThreadPool) -> None:
+    """Decide the points at these places by the different ids of their neighbours."""
+    assert tally.ids is not None
+    tree, n_nodes = search.tree, len(search.tree.boxes)
+    room = min(n_nodes * tally.need, len(tree.rows) * (n_nodes.bit_length() + 1)) + 1  # no level lists a point twice
+    id_lists = IdLists(tally.ids, np.empty(room, np.uint32), np.empty((n_nodes, 2), np.int64))
+    counting_ids.list_ids(tree, id_lists, tally.need, np.zeros(tally.n_ids, np.uint8))
+    kernel = partial(counting_ids.find_cores, search, id_lists, tally.need, tally.states, places)
+    task = with_scratch(kernel, lambda: (np.zeros(tally.n_ids, np.uint8),))
+    pool.map(task, tree.chunks(len(places), pool), "counting")
 
 
 def time_to_cluster(search: RangeSearch, density: Density, rival: float, pool: ThreadPool) -> float:
@@ -142,14 +167,22 @@ class TreeIndex:
         self.lowest = np.empty(len(search.tree.boxes), np.uint32)  # by node slot: the lowest number in the node
         self.lowest[::2] = np.minimum.reduceat(numbers, np.arange(0, len(numbers), LEAF))
         building.fill_lowest(self.lowest)
+        self.widening: Widening | None = None  # that the core points have had
         self._products_won: bool | None = None  # the last trial, which serves calls too small for one of their own
 
     @classmethod
-    def of(cls, cores: Floats, numbers: Marks, ball: Ball, pool: ThreadPool) -> TreeIndex:
+    def of(cls, cores: Floats, numbers: Marks, ball: Ball, pool: ThreadPool, scope: Scope = NO_SCOPE) -> TreeIndex:
+        if not scope.is_empty:
+            widening = Widening.of(ball, scope)
+            index = cls.of(widening.apply(cores, scope, pool), numbers, widening.ball, pool)
+            index.widening = widening
+            return index
         tree = build_tree(cores, pool)
         return cls(RangeSearch.of(tree, ball), numbers.take(tree.rows))
 
-    def mark(self, points: Floats, pool: ThreadPool) -> Marks:
+    def mark(self, points: Floats, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        if self.widening is not None:
+            points = self.widening.apply(points, scope, pool)
         marks = np.empty(len(points), np.uint32)
         self.mark_rows(points, np.arange(len(points), dtype=np.uint32), marks, pool)
         return marks

@@ -80,3 +80,6 @@ UNPACKED_BITS = 1 << 22  # of sparse rows are made dense at a time
 USUAL_CHUNKS, USUAL_QUERIES = 8, 2048  # the queries are cut into so many chunks, of at least this size,
 MOST_PAIRS = 1 << 23  # but into more if one could have over this many pairs,
 LEAST_QUERIES = 128  # unless that would leave it fewer queries than this
+
+# With times or groups, the routes that list pairs search at least so many rows at a time (`keyword_routes`).
+LEAST_WINDOW = 256

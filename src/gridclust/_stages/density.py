@@ -10,11 +10,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from .._base.threads import ThreadPool
 from .._base.types import Array, Flags, Floats, Keys, Rows
+from .._core.stages.ids import gather_numbers
 from .._core.stages.weights import take_digits, weigh_groups
 
 OPEN = 2
@@ -30,17 +32,21 @@ class Tally:
     deficits: Keys | None = None
     slack: int = 0
     fresh: bool = True
+    ids: Rows | None = None  # by place. With them, `need` is a number of different ids.
+    n_ids: int = 0
 
 
 @dataclass(frozen=True)
 class Density:
-    """What makes a row core. Without weights, `min_samples` is a number of rows."""
+    """What makes a row core. Without weights, `min_samples` is a number of rows, or of different `ids`."""
 
     min_samples: int
     weights: Floats | None = None
     lightest: float = 1.0
     heaviest: float = 1.0
     known_cores: Array | None = None  # rows that are core by neighbours held elsewhere
+    ids: Rows | None = None  # each below n_ids; not with weights
+    n_ids: int = 0
 
     @classmethod
     def of(cls, min_samples: int, weights: Floats | None, lightest: float = 1.0, heaviest: float = 1.0) -> Density:
@@ -51,8 +57,8 @@ class Density:
         return cls(min(min_samples, 2**62))
 
     def take(self, rows: Array) -> Density:
-        weights, known = (None if values is None else values.take(rows) for values in (self.weights, self.known_cores))
-        return replace(self, weights=weights, known_cores=known)
+        by_row: dict[str, Any] = {"weights": self.weights, "known_cores": self.known_cores, "ids": self.ids}
+        return replace(self, **{name: values.take(rows) for name, values in by_row.items() if values is not None})
 
     @property
     def rows_needed(self) -> float:
@@ -66,7 +72,11 @@ class Density:
         """Flag the core points. `count` runs one round on the points, which stand in the order of `rows`."""
         states = np.empty(len(rows), np.uint8)
         if self.weights is None:
-            count(Tally(states, self.min_samples))
+            if self.ids is None:
+                count(Tally(states, self.min_samples))
+            else:
+                need = min(self.min_samples, len(rows) + 1)
+                count(Tally(states, need, ids=_take_in_parts(self.ids, rows, pool), n_ids=self.n_ids))
             return states if self.known_cores is None else states | self.known_cores.take(rows)
         digits, deficits = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
         slack = len(rows) + 1  # each weight is cut short by less than one unit, and so is the target
@@ -101,6 +111,12 @@ class Density:
         if self.lightest >= 0:
             return _sums_before(tally.weights), None
         return _sums_before(tally.weights.clip(min=0)), _sums_before(tally.weights.clip(max=0))
+
+
+def _take_in_parts(values: Rows, rows: Rows, pool: ThreadPool) -> Rows:
+    taken = np.empty(len(rows), np.uint32)
+    pool.over(len(rows), gather_numbers, values, rows, taken)
+    return taken
 
 
 def _sums_before(values: Keys) -> Keys:

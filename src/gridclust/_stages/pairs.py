@@ -10,6 +10,7 @@ import numpy as np
 from .._base.threads import ThreadPool
 from .._base.types import NOISE, Marks, Rows
 from .._core.stages import pairs as kernels
+from .._core.stages.ids import IdCounter
 from .density import Density, Tally
 from .numbering import Forest
 
@@ -30,12 +31,20 @@ class PairFinder(Protocol):
 
 
 def cluster_listed(
-    parts: Sequence[Rows], owned: Sequence[tuple[int, int]], rows: Rows, n_rows: int, density: Density, pool: ThreadPool
+    parts: Sequence[Rows],
+    owned: Sequence[tuple[int, int]],
+    rows: Rows,
+    n_rows: int,
+    density: Density,
+    pool: ThreadPool,
+    copies: Rows | None = None,
 ) -> Marks:
     """Mark the points from all their pairs, which this overwrites.
 
     Each pair comes once. Its first end lies in its part's range, and its second after it. A thread counts and links
     within its own range, and then come the few pairs that reach beyond it.
+
+    `copies` are pairs of a point that only stands for another, and that other. They share their state and cluster.
     """
     n_within: list[int] = []
 
@@ -48,6 +57,8 @@ def cluster_listed(
         pool.over(len(rows), kernels.judge_sums, tally, sums, True)
 
     is_core = density.find_cores(rows, count, pool)
+    if copies is not None:
+        is_core[copies[:, 0]] = is_core[copies[:, 1]]
     forest = Forest.of_points(rows, is_core, pool)
 
     def link(pairs: Rows, is_shared: bool) -> Rows:
@@ -59,6 +70,8 @@ def cluster_listed(
 
     within = pool.map(link_within, zip(parts, n_within, owned, strict=True), "linking")
     beyond = pool.map(link, [(part[n:], True) for part, n in zip(parts, n_within, strict=True)])
+    if copies is not None:
+        link(copies, False)
     marks = forest.number(n_rows, pool)
     pool.map(kernels.attach_pairs, [(pairs, marks, marks) for pairs in within], "borders")
     pool.map(kernels.attach_pairs, [(pairs, marks, marks, True) for pairs in beyond])
@@ -69,7 +82,8 @@ def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, pool: Th
     """Mark all rows in one pass over their pairs, in memory that does not depend on eps.
 
     A pair is joined and dropped once both ends have counted enough. Every pair that stays has raised a count that
-    was below min_samples, so they are few. If odd weights or a huge min_samples make them many, they are found again.
+    was below min_samples, so they are few. If ids, odd weights or a huge min_samples make them many, they are found
+    again.
     """
     rows = np.arange(n_rows, dtype=np.uint32)
     parent = rows.copy()
@@ -81,15 +95,19 @@ def cluster_streamed(finder: PairFinder, n_rows: int, density: Density, pool: Th
         sums, n_kept = np.zeros(n_rows, np.int64), 0
         # A row with this sum is core, even if all the negative weight is still to come.
         enough = tally.need + tally.slack - (0 if tally.weights is None else int(tally.weights.clip(max=0).sum()))
+        counter = None if tally.ids is None else IdCounter(tally.ids, tally.need, sums)
         for pairs in finder.own_pairs(pool):
-            kernels.add_neighbours(pairs, tally.weights, sums, 0, n_rows)
+            if counter is None:
+                kernels.add_neighbours(pairs, tally.weights, sums, 0, n_rows)
+            else:
+                counter.add_pairs(pairs)
             if tally.fresh and kept is not None:
                 if len(pairs) > n_rows // ROWS_A_PAIR:
                     pairs = pairs[: kernels.link_pairs(pairs, (sums >= enough).view(np.uint8), parent, False)]
                 kept.append(pairs.copy())
                 n_kept += len(pairs)
                 kept = kept if n_kept <= budget else None
-        kernels.judge_sums(tally, sums, True, 0, n_rows)
+        kernels.judge_sums(tally, sums, counter is None, 0, n_rows)
 
     is_core = density.find_cores(rows, count, pool)
     borders = []
@@ -108,13 +126,3 @@ def attach_all(parts: Iterable[Rows], numbers: Marks, marks: Marks) -> Marks:
     for pairs in parts:
         kernels.attach_pairs(pairs, numbers, marks)
     return marks
-
-
-class PairIndex:
-    """Core points in a pair finder, with their cluster numbers."""
-
-    def __init__(self, finder: PairFinder, numbers: Marks) -> None:
-        self.finder, self.numbers = finder, numbers
-
-    def mark(self, points: Any, pool: ThreadPool) -> Marks:
-        return attach_all(self.finder.pairs_with(points, pool), self.numbers, np.full(points.shape[0], NOISE))

@@ -1,9 +1,10 @@
-from ..._base.types import Array, Floats, Keys
+from ..._base.types import Array, Floats, Keys, Rows
 from ..._routes.grid.frame import Frame
 from ..._routes.grid.points import Grid
 
 def group_by_bucket(
     points: Floats,
+    groups: Rows | None,
     frame: Frame,
     batch_size: int,
     low: int,
@@ -17,4 +18,4 @@ def group_by_bucket(
 def sort_buckets(
     records: Keys, batch_size: int, piece_starts: Array, bucket_starts: Keys, grid: Grid, first: int, last: int
 ) -> None: ...
-def find_keys(points: Floats, frame: Frame) -> Keys: ...
+def find_keys(points: Floats, frame: Frame, groups: Rows | None = None) -> Keys: ...

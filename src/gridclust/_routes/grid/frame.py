@@ -2,10 +2,13 @@
 
 A key is fields of bits, and the last of them are there only if strips are split:
 
-    | strip in z | strip in y | cell in x | cell within the strip, in z and in y |
+    | group | strip in z | strip in y | cell in x | cell within the strip, in z and in y |
 
-Each field leaves room on both sides of the region. So a stencil never runs from the end of one strip into the next, and
-new points just outside the region have keys too. Points further out are *strays*, and all get one key above the rest.
+A time is the axis z, on a scale that makes its limit as long as eps.
+
+Each field of an axis leaves room on both sides of the region. So a stencil never runs from the end of one strip or
+group into the next, and new points just outside the region have keys too. Points further out are *strays*, and all get
+one key above the rest.
 """
 
 from __future__ import annotations
@@ -52,6 +55,8 @@ class Frame(NamedTuple):
     cell_shape: CellShape
     stray_key: int
     holds_all: bool  # of the points that it will be given, which spares the test
+    place_of_group: int
+    time_scale: float  # takes the place of `scale` for z, unless it is 0
 
 
 class Layout(NamedTuple):
@@ -100,28 +105,47 @@ def _find_bulk(sample: Floats, eps: float) -> Region | None:
     return box_between([a - margin for a in low], [b + margin for b in high])._replace(is_whole=False)
 
 
-def lay_out(region: Region, ball: Ball, cell_shape: CellShape) -> Layout | None:
-    """A grid of such cells, or None if its keys would overflow."""
-    n_axes, scale = len(region.lengths), cell_shape.eps / ball.eps
-    if not max(region.lengths) * scale < MOST_CELLS << cell_shape.width_bits:
+def lay_out(region: Region, ball: Ball, cell_shape: CellShape, n_groups: int = 0) -> Layout | None:
+    """A grid of such cells, or None if its keys would overflow. Any column with a limit of its own is a time."""
+    n_axes, scale, is_timed = len(region.lengths), cell_shape.eps / ball.eps, bool(ball.limits)
+    n_space, time_scale = n_axes - is_timed, cell_shape.eps / ball.limits[0] if is_timed else 0.0
+    lengths = [length * (scale if column < n_space else time_scale) for column, length in enumerate(region.lengths)]
+    if not max(lengths) < MOST_CELLS << cell_shape.width_bits:
         return None
-    by_length = sorted(range(n_axes), key=region.lengths.__getitem__)
+    by_length = sorted(range(n_space), key=lengths.__getitem__)
     columns = [by_length[-1], *by_length[:-1]]  # strips go along the longest axis; the thinnest comes next
     columns.sort(key=lambda column: column == region.slowest)
+    columns += range(n_space, n_axes)
     strip_bits = cell_shape.cell_bits + cell_shape.split_bits
     pad = math.ceil(PAD * cell_shape.eps / 2**strip_bits) << strip_bits
-    high = [region.lengths[column] * scale + pad + 1 for column in columns]
+    high = [lengths[column] + pad + 1 for column in columns]
     places, n_bits = [], cell_shape.split_bits * (n_axes - 1)
     for axis, end in enumerate(high):
         places.append(n_bits)
         step_bits = strip_bits if axis else cell_shape.width_bits
         n_bits += (int(end + pad) >> step_bits).bit_length()
+    place_of_group, n_bits = n_bits, n_bits + n_groups.bit_length()
     if n_bits > KEY_BITS:
         return None
     origin = [region.origin[column] for column in columns]
-    frame = Frame(columns, origin, scale, pad, pad, high, places, cell_shape, 1 << n_bits, region.is_whole)
-    pattern = build_pattern(n_axes, ball.p, cell_shape.strip_height, region.stretch, cell_shape.width)
+    frame = Frame(
+        columns,
+        origin,
+        scale,
+        pad,
+        pad,
+        high,
+        places,
+        cell_shape,
+        1 << n_bits,
+        region.is_whole,
+        place_of_group,
+        time_scale,
+    )
+    pattern = build_pattern(n_axes, ball.p, cell_shape.strip_height, region.stretch, cell_shape.width, is_timed)
     stencil = pattern.on(np.array([1 << place for place in places]))
     if cell_shape.split_bits:
         stencil = stencil._replace(inner=OWN_CELL)
-    return Layout(ball, frame, stencil, find_shell(cell_shape.eps, n_axes, ball.p, region.stretch))
+    return Layout(
+        ball, frame, stencil, find_shell(cell_shape.eps, n_space, ball.p, region.stretch)._replace(n_axes=n_axes)
+    )

@@ -8,9 +8,10 @@ from ..._base.threads import ThreadPool
 from ..._base.types import Floats, Marks, Rows
 from ..._core.grid import interior
 from ..._geometry.ball import Ball
-from ..._inputs.tables import Bounds
 from ..._stages.numbering import blank_marks
+from ..._stages.scope import NO_SCOPE, Scope
 from . import tuning
+from .images import plan_with_images
 from .planning import Plan, plan_grid
 from .points import Grid
 from .stages import attach_borders, list_runs
@@ -27,9 +28,10 @@ class GridIndex:
         self.numbers = numbers.take(first_rows)
         self._interior_cells: object = None  # made for the first call that is large enough to repay them
 
-    def mark(self, points: Floats, pool: ThreadPool) -> Marks:
-        if len(points) < max(tuning.LEAST_ROWS_TO_LOOK_UP, self.cores.size // 8) or not self._is_crowded():
-            return self._mark_by_distances(points, pool)
+    def mark(self, points: Floats, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        are_few = len(points) < max(tuning.LEAST_ROWS_TO_LOOK_UP, self.cores.size // tuning.CORES_A_ROW_LOOKED_UP)
+        if are_few or not scope.is_empty or not self._is_crowded():
+            return self._mark_by_distances(points, pool, scope)
         layout, marks = self.plan.layout, np.empty(len(points), np.uint32)
         if self._interior_cells is None:
             parts = pool.over(
@@ -44,22 +46,28 @@ class GridIndex:
 
     def _is_crowded(self) -> bool:
         """Whether most core points are in cells with many others."""
-        keys, step = self.cores.keys, 1 + self.cores.size // 256
+        keys, step = self.cores.keys, 1 + self.cores.size // tuning.CORES_SAMPLED
         firsts, later = (keys[shift : self.cores.size + shift : step] for shift in (0, tuning.CELL_TO_LOOK_UP))
         return bool(2 * np.count_nonzero(firsts == later) > len(firsts))
 
-    def _mark_by_distances(self, points: Floats, pool: ThreadPool) -> Marks:
-        queries, layout = self.plan.sort_new(points, pool)
+    def _mark_by_distances(self, points: Floats, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
+        queries, layout = self.plan.sort_new(points, pool, scope)
         marks = blank_marks(len(points), queries.size)
         attach_borders(queries, self.cores, layout, self.runs, self.numbers, marks, pool)
         return marks
 
 
 def index_on_grid(
-    cores: Floats, numbers: Marks, bounds: Bounds | None, ball: Ball, pool: ThreadPool
+    cores: Floats, numbers: Marks, ball: Ball, pool: ThreadPool, scope: Scope = NO_SCOPE
 ) -> tuple[GridIndex, Rows] | None:
     """An index, and the core points that it leaves out. None if no grid can hold them."""
-    if planned := plan_grid(cores, ball, 1, pool, bounds):
-        plan, grid, strays = planned
-        return GridIndex(plan, grid, numbers, pool), strays
-    return None
+    if ball.periods is None:
+        planned = plan_grid(cores, ball, 1, pool, None, scope)
+    elif periodic := plan_with_images(cores, ball, 1, pool, scope):
+        planned, numbers = periodic[0], numbers.take(periodic[1].sources)
+    else:
+        planned = None
+    if planned is None:
+        return None
+    plan, grid, strays = planned
+    return GridIndex(plan, grid, numbers, pool), strays

@@ -13,6 +13,8 @@ from ..._core.grid import sorting
 from ..._geometry.angles import Angles
 from ..._geometry.ball import Ball
 from ..._inputs.tables import Bounds, find_bounds
+from ..._stages.scope import NO_SCOPE, Scope
+from ..widening import Widening
 from . import tuning
 from .charts import Atlas, chart_angles, draw_atlas
 from .fixed_point import Shell, find_shell_for_whole_numbers, shape_cells
@@ -24,42 +26,65 @@ class Plan(NamedTuple):
     layout: Layout
     atlas: Atlas | None
     shell_for_any: Shell  # that of the layout may be for whole numbers only
+    timing: Widening | None = None  # which adds the times to the places
 
-    def places_of(self, points: Floats, pool: ThreadPool) -> Floats:
-        return points if self.atlas is None else self.atlas.project(points, pool)
+    def places_of(self, points: Floats, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Floats:
+        places = points if self.atlas is None else self.atlas.project(points, pool)
+        return places if self.timing is None else self.timing.apply(places, Scope(scope.times), pool)
 
-    def sort_new(self, points: Floats, pool: ThreadPool) -> tuple[Grid, Layout]:
+    def sort_new(self, points: Floats, pool: ThreadPool, scope: Scope = NO_SCOPE) -> tuple[Grid, Layout]:
         """Other points on the same keys, less some that are not within eps of the region; and how to measure them."""
-        layout, places = self.layout, self.places_of(points, pool)
+        layout, places = self.layout, self.places_of(points, pool, scope)
         if layout.shell != self.shell_for_any and not _shell_without_ties(points, layout, pool):
             layout = layout._replace(shell=self.shell_for_any)
-        return build_grid(places, layout.wider, pool, points)[0], layout
+        return build_grid(places, layout.wider, pool, points, scope.groups)[0], layout
+
+
+class Proposal(NamedTuple):
+    places: Floats  # to sort the points by
+    region: Region
+    atlas: Atlas | None = None  # that gave the places
 
 
 Planned = tuple[Plan, Grid, Rows]  # and the strays, which are not within eps of the grid
 
 
 def plan_grid(
-    points: Floats, ball: Ball, rows_needed: float, pool: ThreadPool, bounds: Bounds | None = None
+    points: Floats,
+    ball: Ball,
+    rows_needed: float,
+    pool: ThreadPool,
+    bounds: Bounds | None = None,
+    scope: Scope = NO_SCOPE,
 ) -> Planned | None:
-    """None if no grid can hold the points."""
-    for places, region, atlas in _propose(points, ball, pool, bounds):
-        if layout := _choose_layout(places, region, ball, rows_needed):
-            grid, strays = build_grid(places, layout.frame, pool, points)
+    """None if no grid can hold the points. Those of a periodic ball include their images, and have no strays."""
+    timing = _timing_of(ball, scope)
+    for places, region, atlas in _propose(points, ball, pool, bounds, timing, scope):
+        if not region.is_whole and ball.periods is not None:
+            continue
+        if layout := _choose_layout(places, region, timing.ball if timing else ball, rows_needed, scope):
+            grid, strays = build_grid(places, layout.frame, pool, points, scope.groups)
             if len(strays) == 0 or (grid.size and _are_apart(places.take(strays, axis=0), layout)):
                 shell = (atlas is None and _shell_without_ties(points, layout, pool)) or layout.shell
-                return Plan(layout._replace(shell=shell), atlas, layout.shell), grid, strays
+                return Plan(layout._replace(shell=shell), atlas, layout.shell, timing), grid, strays
     return None
 
 
-def plan_angles(angles: Angles, ball: Ball, rows_needed: float, pool: ThreadPool) -> Planned | None:
+def plan_angles(
+    angles: Angles, ball: Ball, rows_needed: float, pool: ThreadPool, scope: Scope = NO_SCOPE
+) -> Planned | None:
     """The same on charts, without unit vectors in memory. There are no strays, and the plan takes no new points."""
     if len(angles.values) < tuning.LEAST_ROWS_AS_ANGLES or not (charted := chart_angles(angles, ball.eps, pool)):
         return None
     places, bounds, stretch = charted
-    if not (layout := _choose_layout(places, _charted_region(bounds, stretch), ball, rows_needed)):
+    del charted
+    if timing := _timing_of(ball, scope):
+        if not (timed := _add_times(places, bounds, timing, scope, pool)):
+            return None
+        (places, bounds), ball = timed, timing.ball
+    if not (layout := _choose_layout(places, _on_charts(box_between(*bounds), stretch), ball, rows_needed, scope)):
         return None
-    grid, strays = build_grid(places, layout.frame, pool, angles.values)
+    grid, strays = build_grid(places, layout.frame, pool, angles.values, scope.groups)
     return Plan(layout, None, layout.shell), grid._replace(exact_in_degrees=angles.in_degrees), strays
 
 
@@ -69,38 +94,68 @@ def estimate_crowding(sample: Floats, n_rows: int, eps: float) -> float:
 
 
 def _propose(
-    points: Floats, ball: Ball, pool: ThreadPool, bounds: Bounds | None
-) -> Iterator[tuple[Floats, Region, Atlas | None]]:
-    """What to try in turn: the places to sort the points by, their region, and the atlas that gave them."""
+    points: Floats, ball: Ball, pool: ThreadPool, bounds: Bounds | None, timing: Widening | None, scope: Scope
+) -> Iterator[Proposal]:
+    """What to try in turn."""
     if ball.on_sphere and len(points) >= tuning.LEAST_ROWS_TO_CHART and (atlas := draw_atlas(points, ball.eps, pool)):
         places = atlas.project(points, pool)
-        yield places, _charted_region(find_bounds(places, pool), atlas.stretch), atlas
-    for region in propose_regions(points, *(bounds or find_bounds(points, pool)), ball.eps):
-        yield points, region, None
+        charted = find_bounds(places, pool)
+        if timing is None:
+            yield Proposal(places, _on_charts(box_between(*charted), atlas.stretch), atlas)
+        elif timed := _add_times(places, charted, timing, scope, pool):
+            for region in propose_regions(timed[0], *timed[1], ball.eps):
+                yield Proposal(timed[0], _on_charts(region, atlas.stretch), atlas)
+    bounds = bounds or find_bounds(points, pool)
+    if timing is not None:
+        if ball.on_sphere or not (timed := _add_times(points, bounds, timing, scope, pool)):
+            return
+        points, bounds = timed
+    for region in propose_regions(points, *bounds, ball.eps):
+        yield Proposal(points, region)
 
 
-def _charted_region(bounds: Bounds, stretch: float) -> Region:
+def _timing_of(ball: Ball, scope: Scope) -> Widening | None:
+    return None if scope.times is None else Widening.of(ball, scope._replace(groups=None))
+
+
+def _add_times(
+    places: Floats, bounds: Bounds, timing: Widening, scope: Scope, pool: ThreadPool
+) -> tuple[Floats, Bounds] | None:
+    """The places and their bounds with a column of times, or None if their limit is too extreme for an axis."""
+    assert scope.times is not None
+    if not timing.has_times_like_eps:
+        return None
+    (first,), (last,) = find_bounds(scope.times[:, None], pool)
+    low, high = [*bounds[0], first * timing.time_factor], [*bounds[1], last * timing.time_factor]
+    return timing.apply(places, Scope(scope.times), pool), (low, high)
+
+
+def _on_charts(region: Region, stretch: float) -> Region:
     """Strips run across the charts, so that each is short and lies in one."""
-    return box_between(*bounds)._replace(stretch=stretch, slowest=1)
+    return region._replace(stretch=stretch, slowest=1)
 
 
-def _choose_layout(places: Floats, region: Region, ball: Ball, rows_needed: float) -> Layout | None:
+def _choose_layout(places: Floats, region: Region, ball: Ball, rows_needed: float, scope: Scope) -> Layout | None:
     """The cells that suit the load; or, if their keys overflow, the finest that fit."""
-    n_axes = len(region.lengths)
+    n_axes, n_groups = len(region.lengths), 0 if scope.groups is None else scope.n_groups
     choices, load = tuning.STRIPS_BY_LOAD[n_axes], rows_needed
     if load > choices[0][0]:
         load = min(load, 4 * estimate_crowding(draw_sample(places), len(places), ball.eps))
     best = next(k for k, (most_load, *_) in enumerate(choices) if load <= most_load)
     for _, n_strips, n_halvings in choices[best::-1]:
-        if layout := lay_out(region, ball, shape_cells(n_strips, n_halvings, n_axes, ball.p, region.stretch)):
+        cell_shape = shape_cells(n_strips, n_halvings, n_axes - len(ball.limits), ball.p, region.stretch)
+        if layout := lay_out(region, ball, cell_shape, n_groups):
             return layout
     return None
 
 
 def _shell_without_ties(points: Floats, layout: Layout, pool: ThreadPool) -> Shell | None:
+    ball = layout.ball
     if not scans.are_whole(points, 0, min(len(points), tuning.ROWS_TRIED_FOR_WHOLE)):
         return None
-    shell = find_shell_for_whole_numbers(layout.ball, layout.frame.scale)
+    if ball.limits or (ball.periods is not None and (ball.periods % 1).any()):
+        return None
+    shell = find_shell_for_whole_numbers(ball, layout.frame.scale)
     return shell if shell and all(pool.over(len(points), scans.are_whole, points)) else None
 
 

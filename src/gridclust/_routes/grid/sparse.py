@@ -23,7 +23,7 @@ def list_pairs(grid: Grid, layout: Layout, pool: ThreadPool) -> tuple[list[Rows]
     spent: list[int] = []
 
     def list_chunk(start: int, stop: int) -> Rows | None:
-        room = min(budget - sum(spent), int(2 * most * (stop - start)) + 16384)
+        room = min(budget - sum(spent), int(2 * most * (stop - start)) + tuning.SPARE_PAIRS)
         pairs = np.empty((max(room, 1), 2), np.uint32)
         n_pairs = listing.list_pairs(grid, layout, pairs, start, stop)
         spent.append(budget if n_pairs < 0 else n_pairs)
@@ -40,8 +40,9 @@ def _looks_sparse(grid: Grid, layout: Layout, most: float) -> bool:
     keys = grid.keys[: grid.size : tuning.CROWD]
     if (keys[1:] == keys[:-1]).any():
         return False
-    n_stretches, length = min(tuning.MOST_STRETCHES, math.isqrt(grid.size) // 32), 32
-    room, scratch = int(most * n_stretches * length), np.empty((16384, 2), np.uint32)
+    length = tuning.STRETCH
+    n_stretches = min(tuning.MOST_STRETCHES, math.isqrt(grid.size) // length)
+    room, scratch = int(most * n_stretches * length), np.empty((tuning.SPARE_PAIRS, 2), np.uint32)
     for k in range(n_stretches):
         start = int((grid.size - length) * (k * 0.618034 % 1))
         n_pairs = listing.list_pairs(grid, layout, scratch, start, start + length)

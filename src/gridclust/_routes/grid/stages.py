@@ -18,6 +18,7 @@ from ..._stages.density import Density, Tally
 from ..._stages.numbering import Forest
 from . import tuning
 from .frame import Layout
+from .ids import count_ids
 from .points import PADDING, Grid
 
 
@@ -28,8 +29,10 @@ class Runs(NamedTuple):
     starts: Rows
 
 
-def find_cores(grid: Grid, layout: Layout, density: Density, pool: ThreadPool) -> tuple[Flags, Flags]:
-    """Which points are core, and which of the others may have a neighbour."""
+def find_cores(
+    grid: Grid, layout: Layout, density: Density, pool: ThreadPool, copies: Rows | None = None
+) -> tuple[Flags, Flags]:
+    """Which points are core, and which of the others may have a neighbour. `copies` are as for `cluster_listed`."""
     is_alone = np.zeros(grid.size, np.uint8)
 
     def count(tally: Tally) -> None:
@@ -39,7 +42,12 @@ def find_cores(grid: Grid, layout: Layout, density: Density, pool: ThreadPool) -
         kernel = partial(counting.find_cores, grid, layout, tally, is_alone, *sums, thresholds, pool.poll)
         pool.map(kernel, pool.ranges(grid.size), "counting")
 
-    is_core = density.find_cores(grid.rows[: grid.size], count, pool)
+    def count_different(tally: Tally) -> None:
+        count_ids(grid, layout, tally, pool)
+
+    is_core = density.find_cores(grid.rows[: grid.size], count if density.ids is None else count_different, pool)
+    if copies is not None:
+        is_core[copies[:, 0]] = is_core[copies[:, 1]]
     may_be_border = (is_core | is_alone) == 0
     return is_core, may_be_border.view(np.uint8)
 
@@ -53,7 +61,7 @@ def select_points(grid: Grid, choices: Sequence[Flags], pool: ThreadPool) -> lis
         if size in (0, grid.size):
             selected.append(grid if size else None)
         else:
-            target = Grid.empty(size, grid.exact, grid.frame)._replace(exact_in_degrees=grid.exact_in_degrees)
+            target = grid.empty_like(size)
             selected.append(target.ended_at(size))
             jobs += [(is_chosen, target, *chunk) for chunk in chunks]
     (pool if grid.size > QUICK else SERIAL).map(partial(selecting.select_points, grid), jobs)

@@ -37,11 +37,15 @@ def clique_side(n_axes: int, p: float, stretch: float = 1.0) -> float:
 
 
 @lru_cache(maxsize=256)
-def build_pattern(n_axes: int, p: float, side: float, stretch: float = 1.0, width: float | None = None) -> Stencil:
+def build_pattern(
+    n_axes: int, p: float, side: float, stretch: float = 1.0, width: float | None = None, is_timed: bool = False
+) -> Stencil:
     """The stencil for cells `side` times eps across, and as long unless `width` is given.
 
-    True distances are up to `stretch` times those on the grid.
+    True distances are up to `stretch` times those on the grid. If `is_timed`, the last axis is no part of the norm, and
+    has a limit of eps of its own.
     """
+    n_space = n_axes - is_timed
     sides = [width or side, *[side] * (n_axes - 1)]
     reach_along, reach = (math.ceil((1 + 2 * MARGIN) / length + MARGIN) for length in sides[:2])
     steps = np.arange(reach_along + 1)
@@ -49,7 +53,8 @@ def build_pattern(n_axes: int, p: float, side: float, stretch: float = 1.0, widt
     def length(along: np.ndarray, across: np.ndarray) -> np.ndarray:
         vectors = np.column_stack([along, np.tile(across, (len(along), 1))]) * sides
         longest = np.maximum(vectors.max(axis=1, keepdims=True), 1e-300)  # no overflow at a large p
-        return np.linalg.norm(vectors / longest, p, axis=1) * longest[:, 0]
+        in_space = np.linalg.norm(vectors[:, :n_space] / longest, p, axis=1) * longest[:, 0]
+        return np.maximum(in_space, vectors[:, -1]) if is_timed else in_space
 
     rows = []
     for across in itertools.product(range(-reach, reach + 1), repeat=n_axes - 1):

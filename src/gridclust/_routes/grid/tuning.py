@@ -21,12 +21,16 @@ CROWD = 128
 PAIRS_A_POINT = {2: 2.5, 3: 5.0}
 PAIRS_MARGIN = 1.1
 MOST_STRETCHES = 24  # of the grid, in the sample
+STRETCH = 32  # points
+SPARE_PAIRS = 16_384  # of room for a chunk
 LEAST_ROWS_TO_LIST = 20_000
 
 # So many new points are first looked up by their cells, if most core points have so many more in theirs
 # (`gain_predict`).
 LEAST_ROWS_TO_LOOK_UP = 20_000
 CELL_TO_LOOK_UP = 8
+CORES_A_ROW_LOOKED_UP = 8  # at most
+CORES_SAMPLED = 256
 
 # The first rows, which must be whole numbers for the rest to be looked at (`gain_hard`).
 ROWS_TRIED_FOR_WHOLE = 16
@@ -53,6 +57,17 @@ class Counting(NamedTuple):
     n_beside: int  # points on each side of a block that are tried before the stencil; 0 for none
     long_range: int  # candidates for each open point, from which the points are measured one by one
     crowd: int
+
+
+class CountingIds(NamedTuple):
+    """For src/_core/grid/counting_ids.pyx (`keywords`)."""
+
+    long_ranges: int = 512  # candidates times blocks, above which the candidates are thinned first
+    most_of_an_id: int = 255  # among the thinned; it must fit a byte
+    most_passes: int = 16  # over all candidates of a group, before its other points are left to the tree
+
+
+COUNTING_IDS = CountingIds()
 
 
 def count_buckets(n_rows: int) -> int:
