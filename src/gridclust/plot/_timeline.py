@@ -13,15 +13,36 @@ from .._base.types import Array, Floats
 from .._stream.alerts import collect_alerts, pack_rows
 from .._stream.events import Event
 from ._colours import GREY
+from ._dates import show_dates
 
 MOST_NAMED_ALERTS = 25  # more share rows
 
 
 def timeline(events: Iterable[Event], ax: Any = None) -> Any:
-    """Draw each alert of a stream's events as a bar over time, coloured by its peak size, and return the axes.
+    """Draw each alert of a stream as a bar over time, coloured by its peak size.
 
     One that has not ended runs to the last event, and ends in an arrow. One whose size no event gives is grey. A few
     alerts get a row each, and many share rows. The events of a stream with no clock are spaced evenly.
+
+    Parameters
+    ----------
+    events : iterable of Event
+        As :class:`gridclust.ClusterStream` gives them, in order.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes with the bars.
+
+    Examples
+    --------
+    >>> import gridclust
+    >>> stream = gridclust.ClusterStream(eps=1, min_samples=2, window=60)
+    >>> events = stream.update([[0, 0], [0, 1]], ids=["a", "b"], time=0) + stream.advance(100)
+    >>> gridclust.plot.timeline(events).get_ylabel()
+    'cluster'
     """
     pyplot = require("matplotlib.pyplot", "plot")
     events = list(events)
@@ -61,14 +82,8 @@ def _place_times(ax: Any, times: list[Any], example: Any) -> Floats:
     """The times as places along the x axis, which shows dates in the zone of the example."""
     if not isinstance(example, dt.datetime):
         return np.array(times, float)
-    dates = require("matplotlib.dates", "plot")
-    zone = example.tzinfo or dt.timezone.utc  # Matplotlib reads dates with no zone as UTC
-    ax.xaxis_date(zone)
-    ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(zone, minticks=3, maxticks=8))
-    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
-    if example.tzinfo:
-        ax.set_xlabel(f"time ({zone})")
-    return dates.date2num(times)
+    show_dates(ax, example.tzinfo)
+    return require("matplotlib.dates", "plot").date2num(times)
 
 
 def _draw_bars(ax: Any, starts: Floats, ends: Floats, rows: Array, sizes: Array) -> None:
