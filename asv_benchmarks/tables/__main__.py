@@ -17,7 +17,7 @@ TABLES = {
     "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory", "cliffs"],
     "template": ["agreement", "template_counting", "against_clique", "feed"],
     "scale": ["in_memory", "held", "parquet", "two_billion"],
-    "results": ["outlines", "timeline"],
+    "results": ["outlines", "plots", "timeline"],
     "metrics": ["scaled", "scaled_calls"],
     "calls": ["every_call"],
     "inputs": ["small_tables"],

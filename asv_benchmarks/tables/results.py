@@ -1,11 +1,11 @@
-"""Outlines and the timeline."""
+"""Outlines and plots."""
 
 import numpy as np
 
 import gridclust
 
 from ..benchmarks.calls import _draw
-from ..benchmarks.workloads import real
+from ..benchmarks.workloads import blobs, real
 from .measure import best, header, ms, row
 
 REAL = {"ships": ("ais_ny_harbor", 100, 10), "buses": ("bus_austin", 50, 30), "earthquakes": ("earthquakes", 1e5, 5)}
@@ -28,6 +28,24 @@ def outlines():
     for name, (file, eps, min_samples) in REAL.items():
         X = real(file, ["lat", "lon"])
         _time_outlines(name, X, gridclust.DBSCAN(eps, min_samples=min_samples, metric="geographic").fit_predict(X))
+
+
+def plots():
+    """A first drawing, and one more after each change of the view."""
+    header("rows", "`plot.clusters`, drawn (ms)", "after a pan (ms)", "zoomed to a hundredth of the area (ms)")
+    for n in (10_000, 60_000, 10**6, 10**7):
+        X, drawn = blobs(n, 2), []
+        labels = gridclust.DBSCAN(1 / n**0.5, min_samples=20).fit_predict(X)
+
+        def draw(ax):
+            drawn[:] = [gridclust.plot.clusters(X, labels, ax=ax)]
+
+        def move(width):
+            low = np.random.default_rng().uniform(0.499, 0.501) - width / 2
+            drawn[0].set(xlim=(low, low + width), ylim=(low, low + width))
+            drawn[0].figure.canvas.draw()
+
+        row(f"{n:,}", *[ms(best(call)[0]) for call in (lambda: _draw(draw), lambda: move(1), lambda: move(0.1))])
 
 
 def timeline():

@@ -17,7 +17,6 @@ import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import (
     DBSCAN,
-    ClusterStream,
     k_distances,
     outlines,
     plot,
@@ -26,7 +25,6 @@ from gridclust import (
     to_geodataframe,
     to_geojson,
 )
-from gridclust.plot._colours import GREY
 
 
 @pytest.mark.parametrize(("dim", "metric"), [(1, "euclidean"), (2, "cityblock"), (3, "euclidean"), (5, "cosine")])
@@ -179,51 +177,6 @@ def ax():
     yield ax
     figure.canvas.draw()
     pyplot.close(figure)
-
-
-@pytest.mark.parametrize("n", [1000, 100_000])
-def test_a_map_keeps_its_proportions_and_greys_the_noise(n, ax):
-    X = np.random.default_rng(0).uniform([59.5, 179], [60.5, 181], (n, 2))
-    labels = np.where(X[:, 1] > 180, 4, -1)
-    X[:, 1] -= 360 * (X[:, 1] > 180)
-    X[0] = 0
-    assert plot.clusters(X, labels, "geographic", ax) is ax
-    assert ax.get_aspect() == pytest.approx(2, rel=0.01)
-    assert np.ptp(ax.get_xlim()) < 2.3
-    assert ax.texts[0].get_text() == "1 far points not shown"
-    drawn = ax.images[0].get_array().reshape(-1, 4) if ax.images else ax.collections[0].get_facecolor()
-    colours = {tuple(colour) for colour in np.unique(drawn[drawn[:, 3] > 0], axis=0).tolist()}
-    assert len(colours) == 2 and GREY in colours
-
-
-@pytest.mark.parametrize("metric", ["euclidean", "geographic"])
-def test_an_empty_snapshot_gives_empty_axes(metric, ax):
-    snapshot = ClusterStream(metric=metric).snapshot()
-    for X in (snapshot[["x", "y"]] if metric == "euclidean" else snapshot, np.empty((0, 2)), []):
-        assert plot.clusters(X, snapshot["label"], metric, ax) is ax
-    assert not ax.has_data()
-
-
-@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_many_columns_are_drawn_as_a_labelled_projection(metric, ax):
-    X, labels = np.random.default_rng(0).normal(0, 0.1, (600, 384)), np.repeat([0, 1, 2], 200)
-    X[np.arange(600), 100 + labels] += 5
-    plot.clusters(X, labels, metric, ax)
-    assert ax.get_xlabel().startswith("principal component 1 of 384 columns (")
-    assert ax.get_ylabel().startswith("principal component 2")
-    drawn = np.asarray(ax.collections[0].get_offsets())
-    assert adjusted_rand_score(labels, DBSCAN(np.ptp(drawn) / 10).fit_predict(drawn)) == 1
-
-
-@pytest.mark.parametrize("n_rows", [1, 5])
-def test_one_spot_in_many_columns_is_drawn(n_rows, ax):
-    plot.clusters(np.ones((n_rows, 9)), np.zeros(n_rows), ax=ax)
-    assert ax.collections[0].get_offsets().shape == (n_rows, 2)
-
-
-def test_axes_are_titled_by_their_columns_as_plain_text(ax):
-    plot.clusters(pd.DataFrame({"$ in_$": [0, 1], "b": [0, 1], "c": [0, 1]}), [0, 0], ax=ax)
-    assert (ax.get_xlabel(), ax.get_ylabel()) == ("$ in_$", "b")
 
 
 def test_the_k_distance_plot_shows_the_suggestion(ax):

@@ -3,122 +3,187 @@
 from __future__ import annotations
 
 import math
-from functools import singledispatch
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._base.extras import require
-from .._base.types import Array, Floats
-from .._geometry.base import Geometry
-from .._geometry.sphere import Sphere
+from .._base.types import Array, Floats, Rows
+from .._geometry.metrics import PLANE
+from .._inputs.parameters import check_count
 from .._results.labelled import Labelled, read_labelled
+from .._results.outlines import CONCAVITY, draw_outlines
+from .._results.summary import Statistics, measure_clusters
 from ._colours import GREY
+from ._coordinates import Coordinates, choose_coordinates, choose_view
+from ._panels import GroupPanel, TimePanel, add_panels
 
-MOST_MARKERS = 60_000  # more points are drawn as an image
-PIXELS = 900
+MOST_RECOLOURED = 1000  # of the largest clusters
+PANEL_WIDTH = 0.7  # of Matplotlib's usual figure
+OUTLINE_SHADE = 0.6  # of the colour of the cluster
 
 
-def clusters(X: Any, labels: Any, metric: Any = "euclidean", ax: Any = None) -> Any:
-    """Draw the clusters in colour over the noise in grey, to scale, and return the axes.
+def clusters(
+    X: Any,
+    labels: Any,
+    metric: Any = "euclidean",
+    ax: Any = None,
+    *,
+    time: Any = None,
+    groups: Any = None,
+    outlines: bool = False,
+    annotate: int = 0,
+) -> Any:
+    """Draw the clusters in colour over the noise in grey, to scale.
 
-    Of three columns the first two are drawn, and of more, the first two principal components. The view leaves out a
-    few very far points, and says so.
+    The plot is drawn anew for each view, so it stays sharp when it is zoomed. A cluster that would be too small to see
+    gets a dot. A few very far points are left out, with a note of how many.
+
+    Parameters
+    ----------
+    X : array-like or table of shape (n_samples, n_features)
+        The rows that were clustered. Of three columns the first two are drawn, and of more, the first two principal
+        components.
+    labels : array-like of shape (n_samples,)
+        The cluster of each row, or -1 for noise.
+    metric : str or callable, default="euclidean"
+        That of the fit. On the sphere the plot is a map.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. By default, in a new figure.
+    time : array-like of shape (n_samples,), default=None
+        Numbers or dates. Adds a panel with time across and the same vertical axis, in which clusters that share a
+        place come apart. It shows the rows that are in view in the main plot.
+    groups : array-like of shape (n_samples,) or table, default=None
+        Adds such a panel with a strip for each group.
+    outlines : bool, default=False
+        Also draw the :func:`gridclust.outlines`. This needs Shapely.
+    annotate : int, default=0
+        Write the label and the size beside this many clusters, the largest in view.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes of the main plot.
+
+    Examples
+    --------
+    >>> import gridclust
+    >>> X = [[48.1, 11.5], [48.2, 11.5], [48.1, 11.6], [48.4, 11.9]]
+    >>> ax = gridclust.plot.clusters(X, [0, 0, 0, -1], "geographic", outlines=True, annotate=1)
+    >>> ax.get_ylabel()
+    'latitude (°)'
     """
     pyplot = require("matplotlib.pyplot", "plot")
-    rows = read_labelled(X, labels, metric)
-    table, cluster_of, names = rows.table, rows.cluster_of, rows.labels
-    ax = ax or pyplot.subplots(layout="constrained")[1]
-    if len(table) == 0:
-        return ax
-    ticker = require("matplotlib.ticker", "plot")
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))  # a narrow map has room for few
-    ax.yaxis.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
-    ax.yaxis.get_major_formatter().set_powerlimits((-5, 9))
-    x, y, titles, is_map = _choose_axes(rows.geometry, rows)
-    ax.set_xlabel(titles[0], parse_math=False)
-    ax.set_ylabel(titles[1], parse_math=False)
-    if is_map:
-        ax.xaxis.set_major_formatter(lambda value, _: f"{value - 360 * (value > 180):.7g}".replace("-", "−"))
-    x_range, y_range = _view(x), _view(y)
-    aspect = 1 / max(math.cos(math.radians(sum(y_range) / 2)), 0.02) if is_map else 1.0
-    shown = (x >= x_range[0]) & (x <= x_range[1]) & (y >= y_range[0]) & (y <= y_range[1])
-    if n_hidden := len(x) - np.count_nonzero(shown):
-        x, y, cluster_of = x[shown], y[shown], cluster_of[shown]
-        ax.text(0.99, 0.01, f"{n_hidden:,} far points not shown", transform=ax.transAxes, ha="right", size="x-small")
+    from . import _artists as artists
 
+    if not isinstance(outlines, (bool, np.bool_)):
+        raise ValueError(f"outlines must be True or False, not {type(outlines).__name__}.")
+    annotate, rows = check_count(annotate, "annotate", least=0), read_labelled(X, labels, metric)
+    sides: list[Any] = [
+        kind(values, len(rows.table))
+        for kind, values in ((TimePanel, time), (GroupPanel, groups))
+        if values is not None
+    ]
+    if len(rows.table) == 0:
+        return ax or pyplot.subplots(layout="constrained")[1]
+    coordinates = choose_coordinates(rows.geometry, rows)
+    flat = _flatten(rows, coordinates.x, coordinates.y)
+    stats = measure_clusters(flat)
+    shapes = _outline(rows if coordinates.is_map else flat) if outlines else None
+
+    if ax is None:
+        width, height = pyplot.rcParams["figure.figsize"]
+        ax = pyplot.subplots(figsize=(width * (1 + PANEL_WIDTH * len(sides)), height), layout="constrained")[1]
+    shown = _prepare_axes(ax, coordinates)
+    x, y = coordinates.x[shown], coordinates.y[shown]
+    by_size = np.argsort(-stats.sizes, kind="stable")[: np.count_nonzero(stats.sizes)]
     tab20 = pyplot.get_cmap("tab20")
     palette = np.array([GREY, *[tab20(k) for k in (*range(0, 20, 2), *range(1, 20, 2)) if k // 2 != 7]])
-    colours = np.append(1 + names % (len(palette) - 1), 0).astype(np.uint8)[cluster_of.clip(-1)]
-    if len(x) <= MOST_MARKERS:
-        order, size = np.argsort(colours > 0, kind="stable"), float(np.clip(20_000 / len(x), 1.5, 30))
-        ax.scatter(x[order], y[order], s=size, c=palette[colours[order]], linewidths=0, rasterized=len(x) > 5000)
-    else:
-        _paint(ax, x, y, colours, palette, aspect)
-    ax.set_aspect(aspect, adjustable="box" if np.ptp(y) and np.ptp(x) else "datalim")
+    colours = rows.labels % (len(palette) - 1)
+    if sides:
+        _recolour_overlapping(colours, len(palette) - 1, stats, by_size[:MOST_RECOLOURED])
+    colours += 1
+    paints = _stack_in_layers(colours, stats.sizes, artists.COLOURS)[rows.cluster_of[shown].clip(-1)]
+
+    points = artists.Points(ax, x, y, paints, palette)
+    sizes, dot_colours = stats.sizes[by_size], palette[colours[by_size]]
+    dots = artists.Dots(ax, *_locate(flat, stats, by_size), sizes, dot_colours)
+    if shapes is not None:
+        _add_outlines(ax, shapes, palette[colours[stats.sizes > 0]], coordinates.is_map and x.max() > 180)
+    if annotate:
+        artists.Labels(ax, dots.places, rows.labels[by_size], sizes, annotate)
+    if sides:
+        for side, panel in zip(sides, add_panels(ax, len(sides)), strict=True):
+            across = side.place(panel, coordinates.x, np.array([x.min(), x.max()]))
+            artists.Points(panel, across[shown], y, paints, palette, points)
+            flat = _flatten(rows, across, coordinates.y)
+            artists.Dots(panel, *_locate(flat, measure_clusters(flat), by_size), sizes, dot_colours, dots)
     return ax
 
 
-class _Axes(NamedTuple):
-    """What to draw across and up, and the title of each."""
-
-    x: Floats
-    y: Floats
-    titles: list[str]
-    is_map: bool = False  # of longitudes and latitudes in degrees
+def _flatten(rows: Labelled, x: Floats, y: Floats) -> Labelled:
+    """The rows as they are drawn."""
+    table = np.column_stack([x, y])
+    return rows._replace(geometry=PLANE, table=table, points=table, names=None)
 
 
-@singledispatch
-def _choose_axes(geometry: Geometry, rows: Labelled) -> _Axes:
-    table, n_columns = rows.table, rows.table.shape[1]
-    if n_columns <= 3:
-        titles = [*(rows.names or [""] * n_columns), ""]
-        return _Axes(table[:, 0], table[:, 1] if n_columns > 1 else np.zeros(len(table)), titles)
-
-    from sklearn.utils.extmath import randomized_svd
-
-    table = geometry.for_projection(table)
-    sample = table[np.random.default_rng(0).choice(len(table), min(len(table), 5000), replace=False)]
-    centre = sample.mean(axis=0)
-    sample = np.vstack([sample - centre, np.zeros(n_columns)])  # so that one row has two components too
-    with np.errstate(all="ignore"):  # Apple's BLAS raises false warnings
-        _, spreads, components = randomized_svd(sample, 2, random_state=0)
-        x, y = (table @ components.T - components @ centre).T
-    shares = spreads**2 / (np.square(sample).sum() or 1)
-    titles = [f"principal component {k + 1} of {n_columns} columns ({shares[k]:.0%} of variance)" for k in range(2)]
-    return _Axes(x, y, titles)
+def _locate(flat: Labelled, stats: Statistics, chosen: Array) -> tuple[Floats, Floats]:
+    """A member in the middle of each of these clusters, and the cluster's width and height."""
+    return flat.table[stats.medoids[chosen]], stats.highs[chosen] - stats.lows[chosen]
 
 
-@_choose_axes.register
-def _choose_map_axes(geometry: Sphere, rows: Labelled) -> _Axes:
-    latitudes, longitudes = geometry.to_degrees(rows.table).T
-    return _Axes(_in_one_piece(longitudes), latitudes, ["longitude (°)", "latitude (°)"], is_map=True)
+def _outline(rows: Labelled) -> Array:
+    return draw_outlines(rows, measure_clusters(rows), CONCAVITY)
 
 
-def _in_one_piece(longitudes: Floats) -> Floats:
-    """From -180 to 180, or from 0 to 360 if that is much narrower."""
-    usual = longitudes - 360 * np.floor(longitudes / 360 + 0.5)
-    sample = usual[:: 1 + len(usual) // 10_000]
-    return usual % 360 if np.ptp(sample % 360) < 0.7 * np.ptp(sample) else usual
+def _prepare_axes(ax: Any, coordinates: Coordinates) -> Any:
+    """Set the titles, the ticks and the scale. Returns an index of the rows that are near enough to be shown."""
+    ticker, (x, y, titles, is_map) = require("matplotlib.ticker", "plot"), coordinates
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))  # a narrow map has room for few
+    ax.yaxis.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
+    ax.yaxis.get_major_formatter().set_powerlimits((-5, 9))
+    ax.set_xlabel(titles[0], parse_math=False)
+    ax.set_ylabel(titles[1], parse_math=False)
+    if is_map:
+        ax.xaxis.set_major_formatter(_write_longitude)
+    (left, right), (bottom, top) = choose_view(x), choose_view(y)
+    aspect = 1 / max(math.cos(math.radians((bottom + top) / 2)), 0.02) if is_map else 1.0
+    ax.set_aspect(aspect, adjustable="box" if left < right and bottom < top else "datalim")
+    is_shown = (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
+    if n_hidden := len(x) - np.count_nonzero(is_shown):
+        ax.text(0.99, 0.01, f"{n_hidden:,} far points not shown", transform=ax.transAxes, ha="right", size="x-small")
+        return is_shown
+    return slice(None)
 
 
-def _view(values: Floats) -> tuple[float, float]:
-    """The range of the values, less those that would squeeze the rest into a corner."""
-    low, high = np.quantile(values[:: 1 + len(values) // 10_000], [0.01, 0.99]).tolist()
-    reach = 3 * (high - low) or math.inf
-    near = values[(values >= low - reach) & (values <= high + reach)]
-    return float(near.min()), float(near.max())
+def _write_longitude(value: float, _: Any) -> str:
+    return f"{value - 360 * (value > 180):.9g}".replace("-", "−")
 
 
-def _paint(ax: Any, x: Floats, y: Floats, colours: Array, palette: Floats, aspect: float) -> None:
-    """Each pixel takes the colour of a clustered point in it, or else grey if it has noise."""
-    left, bottom, width, height = x.min(), y.min(), np.ptp(x), np.ptp(y)
-    pixel = max(width, height * aspect) / min(PIXELS, max(ax.bbox.width, ax.bbox.height)) or 1.0
-    n_columns, n_rows = int(width / pixel) + 1, int(height / (pixel / aspect)) + 1
-    places = ((y - bottom) / (pixel / aspect)).astype(np.int32) * n_columns + ((x - left) / pixel).astype(np.int32)
-    canvas = np.full(n_rows * n_columns, len(palette), np.uint8)
-    canvas[places] = 0
-    canvas[places[colours > 0]] = colours[colours > 0]
-    image = np.vstack([palette, [1, 1, 1, 0]])[canvas.reshape(n_rows, n_columns)]
-    extent = left, left + n_columns * pixel, bottom, bottom + n_rows * pixel / aspect
-    ax.imshow(image, origin="lower", extent=extent, interpolation="nearest")
+def _recolour_overlapping(colours: Array, n_colours: int, stats: Statistics, by_size: Array) -> None:
+    """Give each of these clusters the next colour that the fewest larger ones have whose bounds meet its own."""
+    lows, highs = stats.lows[by_size], stats.highs[by_size]
+    for place, cluster in enumerate(by_size):
+        meets = ((lows[:place] <= highs[place]) & (highs[:place] >= lows[place])).all(axis=1)
+        uses = np.bincount(colours[by_size[:place][meets]], minlength=n_colours)
+        colours[cluster] = (colours[cluster] + np.roll(uses, -colours[cluster]).argmin()) % n_colours
+
+
+def _stack_in_layers(colours: Array, sizes: Array, step: int) -> Rows:
+    """The paint of each cluster, and then that of noise. Smaller clusters lie on larger ones, and all lie on noise."""
+    layers = 66 - np.log2(sizes.clip(1)).astype(np.int64)
+    return np.append(layers * step + colours, step).astype(np.uint32)
+
+
+def _add_outlines(ax: Any, shapes: Array, colours: Floats, runs_past_180: Any) -> None:
+    shapely = require("shapely", "geo")
+    polygons, clusters = shapely.get_parts(shapes, return_index=True)
+    rings, owners = shapely.get_rings(polygons, return_index=True)
+    ends = shapely.get_num_coordinates(rings).cumsum()
+    lines = np.split(shapely.get_coordinates(rings), ends)[:-1]
+    shades = colours[clusters[owners], :3] * OUTLINE_SHADE
+    if runs_past_180:
+        western = np.flatnonzero(shapely.bounds(rings)[:, 0] < 0)
+        lines, shades = lines + [lines[ring] + [360, 0] for ring in western], np.vstack([shades, shades[western]])
+    collection = require("matplotlib.collections", "plot").LineCollection(lines, colors=shades, linewidths=0.8)
+    ax.add_collection(collection, autolim=False)
