@@ -1,13 +1,16 @@
 """Numbering the different values of a column in the order in which they first come.
 
-Each kernel writes every row's number and the first row of each number, and returns how many numbers there are.
+Integers of a small range index a table. Other values are numbered by their digests (duplicates.pyx), and each is then
+compared with the first that has its digest. In such separate passes the memory for many rows is fetched at once.
 """
 
+from cpython.list cimport PyList_GET_ITEM
+from cpython.object cimport Py_EQ, PyObject_RichCompareBool
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from gridclust._core.common.base cimport scramble
-from gridclust._core.common.hashtable cimport HashTable
+from gridclust._core.common.base cimport prefetch, scramble
 
 ctypedef fused Integer:
     int8_t
@@ -16,7 +19,7 @@ ctypedef fused Integer:
     int64_t
 
 cdef enum:
-    BLOCK = 32  # records whose buckets are fetched together
+    AHEAD = 16  # rows between asking for memory and using it
 
 
 def number_small_range(
@@ -24,8 +27,9 @@ def number_small_range(
     int64_t low,
     uint32_t[::1] seen,         # IN: zeros. OUT: for each value, its number plus 1
     uint32_t[::1] numbers,      # OUT
-    uint32_t[::1] firsts,       # OUT
+    uint32_t[::1] firsts,       # OUT: the first row of each number
 ):
+    """Returns how many numbers there are."""
     cdef Py_ssize_t row
     cdef uint32_t count = 0
     cdef uint32_t* place
@@ -40,60 +44,72 @@ def number_small_range(
     return count
 
 
-def number_records(
-    const uint8_t[:, ::1] records,  # IN: the bytes of each value
-    uint32_t[::1] numbers,          # OUT
-    uint32_t[::1] firsts,           # OUT
+def digest_texts(
+    const uint8_t[::1] data,    # IN: the bytes of all the texts
+    const int64_t[::1] starts,  # IN: of each text, and the end of the last
+    uint64_t[::1] digests,      # OUT
 ):
-    """A record's number is stored under its hash, or under the next key that no other record has taken."""
-    cdef HashTable table = HashTable()
-    cdef Py_ssize_t block, start, row, number, count = 0, width = records.shape[1]
-    cdef uint64_t keys[BLOCK]
-    cdef uint64_t key
-    for block in range((records.shape[0] + BLOCK - 1) // BLOCK):
-        start = block * BLOCK
-        for row in range(start, min(start + BLOCK, records.shape[0])):
-            keys[row - start] = hash_bytes(&records[row, 0], width)
-            table.expect(keys[row - start])
-        for row in range(start, min(start + BLOCK, records.shape[0])):
-            key = keys[row - start]
-            number = table.setdefault(key, count)[0]
-            while number < count and memcmp(&records[row, 0], &records[firsts[number], 0], width) != 0:
-                key += 1
-                number = table.setdefault(key, count)[0]
-            if number == count:
-                firsts[count] = <uint32_t>row
-                count += 1
-            numbers[row] = <uint32_t>number
-    return count
+    cdef Py_ssize_t row, place, stop
+    cdef uint64_t word, digest
+    with nogil:
+        for row in range(digests.shape[0]):
+            place, stop = starts[row], starts[row + 1]
+            digest = scramble(stop - place)
+            while place + 8 <= stop:
+                memcpy(&word, &data[place], 8)
+                digest = scramble(digest ^ word)
+                place += 8
+            word = 0
+            while place < stop:
+                word = (word << 8) | data[place]
+                place += 1
+            digests[row] = digest ^ word
 
 
-cdef inline uint64_t hash_bytes(const uint8_t* record, Py_ssize_t width) noexcept nogil:
-    cdef uint64_t word, key = 0
-    cdef Py_ssize_t i
-    for i in range(width // 8):
-        memcpy(&word, record + 8 * i, 8)
-        key = scramble(key ^ word)
-    word = 0
-    for i in range(width - width % 8, width):
-        word = (word << 8) | record[i]
-    return key ^ word
+def texts_match(const uint8_t[::1] data, const int64_t[::1] starts, const uint32_t[::1] others):
+    """Whether the text of each row is that of its other row."""
+    cdef Py_ssize_t row, length, n_rows = others.shape[0]
+    cdef const uint8_t* texts = &data[0]
+    cdef uint32_t other
+    cdef bint match = True
+    with nogil:
+        for row in range(n_rows):
+            prefetch(&starts[others[min(row + 2 * AHEAD, n_rows - 1)]])
+            prefetch(texts + starts[others[min(row + AHEAD, n_rows - 1)]])
+            other, length = others[row], starts[row + 1] - starts[row]
+            match = starts[other + 1] - starts[other] == length
+            match = match and memcmp(texts + starts[row], texts + starts[other], length) == 0
+            if not match:
+                break
+    return match
 
 
-def number_objects(
-    list values,            # IN: a private list of values that have a hash
-    uint32_t[::1] numbers,  # OUT
-    uint32_t[::1] firsts,   # OUT
+def digest_objects(
+    list values,           # IN: a private list of values that have a hash
+    int64_t[::1] digests,  # OUT
 ):
-    cdef dict known = {}
-    cdef Py_ssize_t row = 0, count = 0
-    cdef object next_number = 0
-    for value in values:
-        number = known.setdefault(value, next_number)
-        if number is next_number:
-            firsts[count] = <uint32_t>row
-            count += 1
-            next_number = count
-        numbers[row] = number
-        row += 1
-    return count
+    cdef Py_ssize_t row, n_rows = len(values)
+    for row in range(n_rows):
+        prefetch(PyList_GET_ITEM(values, min(row + AHEAD, n_rows - 1)))
+        digests[row] = hash(values[row])
+
+
+def objects_match(list values, const uint32_t[::1] others):
+    """Whether the value of each row is that of its other row, as a dict sees it."""
+    cdef Py_ssize_t row, n_rows = len(values)
+    for row in range(n_rows):
+        prefetch(PySequence_Fast_ITEMS(values) + others[min(row + 2 * AHEAD, n_rows - 1)])
+        prefetch(PyList_GET_ITEM(values, others[min(row + AHEAD, n_rows - 1)]))
+        prefetch(PyList_GET_ITEM(values, min(row + AHEAD, n_rows - 1)))
+        if not PyObject_RichCompareBool(values[row], values[others[row]], Py_EQ):
+            return False
+    return True
+
+
+def are_plain_texts(values):
+    """Whether each value of this array is a str, and none is empty."""
+    cdef list texts = values.tolist()
+    for text in texts:
+        if type(text) is not str or not text:
+            return False
+    return True

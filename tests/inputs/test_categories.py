@@ -9,8 +9,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from gridclust._core import categories as kernels
 from gridclust._inputs.categories import GroupMatcher, join_categories, read_groups, read_row_ids
-from gridclust._inputs.distinct import number_array
 from oracle import seeds
 from table_kinds import COLUMNS, NAMED
 
@@ -62,6 +62,8 @@ def test_every_kind_of_column(kind, values):
         np.array([0.0, 1, -0.0, 2, 1, 2, 2]),
         ["a", b"b", b"a", "c", "b", np.str_("c"), "c"],
         [np.True_, 0, 1, 2.0, False, 2, 2],
+        spread([-1, -2, 0]),
+        pa.array(["z", *spread(["a", "b", "c"])], pa.large_string())[1:],
         spread([uuid.UUID(int=number) for number in range(3)]),
         pd.Series(spread([1, 40, 80]), dtype="M8[s]").dt.tz_localize("UTC"),
         pd.Series(pd.to_datetime(spread(["2020-01-01", "2020-02-01", "2020-03-01"]))).dt.to_period("M"),
@@ -108,15 +110,19 @@ def test_against_a_dict(seed, n_values):
     assert rows_of(joined.take(np.arange(5, 50))) == rows[5:50]
 
 
-def test_records_with_one_hash():
-    """The kernel's hash of two words is scramble(scramble(first) ^ second)."""
+@pytest.mark.parametrize("kind", [np.array, list, pa.array, pl.Series, pd.Series])
+def test_texts_with_one_digest(kind, monkeypatch):
+    monkeypatch.setattr(kernels, "digest_texts", lambda data, starts, digests: digests.fill(7))
+    monkeypatch.setattr(kernels, "digest_objects", lambda values, digests: digests.fill(7))
+    monkeypatch.setattr(pl.Series, "hash", lambda series: pl.Series([7] * len(series)))
+    for texts in (["a", "b", "c"], ["a", "ab", "abc"]):
+        assert read(kind(spread(texts))).numbers.tolist() == PATTERN
 
-    def scramble(word):
-        word = word * 0x9E3779B97F4A7C15 % 2**64
-        return (word ^ word >> 32) * 0xD6E8FEB86659FD93 % 2**64
 
-    words = np.array(spread([(first, scramble(first) ^ 77) for first in (1, 2, 3)]), np.uint64)
-    assert number_array(words.view("S16")[:, 0])[0].tolist() == PATTERN
+def test_a_value_off_the_step_of_the_others():
+    hours = np.arange(1000) // 2 * 3600
+    hours[3] += 1
+    assert read(hours).numbers[:7].tolist() == [0, 0, 1, 2, 3, 3, 4]
 
 
 def test_later_batches_may_be_written_otherwise():
@@ -138,6 +144,8 @@ def test_later_batches_may_be_written_otherwise():
         ([1, 0.5], "groups must be integers or text; got 0.5"),
         (np.array([1, np.nan]), "Row 1 has no group"),
         (np.array([1, "NaT"], "M8[s]"), "Row 1 has no group"),
+        (pa.array(["", ""]), "Row 0 has no group"),
+        (np.array(["a", ""]), "Row 1 has no group"),
         (["a", ""], "Row 1 has no group"),
         ([1, np.ma.masked], "Row 1 has no group"),
         ([1, "a"], "mix integers and text"),

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.types import Array, Rows
+from .._core import categories as kernels
 from .columns import Column, is_missing
 from .distinct import number_array, number_column
 from .frames import library_of_series, open_frame
@@ -124,12 +125,12 @@ def _read_one_column(column: Any, n_rows: int, name: str) -> Categories:
     if missing is not None:
         raise ValueError(f"Row {firsts[missing.argmax()]} has no {name[:-1]}: the value there is missing or empty.")
     categories = Categories(numbers, (levels,))
-    return _merge_equal(categories) if _may_repeat(column, distinct.values) else categories
+    return _merge_equal(categories) if _may_repeat(column, distinct.values, levels) else categories
 
 
-def _may_repeat(column: Any, distinct: Array) -> bool:
+def _may_repeat(column: Any, distinct: Array, levels: Levels) -> bool:
     """Whether one value may have two numbers: as 0.0 and -0.0, as text and bytes, or twice in Arrow's dictionary."""
-    if distinct.dtype == object and set(map(type, distinct)) not in ({str}, {int}):
+    if distinct.dtype == object and levels.values is not distinct:
         return True
     return distinct.dtype.kind == "f" or hasattr(getattr(column, "type", None), "index_type")
 
@@ -146,6 +147,8 @@ def _read_levels(column: Column, name: str) -> tuple[Levels, Array | None]:
         and ((np.abs(values) <= np.float64(EXACT_IN_FLOAT)) & (values == np.floor(values))).all()
     ):
         return Levels(values.astype(np.int64), INTEGERS), None
+    if values.dtype.kind in "OU" and kernels.are_plain_texts(texts := values.astype(object, copy=False)):
+        return Levels(texts, TEXTS), None
     first = next((value for value in values if not is_missing(value)), "")
     if name == "groups" and isinstance(first, DATES):
         times, missing = read_exact_times(column, name)

@@ -111,7 +111,7 @@ def _read_objects(values: Array, name: str) -> tuple[Times, Array | None]:
         raise ValueError(f"{name} mixes {' and '.join(sorted(set(kinds)))}.")
     if not kinds or kinds[0] == NUMBERS:
         return Times(
-            _as_floats(np.array(counts, object)) if float in map(type, counts) else _pack(counts), NUMBERS
+            as_exact_floats(np.array(counts, object)) if float in map(type, counts) else _pack(counts), NUMBERS
         ), None
     finest = min(set(units), key=TICKS.__getitem__)
     if len(set(units)) > 1:
@@ -163,7 +163,7 @@ def _multiply(counts: Array, factor: int) -> Array:
     return counts * factor if largest * factor < 2**63 else counts.astype(object) * factor
 
 
-def _as_floats(numbers: Array) -> Array:
+def as_exact_floats(numbers: Array) -> Array:
     floats = numbers.astype(np.float64)
     large = np.abs(floats) >= EXACT_IN_FLOAT
     if numbers[large].tolist() != floats[large].tolist():  # Python compares integers with floats exactly
@@ -185,5 +185,5 @@ def join_times(batches: Sequence[Times]) -> Times:
     unit = min((batch.unit for batch in batches if batch.unit), key=TICKS.__getitem__, default=None)
     parts = [batch.in_unit(unit).values for batch in batches]
     if any(part.dtype.kind == "f" for part in parts):
-        parts = [part if part.dtype.kind == "f" else _as_floats(part) for part in parts]
+        parts = [part if part.dtype.kind == "f" else as_exact_floats(part) for part in parts]
     return Times(np.concatenate(parts), batches[0].kind, unit)

@@ -40,7 +40,7 @@ class TimeAxis(NamedTuple):
             return None
         if max(self.origin - int(counts.min()), int(counts.max()) - self.origin) > REACH * self.step:
             return None
-        return _count_steps(counts, self.origin, self.step)
+        return _place_by_steps(counts, self.origin, self.step)
 
 
 def place_times(times: Times, time_eps: Any) -> tuple[Floats, TimeAxis]:
@@ -54,7 +54,7 @@ def place_times(times: Times, time_eps: Any) -> tuple[Floats, TimeAxis]:
     while high - low > 2 * (REACH - 1) * step:
         step *= 10  # nanoseconds are mostly whole microseconds
     origin = low + (high - low) // (2 * step) * step
-    if (places := _count_steps(values, origin, step)) is not None:
+    if (places := _place_by_steps(values, origin, step)) is not None:
         return places, TimeAxis(min(limit // step, 2 * REACH) + 0.5, like, origin, step)
     places, limit = _place_by_rank(values, low, high, limit)
     return places, TimeAxis(limit + 0.5, like, step=None)
@@ -93,11 +93,15 @@ def _count_in(times: Times, unit: str | None) -> Array | None:
     return None if (values % factor).any() else values // factor
 
 
-def _count_steps(counts: Array, origin: int, step: int) -> Floats | None:
-    """(counts - origin) / step, which must be within REACH; or None if that is not whole."""
-    if abs(origin) >= 2**63 or REACH * step >= 2**63:
-        counts = counts.astype(object)
-    places = empty_on_large_pages(len(counts), np.float64)
+def _place_by_steps(counts: Array, origin: int, step: int) -> Floats | None:
+    """The counts must be within REACH steps of the origin."""
+    may_overflow = abs(origin) >= 2**63 or REACH * step >= 2**63
+    return count_steps(counts.astype(object) if may_overflow else counts, origin, step, np.float64)
+
+
+def count_steps(counts: Array, origin: int, step: int, dtype: type) -> Array | None:
+    """(counts - origin) / step, or None if that is not whole. The differences must fit the dtype of the counts."""
+    places = empty_on_large_pages(len(counts), dtype)
     for start in range(0, len(counts), BLOCK):
         offsets = counts[start : start + BLOCK] - origin
         if step > 1:
