@@ -118,6 +118,7 @@ def to_geodataframe(
     time: Any = None,
     groups: Any = None,
     sample_weight: Any = None,
+    boxsize: Any = None,
     concavity: float = CONCAVITY,
 ) -> Any:
     """Give the summary of each cluster as a GeoDataFrame, with its outline as the geometry.
@@ -132,6 +133,8 @@ def to_geodataframe(
         That of the fit.
     ids, time, groups, sample_weight : array-like, default=None
         Each adds fields, as in :func:`summarize`.
+    boxsize : float or sequence of float, default=None
+        That of the fit, as in :func:`summarize` and :func:`outlines`.
     concavity : float, default=0.7
         As in :func:`outlines`.
 
@@ -150,7 +153,7 @@ def to_geodataframe(
     """
     geopandas = require("geopandas", "geo")
     check_concavity(concavity)
-    rows = read_labelled(X, labels, metric)
+    rows = read_labelled(X, labels, metric, boxsize)
     summary, shapes = _describe(rows, ids, time, groups, sample_weight, concavity)
     geometry = geopandas.GeoSeries(shapes, crs=rows.geometry.crs_of_table(rows.crs))
     if rows.crs is not None and geometry.crs != rows.crs:

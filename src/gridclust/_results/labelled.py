@@ -9,6 +9,7 @@ import numpy as np
 from .._base.threads import SERIAL
 from .._base.types import Floats, Keys
 from .._geometry.base import Geometry
+from .._geometry.box import PeriodicBox
 from .._geometry.metrics import geometry_of
 from .._inputs.columns import read_column
 from .._inputs.tables import as_floats
@@ -18,25 +19,30 @@ class Labelled(NamedTuple):
     """Clusters are numbered by their place in `labels`."""
 
     geometry: Geometry
-    table: Floats  # finite
+    table: Floats  # finite, and within a periodic box
     points: Floats  # the geometry's positions: unit vectors on the sphere, else the table again
     cluster_of: Keys  # each row; negative for noise
     labels: Keys  # ascending. Some may have no rows.
     names: list[str] | None  # of the table's columns, if they tell them apart
     crs: Any
+    periods: Floats | None = None  # of each column, in a periodic box; 0 where it is open
 
 
-def read_labelled(X: Any, labels: Any, metric: Any) -> Labelled:
-    geometry = geometry_of(metric)
+def read_labelled(X: Any, labels: Any, metric: Any, boxsize: Any = None) -> Labelled:
+    geometry = geometry_of(metric, boxsize=boxsize)
     if not geometry.has_coordinates:
         raise ValueError("This needs coordinates, not precomputed distances.")
     if isinstance(X, (list, tuple)) and not X:
         X = np.empty((0, 2))
     given = geometry.read_table(X, min_rows=0)
-    table = as_floats(given.values, SERIAL)
+    table, periods = as_floats(given.values, SERIAL), None
+    if isinstance(geometry, PeriodicBox):
+        periods = geometry.periods(table.shape[1])
+        if len(table):
+            table = np.ascontiguousarray(geometry.embed(table, 1, SERIAL)[0][:, : len(periods)])
     points = geometry.positions(table)
     names = given.names if given.names and len(set(given.names)) == len(given.names) else None
-    return Labelled(geometry, table, points, *_read_labels(labels, len(table)), names, given.crs)
+    return Labelled(geometry, table, points, *_read_labels(labels, len(table)), names, given.crs, periods)
 
 
 def _read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:

@@ -9,15 +9,20 @@ from typing import Any
 import numpy as np
 
 from .._base.extras import require
+from .._base.threads import SERIAL
 from .._base.types import Array, Floats, Keys
 from .._core.outlines import drawing
 from .._dbscan.estimator import DBSCAN
 from .._geometry.base import Geometry
+from .._geometry.box import PeriodicBox
 from .._geometry.metrics import PLANE
 from .._geometry.sphere import EARTH_RADIUS, Sphere
 from .._inputs.names import find_candidates, match_columns
 from .._inputs.parameters import is_number
+from .._routes.choose import cluster_points
+from .._stages.density import Density
 from .labelled import Labelled, read_labelled
+from .periodic import cut_at_faces, find_seams
 from .projection import local_axes, rings_to_degrees, wrap_polygon
 from .summary import Statistics, measure_clusters
 
@@ -30,7 +35,9 @@ STEP_GROWTH = 1.25  # in the search for the longest step that connects a cluster
 LARGEST = 1e150  # coordinate: Shapely multiplies two
 
 
-def outlines(X: Any, labels: Any, metric: Any = "euclidean", *, concavity: float = CONCAVITY) -> Array:
+def outlines(
+    X: Any, labels: Any, metric: Any = "euclidean", *, boxsize: Any = None, concavity: float = CONCAVITY
+) -> Array:
     """Draw a polygon round each cluster.
 
     Each is valid and covers all its members. By default it has holes where its members leave them, and no part of it
@@ -46,6 +53,8 @@ def outlines(X: Any, labels: Any, metric: Any = "euclidean", *, concavity: float
     metric : str or callable, default="euclidean"
         That of the fit. On the sphere x is the longitude and y the latitude, both in degrees, and an outline that
         crosses the antimeridian is cut there.
+    boxsize : float or sequence of float, default=None
+        That of the fit. Outlines are then of the coordinates within the box, and one that crosses a face is cut there.
     concavity : float, default=0.7
         From 0, the convex hull, to 1, the tightest outline.
 
@@ -62,8 +71,9 @@ def outlines(X: Any, labels: Any, metric: Any = "euclidean", *, concavity: float
     1
     """
     check_concavity(concavity)
-    rows = read_labelled(X, labels, metric)
-    if not rows.geometry.measures_straight_lines:  # outlines need no other metric, and those take long to measure
+    rows = read_labelled(X, labels, metric, boxsize)
+    # Outlines need no other metric, and those take long to measure.
+    if not rows.geometry.measures_straight_lines and rows.periods is None:
         rows = rows._replace(geometry=PLANE)
     return draw_outlines(rows, measure_clusters(rows), concavity)
 
@@ -110,14 +120,55 @@ def _draw_on_sphere(geometry: Sphere, shapely: Any, rows: Labelled, stats: Stati
     return shapes[stats.sizes > 0]
 
 
-def _on_plane(shapely: Any, rows: Labelled, stats: Statistics, concavity: float) -> Array:
+@_draw.register
+def _draw_in_box(geometry: PeriodicBox, shapely: Any, rows: Labelled, stats: Statistics, concavity: float) -> Array:
+    """Each cluster is outlined in one piece, which is then cut at the faces that it crosses."""
+    periods, seams, has_members = geometry.periods(2), find_seams(rows), stats.sizes > 0
+    spans = np.where(np.isfinite(seams.tops), periods - seams.widths, stats.highs - stats.lows)
+    # A cluster wider than half the box may hold together only round it, so its step is found in the box.
+    is_wide = ((spans > periods / 2) & (periods > 0)).any(axis=1)
+    members = np.flatnonzero(np.append(is_wide, False)[rows.cluster_of.clip(-1)])
+    members = members[np.argsort(rows.cluster_of[members], kind="stable")]
+    wide = dict(zip(np.flatnonzero(is_wide), np.split(members, stats.sizes[is_wide].cumsum()), strict=False))
+    steps = {cluster: _find_step(rows.table[own], periods, spans[cluster].max()) for cluster, own in wide.items()}
+    for cluster, step in steps.items():  # one that goes right round the box needs no other seam than the faces
+        seams.tops[cluster, seams.widths[cluster] <= STEP_GROWTH * step] = np.inf
+
+    flat, crosses, shapes = seams.unwrap(rows), np.isfinite(seams.tops), np.empty(len(is_wide), object)
+    # The pixels must suit the coordinates on both sides of a face.
+    stats = stats._replace(lows=np.where(crosses, 0, stats.lows), highs=np.where(crosses, periods, stats.highs))
+    if (is_narrow := has_members & ~is_wide).any():
+        cluster_of = flat.cluster_of.copy()
+        cluster_of[members] = -1
+        narrow = flat._replace(cluster_of=cluster_of), stats._replace(sizes=stats.sizes * is_narrow)
+        shapes[is_narrow] = _on_plane(shapely, *narrow, concavity)
+    for cluster, own in wide.items():
+        alone = flat._replace(points=flat.points[own], cluster_of=np.zeros(len(own), np.int64))
+        figures = stats._replace(**{name: getattr(stats, name)[[cluster]] for name in ("sizes", "lows", "highs")})
+        shapes[cluster] = _on_plane(shapely, alone, figures, concavity, steps[cluster])[0]
+    for axis, column in enumerate([1, 0] if _has_y_first(rows.names) else [0, 1]):
+        if crosses[:, column].any():
+            shapes[crosses[:, column]] = cut_at_faces(shapely, shapes[crosses[:, column]], axis, periods[column])
+    return shapes[has_members]
+
+
+def _find_step(points: Floats, periods: Floats, width: float) -> float:
+    """From below, the longest step needed to connect points in a periodic box, or a fiftieth of their width."""
+    step = width / 50
+    while cluster_points(points, PLANE.ball(STEP_GROWTH * step, 2).with_periods(periods), Density(1), SERIAL).any():
+        step *= STEP_GROWTH
+    return step
+
+
+def _on_plane(shapely: Any, rows: Labelled, stats: Statistics, concavity: float, step: float = 0) -> Array:
+    """`step` is as in `_on_sphere`."""
     magnitudes = np.maximum(stats.highs, -stats.lows).max(axis=1)[stats.sizes > 0]
     if magnitudes.max() > LARGEST:
         raise ValueError(f"Outlines take coordinates up to {LARGEST:g}; a cluster has {magnitudes.max():g}.")
     # A pixel spans enough floats that rounding its corners changes nothing.
     least_pixels = np.where(magnitudes > 0, magnitudes.clip(1e-80), 1) * LEAST_PIXEL_SHARE
     points = rows.points[:, ::-1].copy() if _has_y_first(rows.names) else rows.points
-    vertices, rings, _ = _trace(points, rows.cluster_of, stats.sizes, None, least_pixels, 0, concavity)
+    vertices, rings, _ = _trace(points, rows.cluster_of, stats.sizes, None, least_pixels, step, concavity)
     shapes = _assemble(shapely, vertices, np.arange(len(rings)).repeat(rings["size"]), rings)
     return shapely.convex_hull(shapes) if concavity == 0 else shapes
 

@@ -12,6 +12,7 @@ from .._core import statistics
 from .._inputs.tables import read_weights
 from .cluster_keywords import count_objects, describe_groups, describe_times
 from .labelled import Labelled, read_labelled
+from .periodic import find_seams, reduce_to_box
 
 
 def as_table(fields: dict[str, Array]) -> Array:
@@ -42,6 +43,7 @@ def summarize(
     time: Any = None,
     groups: Any = None,
     sample_weight: Any = None,
+    boxsize: Any = None,
 ) -> Array:
     """Describe each cluster in one row of a table.
 
@@ -62,6 +64,9 @@ def summarize(
         Those of the fit. Adds ``group`` or, for a table, ``group_`` and the name of each column.
     sample_weight : array-like of shape (n_samples,), default=None
         Adds ``weight``, their sum. The centre is then the weighted mean, unless that sum is 0 or less.
+    boxsize : float or sequence of float, default=None
+        That of the fit. The centre, the bounds and the radius are then those of the cluster in one piece, given within
+        the box. Across a face, the least coordinate is greater than the greatest.
 
     Returns
     -------
@@ -82,7 +87,7 @@ def summarize(
     >>> summary[["label", "size", "center_x", "start", "end"]].tolist()
     [(0, 2, 1.0, 10, 30), (1, 1, 9.0, 20, 20)]
     """
-    rows = read_labelled(X, labels, metric)
+    rows = read_labelled(X, labels, metric, boxsize)
     return tabulate(rows, measure_clusters(rows, sample_weight), ids, time, groups)
 
 
@@ -108,6 +113,17 @@ def tabulate(rows: Labelled, stats: Statistics, ids: Any, time: Any, groups: Any
 
 
 def measure_clusters(rows: Labelled, sample_weight: Any = None) -> Statistics:
+    if rows.periods is None:
+        return _measure_in_open_space(rows, sample_weight)
+    seams = find_seams(rows)
+    stats = _measure_in_open_space(seams.unwrap(rows), sample_weight)
+    centres = reduce_to_box(stats.centres, rows.periods)
+    radii, medoids = _measure_by_metric(rows, stats.sizes, centres)
+    lows = np.where(np.isfinite(seams.tops), seams.tops, stats.lows)
+    return stats._replace(centres=centres, lows=lows, radii=radii, medoids=medoids)
+
+
+def _measure_in_open_space(rows: Labelled, sample_weight: Any) -> Statistics:
     geometry, table, points, cluster_of, n_clusters = (
         rows.geometry,
         rows.table,

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base.extras import require
 from .._base.types import Array, Floats, Rows
+from .._geometry.box import in_box
 from .._geometry.metrics import PLANE
 from .._inputs.parameters import check_count
 from .._results.labelled import Labelled, read_labelled
@@ -31,6 +32,7 @@ def clusters(
     *,
     time: Any = None,
     groups: Any = None,
+    boxsize: Any = None,
     outlines: bool = False,
     annotate: int = 0,
 ) -> Any:
@@ -55,6 +57,8 @@ def clusters(
         place come apart. It shows the rows that are in view in the main plot.
     groups : array-like of shape (n_samples,) or table, default=None
         Adds such a panel with a strip for each group.
+    boxsize : float or sequence of float, default=None
+        That of the fit. The points are then drawn within the box, and outlines are cut at its faces.
     outlines : bool, default=False
         Also draw the :func:`gridclust.outlines`. This needs Shapely.
     annotate : int, default=0
@@ -78,7 +82,7 @@ def clusters(
 
     if not isinstance(outlines, (bool, np.bool_)):
         raise ValueError(f"outlines must be True or False, not {type(outlines).__name__}.")
-    annotate, rows = check_count(annotate, "annotate", least=0), read_labelled(X, labels, metric)
+    annotate, rows = check_count(annotate, "annotate", least=0), read_labelled(X, labels, metric, boxsize)
     sides: list[Any] = [
         kind(values, len(rows.table))
         for kind, values in ((TimePanel, time), (GroupPanel, groups))
@@ -87,7 +91,7 @@ def clusters(
     if len(rows.table) == 0:
         return ax or pyplot.subplots(layout="constrained")[1]
     coordinates = choose_coordinates(rows.geometry, rows)
-    flat = _flatten(rows, coordinates.x, coordinates.y)
+    flat = _flatten(rows, coordinates.x, coordinates.y, coordinates.periods)
     stats = measure_clusters(flat)
     shapes = _outline(rows if coordinates.is_map else flat) if outlines else None
 
@@ -116,20 +120,26 @@ def clusters(
         for side, panel in zip(sides, add_panels(ax, len(sides)), strict=True):
             across = side.place(panel, coordinates.x, np.array([x.min(), x.max()]))
             artists.Points(panel, across[shown], y, paints, palette, points)
-            flat = _flatten(rows, across, coordinates.y)
+            flat = _flatten(rows, across, coordinates.y, (0, coordinates.periods[1]))
             artists.Dots(panel, *_locate(flat, measure_clusters(flat), by_size), sizes, dot_colours, dots)
     return ax
 
 
-def _flatten(rows: Labelled, x: Floats, y: Floats) -> Labelled:
+def _flatten(rows: Labelled, x: Floats, y: Floats, periods: tuple[float, float]) -> Labelled:
     """The rows as they are drawn."""
     table = np.column_stack([x, y])
-    return rows._replace(geometry=PLANE, table=table, points=table, names=None)
+    flat = rows._replace(geometry=PLANE, table=table, points=table, names=None, periods=None)
+    if any(periods):
+        return flat._replace(geometry=in_box(PLANE, periods), periods=np.array(periods, np.float64))
+    return flat
 
 
 def _locate(flat: Labelled, stats: Statistics, chosen: Array) -> tuple[Floats, Floats]:
     """A member in the middle of each of these clusters, and the cluster's width and height."""
-    return flat.table[stats.medoids[chosen]], stats.highs[chosen] - stats.lows[chosen]
+    extents = stats.highs[chosen] - stats.lows[chosen]
+    if flat.periods is not None:
+        extents += flat.periods * (extents < 0)
+    return flat.table[stats.medoids[chosen]], extents
 
 
 def _outline(rows: Labelled) -> Array:
@@ -138,7 +148,7 @@ def _outline(rows: Labelled) -> Array:
 
 def _prepare_axes(ax: Any, coordinates: Coordinates) -> Any:
     """Set the titles, the ticks and the scale. Returns an index of the rows that are near enough to be shown."""
-    ticker, (x, y, titles, is_map) = require("matplotlib.ticker", "plot"), coordinates
+    ticker, (x, y, titles, is_map, periods) = require("matplotlib.ticker", "plot"), coordinates
     ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))  # a narrow map has room for few
     ax.yaxis.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
     ax.yaxis.get_major_formatter().set_powerlimits((-5, 9))
@@ -146,7 +156,7 @@ def _prepare_axes(ax: Any, coordinates: Coordinates) -> Any:
     ax.set_ylabel(titles[1], parse_math=False)
     if is_map:
         ax.xaxis.set_major_formatter(_write_longitude)
-    (left, right), (bottom, top) = choose_view(x), choose_view(y)
+    (left, right), (bottom, top) = choose_view(x, periods[0]), choose_view(y, periods[1])
     aspect = 1 / max(math.cos(math.radians((bottom + top) / 2)), 0.02) if is_map else 1.0
     ax.set_aspect(aspect, adjustable="box" if left < right and bottom < top else "datalim")
     is_shown = (x >= left) & (x <= right) & (y >= bottom) & (y <= top)

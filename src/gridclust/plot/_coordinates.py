@@ -21,6 +21,7 @@ class Coordinates(NamedTuple):
     y: Floats
     titles: list[str]
     is_map: bool = False  # of longitudes and latitudes in degrees
+    periods: tuple[float, float] = (0, 0)  # of a periodic box; 0 where it is open
 
 
 @singledispatch
@@ -28,7 +29,9 @@ def choose_coordinates(geometry: Geometry, rows: Labelled) -> Coordinates:
     table, n_columns = rows.table, rows.table.shape[1]
     if n_columns <= 3:
         titles = [*(rows.names or [""] * n_columns), ""]
-        return Coordinates(table[:, 0], table[:, 1] if n_columns > 1 else np.zeros(len(table)), titles)
+        periods = [0, 0] if rows.periods is None else [*rows.periods, 0]
+        y = table[:, 1] if n_columns > 1 else np.zeros(len(table))
+        return Coordinates(table[:, 0], y, titles, periods=(periods[0], periods[1]))
 
     from sklearn.utils.extmath import randomized_svd
 
@@ -57,8 +60,10 @@ def _in_one_piece(longitudes: Floats) -> Floats:
     return usual % 360 if np.ptp(sample % 360) < 0.7 * np.ptp(sample) else usual
 
 
-def choose_view(values: Floats) -> tuple[float, float]:
-    """The range of the values, less those that would squeeze the rest into a corner."""
+def choose_view(values: Floats, period: float) -> tuple[float, float]:
+    """The range of the values, less those that would squeeze the rest into a corner. In a periodic box, none is far."""
+    if period:
+        return float(values.min()), float(values.max())
     low, high = np.quantile(values[:: 1 + len(values) // 10_000], [0.01, 0.99]).tolist()
     reach = 3 * (high - low) or math.inf
     near = values[(values >= low - reach) & (values <= high + reach)]
