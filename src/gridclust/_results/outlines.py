@@ -134,7 +134,8 @@ def _draw_in_box(geometry: PeriodicBox, shapely: Any, rows: Labelled, stats: Sta
     for cluster, step in steps.items():  # one that goes right round the box needs no other seam than the faces
         seams.tops[cluster, seams.widths[cluster] <= STEP_GROWTH * step] = np.inf
 
-    flat, crosses, shapes = seams.unwrap(rows), np.isfinite(seams.tops), np.empty(len(is_wide), object)
+    flat, crosses = seams.unwrap(rows), np.isfinite(seams.tops)
+    shapes: Array = np.full(len(spans), None)
     # The pixels must suit the coordinates on both sides of a face.
     stats = stats._replace(lows=np.where(crosses, 0, stats.lows), highs=np.where(crosses, periods, stats.highs))
     if (is_narrow := has_members & ~is_wide).any():

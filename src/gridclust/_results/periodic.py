@@ -23,6 +23,7 @@ class Seams(NamedTuple):
 
     def unwrap(self, rows: Labelled) -> Labelled:
         """The rows on an open plane."""
+        assert rows.periods is not None
         table = rows.table.copy()
         members = np.flatnonzero(np.append(np.isfinite(self.tops).any(axis=1), False)[rows.cluster_of.clip(-1)])
         table[members] -= np.where(table[members] >= self.tops[rows.cluster_of[members]], rows.periods, 0)
