@@ -22,8 +22,17 @@ NOON = dt.datetime(2027, 1, 1, 12)
 PLACES = np.array([[48 + step * 1e-4, 11] for step in (0, 1, 2, 50, 51, 52, 99)])
 OPTIONS = {"eps": 30, "min_samples": 3, "metric": "geographic"}
 
+KEYWORDS = {
+    "time": np.datetime64(NOON) + np.array([0, 1, 2, 3, 4, 5, 6], "m8[m]"),
+    "groups": {"line": list("aaaaaaa"), "day": np.array([NOON] * 7, "M8[D]")},
+    "ids": list("uvwuvwx"),
+}
+
 
 def make(name):
+    if name == "dbscan with keywords":
+        rules = {"time_eps": dt.timedelta(minutes=2), "boxsize": [0, 4], "min_cluster_size": 3, "max_cluster_size": 3}
+        return DBSCAN(3e-4, min_samples=3, **rules).fit(PLACES, **KEYWORDS)
     if name.endswith("stream"):
         stream = ClusterStream(window=60, grace=20, method="dg2cep" if "dg2cep" in name else "exact", **OPTIONS)
         stream.update(np.vstack([PLACES[[0] * 4], PLACES[[3] * 4]]), ids=list("abcdefgh"), time=NOON)
@@ -41,6 +50,11 @@ def make(name):
 def check(name, loaded):
     if name == "event":
         assert loaded._replace(peak_size=None) == Event("formed", 5, 0, (), 2, (0, 0.5), 5, (0, 1))
+    elif name == "dbscan with keywords":
+        time, groups = KEYWORDS["time"], KEYWORDS["groups"]
+        assert loaded.predict(PLACES + [0, 4], time=time, groups=groups).tolist() == [0, 0, 0, 1, 1, 1, -1]
+        assert loaded.predict(PLACES, time=time[::-1], groups=groups).tolist() == [-1, -1, 0, 1, 1, 1, -1]
+        assert loaded.partial_fit(PLACES[[0] + [6] * 6], **KEYWORDS).labels_.tolist()[:6] == [-1, -1, -1, 0, 0, 0]
     elif name == "distributed dbscan":
         assert (loaded.eps, loaded.n_clusters_, loaded.labels_.compute().tolist()) == (30, 2, [0, 0, 0, 1, 1, 1, -1])
     elif name.endswith("stream"):
@@ -61,14 +75,16 @@ def check(name, loaded):
 
 
 NAMES = ["dbscan", "growing dbscan", "template", "stream", "dg2cep stream", "distributed dbscan", "event"]
+STORED = [(name, number) for name in NAMES for number in range(1, FORMAT + 1)]
+STORED += [("dbscan with keywords", number) for number in range(2, FORMAT + 1)]
+NAMES += ["dbscan with keywords"]
 
 
 def path_of(name, number):
     return FOLDER / f"format-{number}" / f"{name.replace(' ', '_')}.pickle"
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(("name", "number"), STORED)
 def test_pickles_of_every_release_open(name, number):
     check(name, pickle.loads(path_of(name, number).read_bytes()))
 
@@ -137,7 +153,9 @@ def test_migrations_run_in_order_from_the_format_that_was_found(monkeypatch):
     assert storage.open_saved(storage.stamp({"steps": []}), migrations) == {"steps": []}
 
 
-@pytest.mark.parametrize("name", ["dbscan", "growing dbscan", "template", "stream", "distributed dbscan"])
+@pytest.mark.parametrize(
+    "name", ["dbscan", "dbscan with keywords", "growing dbscan", "template", "stream", "distributed dbscan"]
+)
 def test_loading_from_unaligned_memory(name):
     buffers = []
     stored = pickle.dumps(make(name), protocol=5, buffer_callback=buffers.append)

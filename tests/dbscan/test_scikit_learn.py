@@ -54,7 +54,8 @@ def test_column_names():
 
 
 def test_parameters_and_defaults():
-    assert DBSCAN().get_params() == {**cluster.DBSCAN().get_params(), "verbose": False}
+    added = dict.fromkeys(["time_eps", "boxsize", "min_cluster_size", "max_cluster_size"])
+    assert DBSCAN().get_params() == {**cluster.DBSCAN().get_params(), **added, "verbose": False}
 
 
 def assert_as_theirs(X, weights=None, n_jobs=None, **parameters):
@@ -70,7 +71,7 @@ def assert_as_theirs(X, weights=None, n_jobs=None, **parameters):
 
 def assert_predicts_its_labels(model, X):
     """By the distances alone, without recognising the rows."""
-    with mock.patch.object(FittedRows, "mark", lambda self, table, by_rule: by_rule()):
+    with mock.patch.object(FittedRows, "mark", lambda self, table, by_rule, scope=None: by_rule()):
         assert_array_equal(model.predict(X), model.labels_)
 
 

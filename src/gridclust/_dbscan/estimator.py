@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn import cluster
 
@@ -14,12 +14,16 @@ from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_t
 from .._geometry.metrics import geometry_of, warn_if_p_is_overruled
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs
 from .._inputs.tables import read_weights
-from .._stages.numbering import read_marks
+from .._inputs.times import check_duration
+from .._stages.sizes import check_size_limits
 from .growing import GrowingModel, as_growing, load_model, start_growing
+from .metadata import read_metadata
 from .model import Model, fit_model
 from .settings import Settings
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
+# Routing passes these only if asked to, so that `groups` for a splitter alone work as with scikit-learn's class.
+NOT_REQUESTED = {"time": False, "groups": False}
 
 
 class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
@@ -47,6 +51,15 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         otherwise. Above 15 columns it is all that ``threadpoolctl`` allows OpenMP.
     verbose : bool, default=False
         Show a progress bar.
+    time_eps : float or timedelta, default=None
+        Neighbours are also at most this far apart in the `time` that is passed to `fit`. It is in the unit of numeric
+        times; for dates it is a timedelta or seconds.
+    boxsize : float or array-like of shape (n_features,), default=None
+        The lengths of a periodic box, where 0 leaves a column open. Only for Minkowski metrics.
+    min_cluster_size : float, default=None
+    max_cluster_size : float, default=None
+        A cluster with fewer or more members than this becomes noise, its core rows too. With `sample_weight`, the
+        limits are on the sum of the members' weights.
 
     Attributes
     ----------
@@ -67,11 +80,25 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
     array([ 0,  0,  1,  1, -1])
     >>> model.predict([[7, 7]])
     array([1])
+
+    Two visits to one place are two clusters if they are more than `time_eps` apart:
+
+    >>> DBSCAN(eps=3, min_samples=2, time_eps=10).fit_predict([[1, 2]] * 4, time=[0, 5, 60, 62])
+    array([0, 0, 1, 1])
     """
 
     _model: Model | GrowingModel
     _lazy_attributes = ("labels_", "core_sample_indices_", "components_")
-    verbose = False  # for subclasses that set only scikit-learn's parameters
+    __metadata_request__fit: ClassVar = {**NOT_REQUESTED, "ids": False}
+    __metadata_request__partial_fit: ClassVar = {**NOT_REQUESTED, "ids": False}
+    __metadata_request__predict: ClassVar = NOT_REQUESTED
+
+    # For older pickles, and for subclasses that set only scikit-learn's parameters:
+    verbose = False
+    time_eps: Any = None
+    boxsize: Any = None
+    min_cluster_size: float | None = None
+    max_cluster_size: float | None = None
 
     def __init__(
         self,
@@ -85,6 +112,10 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         p: float | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
+        time_eps: Any = None,
+        boxsize: Any = None,
+        min_cluster_size: float | None = None,
+        max_cluster_size: float | None = None,
     ) -> None:
         self.eps = eps
         self.min_samples = min_samples
@@ -95,72 +126,123 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         self.p = p
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.time_eps = time_eps
+        self.boxsize = boxsize
+        self.min_cluster_size = min_cluster_size
+        self.max_cluster_size = max_cluster_size
 
     @takes_turns
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
-        """Cluster the rows of `X`. `sample_weight` is one number, or one a row, of any sign."""
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, time: Any = None, groups: Any = None, ids: Any = None
+    ) -> DBSCAN:
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : table or sparse matrix of shape (n_samples, n_features)
+            With ``metric="precomputed"``, the distances between the rows.
+        y : ignored
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            Of any sign.
+        time : array-like of shape (n_samples,), default=None
+            Numbers or dates; one value stands for all rows. It needs `time_eps`.
+        groups : array-like of shape (n_samples,), or a table or list of such columns, default=None
+            Integers, text or dates. Neighbours are also in the same group, and labels are unique across groups.
+        ids : array-like of shape (n_samples,), default=None
+            Integers or text. A point is then core if its neighbours have `min_samples` different ids. Not with
+            `sample_weight`.
+
+        Returns
+        -------
+        self : DBSCAN
+        """
         settings = self._settings()
         table = settings.geometry.read(X, accept_sparse=True)
         settings.check_values(table, table)
+        metadata = read_metadata(table.shape[0], time, groups, ids)
         with settings.thread_pool(table, self.n_jobs, self.verbose) as pool:
-            model = fit_model(settings, table, read_weights(sample_weight, table.shape[0], pool), self.n_jobs, pool)
-            labels, core_rows = read_marks(model.marks, pool)
+            weights = read_weights(sample_weight, table.shape[0], pool)
+            model = fit_model(settings, table, weights, self.n_jobs, pool, metadata=metadata)
+            labels, core_rows = model.read_labels(pool)
         draft = self._draft(model)
         draft._remember_columns(X, table, settings.geometry)
         draft.labels_, draft.core_sample_indices_ = labels, core_rows
         return self._commit(draft)
 
     @takes_turns
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """Cluster the rows of `X`, and return their labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
+    def fit_predict(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, time: Any = None, groups: Any = None, ids: Any = None
+    ) -> Array:
+        """Cluster the rows of `X` as `fit` does, and return their labels."""
+        return self.fit(X, sample_weight=sample_weight, **_those_given(time, groups, ids)).labels_
 
     @takes_turns
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
-        """Append rows. The fitted attributes then equal those of one `fit` on all rows so far."""
+    def partial_fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, time: Any = None, groups: Any = None, ids: Any = None
+    ) -> DBSCAN:
+        """Append rows. The fitted attributes then equal those of one `fit` on all rows so far.
+
+        The parameters are those of `fit`. Each call must pass the same ones of `time`, `groups` and `ids`.
+        """
         settings = self._settings()
         is_fitted = self.__sklearn_is_fitted__()
         if not settings.geometry.has_coordinates or (is_fitted and not self._model.settings.geometry.has_coordinates):
             raise ValueError("partial_fit cannot append to precomputed distances; call fit with the whole matrix.")
         if not is_fitted:
-            if sample_weight is not None or self.verbose or not settings.geometry.embeds_rows_alone:
-                return self.fit(X, sample_weight=sample_weight)
+            keywords = _those_given(time, groups, ids)
+            if keywords or sample_weight is not None or self.verbose or not settings.geometry.embeds_rows_alone:
+                return self.fit(X, sample_weight=sample_weight, **keywords)
             table = settings.geometry.read(X, accept_sparse=True)
             draft = self._draft(start_growing(settings, table, self.n_jobs))
             draft._remember_columns(X, table, settings.geometry)
             return self._commit(draft)
         table = self._read_like_fitted(X, settings.geometry, accept_sparse=True)
         weights = read_weights(sample_weight, table.shape[0], SERIAL)[0]
-        return self._commit(self._draft(as_growing(self._model).appended(settings, table, weights, self.n_jobs)))
+        metadata = read_metadata(table.shape[0], time, groups, ids)
+        model = as_growing(self._model).appended(settings, table, weights, metadata, self.n_jobs)
+        return self._commit(self._draft(model))
 
-    def predict(self, X: Any) -> Array:
-        """Give each row the lowest label among the core points within `eps`, or -1. The model does not change.
+    def predict(self, X: Any, *, time: Any = None, groups: Any = None) -> Array:
+        """Give each row the lowest label among the core points that are its neighbours, or -1.
 
-        The fitted rows get `labels_`.
+        The model does not change, and the fitted rows get `labels_`.
+
+        Parameters
+        ----------
+        X : table or sparse matrix of shape (n_queries, n_features)
+            With ``metric="precomputed"``, the distances to the fitted rows.
+        time, groups : as in `fit`, default=None
+            Each is needed if the fit had it. A row of a group that was not fitted is noise.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_queries,)
         """
-        model, table, labels = self._start_predict(X)
+        model, table, labels = self._start_predict(X, is_plain=time is None and groups is None)
         if model is None:
             return labels
         # A finished fit is only read, so other threads need not wait.
+        metadata = read_metadata(table.shape[0], time, groups)
+        metadata.check_like(model.metadata, ("time", "groups"))
         with model.settings.thread_pool(table, self.n_jobs) as pool:
-            return model.predict(table, self.n_jobs, pool)
+            return model.predict(table, metadata, self.n_jobs, pool)
 
     @takes_turns
-    def _start_predict(self, X: Any) -> tuple[Model | None, Any, Any]:
+    def _start_predict(self, X: Any, is_plain: bool) -> tuple[Model | None, Any, Any]:
         """The table of X, with either a finished fit to label it by, or its labels from the incremental engine."""
         model = self._fitted()
         table = self._read_like_fitted(X, model.settings.geometry, accept_sparse=True)
-        if isinstance(model, GrowingModel) and model.predicts_by_steps(table.shape[0]):
+        if is_plain and isinstance(model, GrowingModel) and model.predicts_by_steps(table.shape[0]):
             return None, table, model.predict_by_steps(table, self.n_jobs)
         return self._finished(), table, None
 
     @lazy_attribute
     def labels_(self) -> Array:
-        return read_marks(self._finished().marks, SERIAL, want_cores=False)[0]
+        return self._finished().read_labels(SERIAL, want_cores=False)[0]
 
     @lazy_attribute
     def core_sample_indices_(self) -> Array:
-        return read_marks(self._finished().marks, SERIAL)[1]
+        return self._finished().read_labels(SERIAL)[1]
 
     @lazy_attribute
     def components_(self) -> Any:
@@ -182,9 +264,20 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
             "leaf_size": check_count(self.leaf_size, "leaf_size"),
             "p": self.p,
         }
-        geometry = geometry_of(self.metric, self.p, self.metric_params)
+        geometry = geometry_of(self.metric, self.p, self.metric_params, self.boxsize)
         warn_if_p_is_overruled(self.metric, self.p, self.metric_params, stacklevel=4)
-        return Settings(check_eps(self.eps), check_count(self.min_samples, "min_samples"), geometry, options)
+        if self.time_eps is not None:
+            check_duration(self.time_eps, "time_eps", may_be_zero=True)
+        eps, min_samples = check_eps(self.eps), check_count(self.min_samples, "min_samples")
+        size_limits = check_size_limits(self.min_cluster_size, self.max_cluster_size)
+        return Settings(eps, min_samples, geometry, options, self.time_eps, size_limits)
+
+
+def _those_given(time: Any, groups: Any, ids: Any) -> dict[str, Any]:
+    """Keywords for `fit`, which in a subclass may have only scikit-learn's."""
+    if time is None and groups is None and ids is None:
+        return {}
+    return {name: value for name, value in (("time", time), ("groups", groups), ("ids", ids)) if value is not None}
 
 
 def dbscan(
@@ -200,8 +293,29 @@ def dbscan(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     verbose: bool = False,
+    time_eps: Any = None,
+    boxsize: Any = None,
+    min_cluster_size: float | None = None,
+    max_cluster_size: float | None = None,
+    time: Any = None,
+    groups: Any = None,
+    ids: Any = None,
 ) -> tuple[Array, Array]:
-    """Cluster the rows of `X` as :class:`DBSCAN` does. Returns the indices of the core rows, and all the labels."""
+    """Cluster the rows of `X` as :class:`DBSCAN` does. The parameters are those of that class and of its `fit`.
+
+    Returns
+    -------
+    core_samples : ndarray of shape (n_core_samples,)
+        The indices of the core rows.
+    labels : ndarray of shape (n_samples,)
+        The cluster of each row, or -1 for noise.
+
+    Examples
+    --------
+    >>> from gridclust import dbscan
+    >>> dbscan([[0], [1], [2], [3]], eps=1, min_samples=2, groups=["a", "a", "b", "c"])
+    (array([0, 1]), array([ 0,  0, -1, -1]))
+    """
     model = DBSCAN(
         eps,
         min_samples=min_samples,
@@ -212,5 +326,9 @@ def dbscan(
         p=p,
         n_jobs=n_jobs,
         verbose=verbose,
-    ).fit(X, sample_weight=sample_weight)
+        time_eps=time_eps,
+        boxsize=boxsize,
+        min_cluster_size=min_cluster_size,
+        max_cluster_size=max_cluster_size,
+    ).fit(X, sample_weight=sample_weight, time=time, groups=groups, ids=ids)
     return model.core_sample_indices_, model.labels_

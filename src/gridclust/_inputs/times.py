@@ -62,9 +62,16 @@ def read_one_time(value: Any) -> tuple[float, str | None]:
 
 def check_duration(duration: Any, name: str, may_be_zero: bool = False) -> None:
     length = _seconds(duration) if _is_timedelta(duration) else duration
-    if not (is_number(length) and (length > 0 or (may_be_zero and length == 0)) and length < math.inf):
+    if not (is_number(length) and (length > 0 or (may_be_zero and length == 0)) and _is_finite(length)):
         least = "0 or more" if may_be_zero else "above 0"
         raise ValueError(f"The {name!r} parameter must be a finite number or timedelta, {least}. Got {duration!r}.")
+
+
+def _is_finite(number: Any) -> bool:
+    try:
+        return math.isfinite(number)
+    except OverflowError:  # an integer too large for a float
+        return False
 
 
 def measure_duration(duration: Any, name: str, kind: str | None) -> float:
