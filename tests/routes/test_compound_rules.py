@@ -11,7 +11,7 @@ from gridclust._dbscan.settings import Settings
 from gridclust._geometry.metrics import geometry_of
 from gridclust._routes import choose, scaled, tuning, windows
 from gridclust._routes.grid import ids as grid_ids
-from gridclust._routes.grid import route
+from gridclust._routes.grid import planning, route
 from gridclust._routes.grid import tuning as grid_tuning
 from gridclust._stages.density import Density
 from gridclust._stages.numbering import is_core, read_marks
@@ -225,3 +225,19 @@ def test_extreme_times(limit, unit):
     rng = np.random.default_rng(0)
     X, scope = rng.uniform(0, 5, (300, 2)), Scope(rng.integers(-6, 6, 300) * float(unit), float(limit))
     check(X, oracle.neighbours(X, X, 1), 1, geometry_of("euclidean"), Density(3), scope)
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(18))
+def test_episodes_laid_end_to_end(monkeypatch, seed):
+    """Space, time and groups each need over 20 bits."""
+    rng = np.random.default_rng(seed)
+    grid_settings.tune(monkeypatch, *grid_settings.SETTINGS[seed % len(grid_settings.SETTINGS)])
+    monkeypatch.setattr(grid_tuning, "COUNTING_IDS", grid_tuning.CountingIds(0, 1, 16 * (seed % 4)))
+    X, scope = draw_points(rng, 600, 2, 4), draw_scope(rng, 600, True, False)
+    X[0] += 2000
+    times = scope.times + scope.time_limit * 2**22 * rng.integers(0, 2, 600)
+    scope = Scope(times, scope.time_limit, rng.integers(0, 3, 600).astype(np.uint32), 2**20)
+    moved, on_grid = count_calls(monkeypatch, planning, "lay_end_to_end"), count_calls(monkeypatch, route, "plan_grid")
+    check(X, oracle.neighbours(X, X, 1), 1, geometry_of("euclidean"), draw_density(rng, 600, seed % 2), scope)
+    assert moved[0] is not None
+    assert len(on_grid[0][2]) == 0

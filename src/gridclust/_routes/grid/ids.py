@@ -45,7 +45,7 @@ def _finish_in_tree(grid: Grid, layout: Layout, tally: Tally, places: Array, poo
         pool.over(len(rows), to_unit_vectors, angles, grid.exact_in_degrees, np.inf, points)
     if grid.timed_places is not None:
         points = np.column_stack([points, grid.timed_places[rows, -1]])
-    groups = Scope(groups=(grid.keys.take(places) >> grid.frame.place_of_group).astype(np.uint32))
+    groups = Scope(groups=grid.groups).take(rows)
     widening = Widening.of(layout.ball, groups)
     tree = build_tree(widening.apply(points, groups, pool), pool)
     places = places.take(tree.rows)

@@ -42,7 +42,7 @@ class Images(NamedTuple):
 
 
 def plan_with_images(
-    points: Floats, ball: Ball, rows_needed: float, pool: ThreadPool, scope: Scope
+    points: Floats, ball: Ball, rows_needed: float, pool: ThreadPool, scope: Scope, takes_new_points: bool = False
 ) -> tuple[Planned, Images] | None:
     """None if the box is too short, or no grid can hold it."""
     assert ball.periods is not None
@@ -65,7 +65,7 @@ def plan_with_images(
     sources[n_given:], extended = rows[n_near_faces:], extended.reshape(n_rows, -1)
     pool.over(n_given, lambda start, stop: np.copyto(extended[start:stop], points[start:stop]))
     extended[n_given:] = places[n_near_faces:]
-    planned = plan_grid(extended, ball, rows_needed, pool, None, scope.take(sources))
+    planned = plan_grid(extended, ball, rows_needed, pool, None, scope.take(sources), takes_new_points)
     # The sort has seen the images. The float64 test takes their points, with the ball's own rule for the period.
     extended[n_given:] = points.take(sources[n_given:], axis=0)
     return planned and (planned, Images(n_given, sources))

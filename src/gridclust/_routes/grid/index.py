@@ -62,8 +62,8 @@ def index_on_grid(
 ) -> tuple[GridIndex, Rows] | None:
     """An index, and the core points that it leaves out. None if no grid can hold them."""
     if ball.periods is None:
-        planned = plan_grid(cores, ball, 1, pool, None, scope)
-    elif periodic := plan_with_images(cores, ball, 1, pool, scope):
+        planned = plan_grid(cores, ball, 1, pool, None, scope, takes_new_points=True)
+    elif periodic := plan_with_images(cores, ball, 1, pool, scope, takes_new_points=True):
         planned, numbers = periodic[0], numbers.take(periodic[1].sources)
     else:
         planned = None

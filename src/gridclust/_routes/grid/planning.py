@@ -17,6 +17,7 @@ from ..._stages.scope import NO_SCOPE, Scope
 from ..widening import Widening
 from . import tuning
 from .charts import Atlas, chart_angles, draw_atlas
+from .episodes import lay_end_to_end
 from .fixed_point import Shell, find_shell_for_whole_numbers, shape_cells
 from .frame import Layout, Region, box_between, draw_sample, lay_out, propose_regions
 from .points import Grid, build_grid
@@ -56,14 +57,16 @@ def plan_grid(
     pool: ThreadPool,
     bounds: Bounds | None = None,
     scope: Scope = NO_SCOPE,
+    takes_new_points: bool = False,
 ) -> Planned | None:
     """None if no grid can hold the points. Those of a periodic ball include their images, and have no strays."""
     timing = _timing_of(ball, scope)
+    wide_ball = timing.ball if timing else ball
     for places, region, atlas in _propose(points, ball, pool, bounds, timing, scope):
         if not region.is_whole and ball.periods is not None:
             continue
-        if layout := _choose_layout(places, region, timing.ball if timing else ball, rows_needed, scope):
-            grid, strays = build_grid(places, layout.frame, pool, points, scope.groups)
+        if found := _sort(places, points, region, wide_ball, rows_needed, scope, pool, not takes_new_points):
+            layout, grid, strays = found
             if len(strays) == 0 or (grid.size and _are_apart(places.take(strays, axis=0), layout)):
                 shell = (atlas is None and _shell_without_ties(points, layout, pool)) or layout.shell
                 return Plan(layout._replace(shell=shell), atlas, layout.shell, timing), grid, strays
@@ -82,9 +85,10 @@ def plan_angles(
         if not (timed := _add_times(places, bounds, timing, scope, pool)):
             return None
         (places, bounds), ball = timed, timing.ball
-    if not (layout := _choose_layout(places, _on_charts(box_between(*bounds), stretch), ball, rows_needed, scope)):
+    region = _on_charts(box_between(*bounds), stretch)
+    if not (found := _sort(places, angles.values, region, ball, rows_needed, scope, pool, may_move_times=True)):
         return None
-    grid, strays = build_grid(places, layout.frame, pool, angles.values, scope.groups)
+    layout, grid, strays = found
     return Plan(layout, None, layout.shell), grid._replace(exact_in_degrees=angles.in_degrees), strays
 
 
@@ -133,6 +137,32 @@ def _add_times(
 def _on_charts(region: Region, stretch: float) -> Region:
     """Strips run across the charts, so that each is short and lies in one."""
     return region._replace(stretch=stretch, slowest=1)
+
+
+def _sort(
+    places: Floats,
+    exact: Floats,
+    region: Region,
+    ball: Ball,
+    rows_needed: float,
+    scope: Scope,
+    pool: ThreadPool,
+    may_move_times: bool,
+) -> tuple[Layout, Grid, Rows] | None:
+    """The layout, the grid and the strays, or None if the keys overflow."""
+    if layout := _choose_layout(places, region, ball, rows_needed, scope):
+        return layout, *build_grid(places, layout.frame, pool, exact, scope.groups)
+    if not (may_move_times and region.is_whole and ball.limits and scope.groups is not None):
+        return None
+    times = places[:, -1].copy()
+    if (moved := lay_end_to_end(times, ball.limits[0], scope.groups, scope.n_groups, pool)) is None:
+        return None
+    region = region._replace(origin=[*region.origin[:2], 0.0], lengths=[*region.lengths[:2], float(moved.max())])
+    places[:, -1] = moved
+    if layout := _choose_layout(places, region, ball, rows_needed, NO_SCOPE):
+        grid, strays = build_grid(places, layout.frame, pool, exact)
+    places[:, -1] = times  # for the float64 test
+    return layout and (layout, grid._replace(groups=scope.groups), strays)
 
 
 def _choose_layout(places: Floats, region: Region, ball: Ball, rows_needed: float, scope: Scope) -> Layout | None:

@@ -32,6 +32,7 @@ class Grid(NamedTuple):
     frame: Frame
     exact_in_degrees: bool | None = None  # unless it is None, `exact` holds latitudes and longitudes
     timed_places: Floats | None = None  # by row, with the time in the last of three columns
+    groups: Rows | None = None  # by row
 
     @classmethod
     def empty(cls, size: int, exact: Floats, frame: Frame) -> Grid:
@@ -45,7 +46,9 @@ class Grid(NamedTuple):
     def empty_like(self, size: int) -> Grid:
         """For some of these points."""
         empty = Grid.empty(size, self.exact, self.frame)
-        return empty._replace(exact_in_degrees=self.exact_in_degrees, timed_places=self.timed_places)
+        return empty._replace(
+            exact_in_degrees=self.exact_in_degrees, timed_places=self.timed_places, groups=self.groups
+        )
 
     def ended_at(self, size: int) -> Grid:
         """The first points alone, ready to be searched. This overwrites the keys that follow them."""
@@ -67,8 +70,8 @@ def build_grid(
     pool.map(partial(group, records, piece_starts), pool.ranges(n_batches, 32, per_thread=2), "hashing")
     bucket_starts = piece_starts.sum(axis=0, dtype=np.int64)
     grid = Grid.empty(n_rows, places if exact is None else exact, frame)
-    if frame.time_scale:
-        grid = grid._replace(timed_places=places)
+    if frame.time_scale or groups is not None:
+        grid = grid._replace(timed_places=places if frame.time_scale else None, groups=groups)
     sort = partial(sorting.sort_buckets, records, batch_size, piece_starts, bucket_starts, grid)
     pool.map(sort, _share_buckets(bucket_starts, pool), "sorting")
     n_inside = n_rows if frame.holds_all else int(grid.keys[:n_rows].searchsorted(frame.stray_key))
