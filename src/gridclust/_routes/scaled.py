@@ -23,18 +23,19 @@ from .._core.stages import numbering
 from .._core.stages import pairs as kernels
 from .._core.stages.ids import IdCounter
 from .._geometry.ball import Ball
-from .._geometry.scaling import LARGEST_POWER, Scaling, Shell
+from .._geometry.scaling import Scaling, Shell
 from .._inputs.tables import Bounds, find_bounds, try_bounds
 from .._stages.density import Density, Tally
 from .._stages.numbering import Forest, is_core
 from .._stages.pairs import attach_all
 from .._stages.scope import NO_SCOPE, Scope
 from .choose import Index, cluster_points, index_cores, mark_by
-from .widening import Widening
+from .widening import GROUP_SPACING, Widening
 
 WORTH_LEAVING_OUT = 0.05  # the share of noise from which a second pass gains by it (the table `scaled`)
 MOST_QUERIES = 1 << 14  # in one search for pairs
 MOST_VALUES = 1 << 23  # in the differences of the pairs of one search
+FARTHEST = 1e150  # times and groups are clipped to this, so that their squares stay finite. That parts no pair.
 MOST_KEPT = 1 << 24  # pairs held between the stages; more are found again
 
 
@@ -186,18 +187,23 @@ class ShellSearch:
 
     def __init__(self, targets: ScaledRows, shell: Shell) -> None:
         self.targets, self.shell = targets, shell
-        self.radius, self.widening = shell.outer.eps, None
+        self.radius, self.p, self.widening = shell.outer.eps, shell.outer.p, None
         if not targets.scope.is_empty:  # the radius then holds every pair that is near in space and in time
             self.widening = Widening.of(shell.outer, targets.scope)
-            self.radius = (self.radius + max(self.widening.ball.limits)) * (1 + 1e-9)
+            # The column of groups repeats the first coordinate, and rounds it to 2**-22 eps for each group.
+            if targets.scope.groups is not None:
+                self.radius *= 2 + targets.scope.n_groups * GROUP_SPACING * 2.0**-51
+            if targets.scope.times is not None:
+                self.radius += self.widening.ball.limits[0]
+            self.radius, self.p = self.radius * (1 + 1e-9), self.p if self.p <= 2 else np.inf
         self.tree = self._build_tree(targets)
 
     def _build_tree(self, scaled: ScaledRows) -> KDTree:
         points = scaled.points
         if self.widening is not None:
             points = self.widening.apply(points, scaled.scope, SERIAL)
-            further, farthest = points[:, self.shell.outer.dim :], 10 ** min(LARGEST_POWER / self.shell.outer.p, 100)
-            further.clip(-farthest, farthest, out=further)  # so that their powers stay finite; it parts no pair
+            further = points[:, self.shell.outer.dim :]
+            further.clip(-FARTHEST, FARTHEST, out=further)
         return KDTree(points, balanced_tree=False)  # quicker to build, and as quick to search
 
     def pairs_with(self, queries: ScaledRows, pool: ThreadPool) -> Iterator[Rows]:
@@ -217,11 +223,11 @@ class ShellSearch:
         inner, outer = self.shell.inner, self.shell.outer
         tree, most_pairs = self._build_tree(queries.take(np.arange(start, stop))), MOST_VALUES // outer.dim
         may_be_many = stop - start > 1 and (stop - start) * self.tree.n > most_pairs
-        if may_be_many and tree.count_neighbors(self.tree, self.radius, outer.p) > most_pairs:
+        if may_be_many and tree.count_neighbors(self.tree, self.radius, self.p) > most_pairs:
             return None
-        found = tree.sparse_distance_matrix(self.tree, self.radius, outer.p, output_type="ndarray")
+        found = tree.sparse_distance_matrix(self.tree, self.radius, self.p, output_type="ndarray")
         pairs = np.column_stack([found["i"] + start, found["j"]]).astype(np.uint32)
-        are_near = found["v"] <= inner.eps
+        are_near = (found["v"] <= inner.eps) & (self.widening is None)
         if len(in_shell := np.flatnonzero(~are_near)):
             ours, theirs = pairs.take(in_shell, axis=0).T
             differences = queries.rows.take(ours, axis=0) - self.targets.rows.take(theirs, axis=0)

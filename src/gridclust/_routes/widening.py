@@ -13,7 +13,7 @@ from .._base.types import Floats
 from .._geometry.ball import Ball
 from .._stages.scope import Scope
 
-GROUP_SPACING = 2.0**30  # in eps: so far that a tree is split between groups first
+GROUP_SPACING = 2.0**30  # in eps
 LARGEST_TIME = 1e300  # after scaling, so that differences stay finite
 MOST_DOUBLINGS = 500
 ROWS_A_STEP = 4096  # so that the columns of a block are written while it is in the cache
@@ -23,6 +23,9 @@ class Widening(NamedTuple):
     """Times are scaled until their limit is about eps, so that a box is halved where it is widest beside the ball.
 
     The factor is a power of two, which changes no comparison.
+
+    Groups are set far apart in their column, so that a tree is split between them first. But it splits at the median,
+    inside a group. So each row's first coordinate is added, by which that group is cut in space and not at random.
     """
 
     ball: Ball
@@ -31,7 +34,7 @@ class Widening(NamedTuple):
 
     @classmethod
     def of(cls, ball: Ball, scope: Scope) -> Widening:
-        limits, factor = [], 1.0
+        limits, factor, spacing = [], 1.0, GROUP_SPACING * (ball.eps if ball.is_round else 1)
         if scope.times is not None:
             doublings = math.frexp(ball.eps)[1] - math.frexp(scope.time_limit)[1]
             if ball.is_round and 0 < scope.time_limit < math.inf and abs(doublings) < MOST_DOUBLINGS:
@@ -40,8 +43,8 @@ class Widening(NamedTuple):
                 factor = 1.0
             limits.append(scope.time_limit * factor)
         if scope.groups is not None:
-            limits.append(0.0)
-        return cls(ball.with_limits(limits), factor, GROUP_SPACING * (ball.eps if ball.is_round else 1))
+            limits.append(spacing / 2)
+        return cls(ball.with_limits(limits), factor, spacing)
 
     @property
     def has_times_like_eps(self) -> bool:
@@ -67,6 +70,8 @@ class Widening(NamedTuple):
                     wide[block, :n_given].view(row)[:] = points[block].view(row)
                     for place, (values, factor) in enumerate(columns, n_given):
                         np.multiply(values[block], factor, out=wide[block, place])
+                    if scope.groups is not None:
+                        wide[block, -1] += points[block, 0].clip(-self.group_spacing / 8, self.group_spacing / 8)
 
         pool.over(n_rows, fill)
         return wide
