@@ -176,6 +176,7 @@ def test_listed_pairs_and_their_budget(dim, has_room, weighted, threaded, monkey
     X = rng.random((2000, dim)) * {2: 45, 3: 13}[dim]
     weights = rng.choice([-0.3, 0.7, 1.1, 2], 2000) if weighted else None
     monkeypatch.setattr(tuning, "PAIRS_MARGIN", 10 if has_room else 0.2)
+    monkeypatch.setattr(tuning, "SPARE_BUDGET", 0)
     looks, lists = spy_on(monkeypatch, sparse, "_looks_sparse"), spy_on(monkeypatch, route, "list_pairs")
     model = DBSCAN(1, min_samples=4, n_jobs=3).fit(X, sample_weight=weights)
     oracle.assert_same(model, oracle.dbscan(X, 1, 4, weights))

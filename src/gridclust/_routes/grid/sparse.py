@@ -19,11 +19,11 @@ def list_pairs(grid: Grid, layout: Layout, pool: ThreadPool) -> tuple[list[Rows]
     most = tuning.PAIRS_A_POINT[layout.shell.n_axes]
     if grid.size < tuning.LEAST_ROWS_TO_LIST or not _looks_sparse(grid, layout, most):
         return None
-    budget = int(tuning.PAIRS_MARGIN * most * grid.size)
+    budget = int(most * grid.size * tuning.PAIRS_MARGIN + min(most * grid.size, tuning.SPARE_BUDGET))
     spent: list[int] = []
 
     def list_chunk(start: int, stop: int) -> Rows | None:
-        room = min(budget - sum(spent), int(2 * most * (stop - start)) + tuning.SPARE_PAIRS)
+        room = min(budget - sum(spent), int(tuning.CHUNK_MARGIN * most * (stop - start)) + tuning.SPARE_PAIRS)
         pairs = np.empty((max(room, 1), 2), np.uint32)
         n_pairs = listing.list_pairs(grid, layout, pairs, start, stop)
         spent.append(budget if n_pairs < 0 else n_pairs)

@@ -20,6 +20,8 @@ CROWD = 128
 # that, and the list may then be so many times as long. At 8 bytes a pair, this bounds the memory (`memory`).
 PAIRS_A_POINT = {2: 2.5, 3: 5.0}
 PAIRS_MARGIN = 1.1
+SPARE_BUDGET = 2_000_000  # more pairs, which spare a fit of middle size a second start; at most as many again
+CHUNK_MARGIN = 4
 MOST_STRETCHES = 24  # of the grid, in the sample
 STRETCH = 32  # points
 SPARE_PAIRS = 16_384  # of room for a chunk
