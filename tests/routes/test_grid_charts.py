@@ -14,7 +14,7 @@ from asv_benchmarks.benchmarks.tracks import CITIES
 from gridclust import DBSCAN
 from gridclust._base.threads import SERIAL
 from gridclust._geometry.angles import Angles
-from gridclust._routes.grid import planning, route, tuning
+from gridclust._routes.grid import charts, planning, route, sectors, tuning
 from gridclust._routes.grid.charts import chart_angles, draw_atlas
 
 
@@ -129,5 +129,36 @@ def test_unusual_angles_take_the_ordinary_way(threaded, monkeypatch):
 
 def test_scattered_far_rows_do_not_widen_the_charts():
     far = np.random.default_rng(0).uniform([-80, -180], [80, 180], (200, 2))
-    *_, stretch = chart_angles(Angles(np.vstack([[[40.7, -74]], far]), True, 90), 3e-6, SERIAL)
+    stretch = chart_angles(Angles(np.vstack([[[40.7, -74]], far]), True, 90), 3e-6, SERIAL).stretch
     assert 1 < stretch < 1.002
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(24))
+def test_sectors_cover_the_globe(monkeypatch, seed):
+    """Crowds on the corners and edges of sectors, the rims of the caps, the poles and the antimeridian."""
+    rng = np.random.default_rng(seed)
+    grid_settings.tune(monkeypatch, *grid_settings.SETTINGS[seed % len(grid_settings.SETTINGS)])
+    monkeypatch.setattr(tuning, "LEAST_ROWS_AS_ANGLES", 0)
+    monkeypatch.setattr(charts, "MOST_TILES", 0)
+    metres = [99_000, 30_000, 500, 20][seed % 4]
+    latitudes = np.append(rng.integers(-14, 15, 6) * 6, [90, -90, 84, -84, 78, 0])
+    middles = oracle.unit_vectors(np.column_stack([latitudes, rng.integers(-6, 7, 12) * 30]))
+    x, y, z = (middles.repeat(80, axis=0) + rng.normal(0, 1.8 * metres / oracle.EARTH_RADIUS, (960, 3))).T
+    X = np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    X[:, 1] -= 360 * np.sign(X[:, 1]) * (rng.random(960) < 0.3)
+    found, find_images = [], sectors.find_images
+    monkeypatch.setattr(sectors, "find_images", lambda *given: found.append(find_images(*given)) or found[-1])
+    if seed % 3:
+        model = DBSCAN(metres, min_samples=8, metric="geographic").fit(X)
+    else:
+        model = DBSCAN(metres / oracle.EARTH_RADIUS, min_samples=8, metric="haversine").fit(np.radians(X))
+    oracle.assert_same(model, oracle.cluster(oracle.geographic_neighbours(X, X, metres), 8))
+    assert np.bincount(found[0][:, 0]).max() > 1
+
+
+def test_a_sector_is_wider_than_the_box_round_a_point():
+    """Or the box could touch a sector with none of its corners. That holds for points in the next band too."""
+    sector_of = sectors.number_sectors()[:180, :360]
+    widths = np.array([np.bincount(row).max() for row in sector_of])
+    latitudes = np.minimum(abs(np.arange(180) - 89.5) + 1.5, 85)
+    assert (2 * np.degrees(np.arcsin(charts.MOST_CHORD / np.cos(np.radians(latitudes)))) < widths).all()

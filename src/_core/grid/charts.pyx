@@ -1,5 +1,7 @@
 """The passes over all points that gridclust._routes.grid.charts needs."""
 
+import numpy as np
+
 from libc.math cimport INFINITY, M_PI, fabs
 from libc.stdint cimport uint32_t
 
@@ -63,13 +65,49 @@ def mark_patches(
     return are_usual
 
 
+def find_images(
+    const double[:, ::1] angles, bint in_degrees, const uint32_t[:, ::1] chart_of_patch, double along,
+    const double[::1] across, Py_ssize_t start, Py_ssize_t stop,
+):
+    """The pairs (row, chart), each once, for the charts other than 0 and its own that a box round the row touches.
+
+    The box reaches so many degrees `along` the meridian and, by the row's latitude, `across` it. It is smaller than a
+    sector, so it has a corner in each one that it touches.
+    """
+    found = np.empty((3 * (stop - start) + 1, 2), np.uint32)
+    cdef uint32_t[:, ::1] pairs = found
+    cdef double latitude, longitude, to_degrees = 1 if in_degrees else 180 / M_PI
+    cdef uint32_t corners[4]
+    cdef uint32_t own
+    cdef Py_ssize_t i, k, j, south, north, west, east, n_found = 0
+    cdef bint is_new
+    with nogil:
+        for i in range(start, stop):
+            latitude, longitude = angles[i, 0] * to_degrees + N_LATITUDES // 2, angles[i, 1] * to_degrees + 720
+            south, north = max(<Py_ssize_t>(latitude - along), 0), min(<Py_ssize_t>(latitude + along), N_LATITUDES - 1)
+            west = <Py_ssize_t>(longitude - across[<Py_ssize_t>latitude])
+            east = <Py_ssize_t>(longitude + across[<Py_ssize_t>latitude])
+            if south == north and west == east:
+                continue
+            own = (&chart_of_patch[0, 0])[patch_of(&angles[i, 0], to_degrees)]
+            for k in range(4):
+                corners[k] = chart_of_patch[north if k & 2 else south, (east if k & 1 else west) % 360]
+                is_new = corners[k] != 0 and corners[k] != own
+                for j in range(k):
+                    is_new &= corners[k] != corners[j]
+                pairs[n_found, 0], pairs[n_found, 1] = <uint32_t>i, corners[k]
+                n_found += is_new
+    return found[:n_found].copy()
+
+
 def project_angles(
     const double[:, ::1] angles, bint in_degrees, double pole, const uint32_t[:, ::1] chart_of_patch,
-    const double[:, ::1] charts,
+    const uint32_t[::1] charts_of_images, const double[:, ::1] charts,
     double[:, ::1] places,  # OUT
     Py_ssize_t start, Py_ssize_t stop,
 ):
-    """Put each point on its patch's chart, and return the lowest and the highest place."""
+    """Put each point on its patch's chart, and return the lowest and the highest place. The last rows are images."""
+    cdef Py_ssize_t n_given = angles.shape[0] - charts_of_images.shape[0]
     cdef double to_degrees = 1 if in_degrees else 180 / M_PI
     cdef double x, y, low_x = INFINITY, low_y = INFINITY, high_x = -INFINITY, high_y = -INFINITY
     cdef const uint32_t* patches = &chart_of_patch[0, 0]
@@ -81,6 +119,8 @@ def project_angles(
             n = min(<Py_ssize_t>BLOCK, stop - start)
             for i in range(n):
                 chosen[i] = <const Chart*>&charts[patches[patch_of(&angles[start + i, 0], to_degrees)], 0]
+            for i in range(max(0, n_given - start), n):
+                chosen[i] = <const Chart*>&charts[charts_of_images[start + i - n_given], 0]
             embed(&angles[start, 0], n, in_degrees, pole, vectors)
             for i in range(n):
                 x, y = shadow_of(vectors + 3 * i, chosen[i])

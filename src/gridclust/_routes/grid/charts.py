@@ -3,12 +3,15 @@
 The cube round the sphere is cut into tiles, and occupied tiles that lie near each other share a chart: the shadow of
 their points on a tangent plane. A shadow is never longer than its chord, and within an angle a of the point of contact
 it is at least cos(a) times as long. Different charts hold no neighbours, so they are laid one above the other.
+
+Large fits that are spread more widely get a chart for each sector of the globe instead (sectors.py).
 """
 
 from __future__ import annotations
 
 import itertools
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +25,8 @@ from ..._core.stages import pairs
 from ..._geometry.angles import Angles
 from ..._inputs.tables import Bounds
 from ..._stages.numbering import Forest
+from . import sectors
+from .images import Images
 
 SIDE = kernels.TILES_A_SIDE
 TILE_ANGLE = 1.8 / SIDE  # the most between a point and the centre of its tile
@@ -45,6 +50,14 @@ class Atlas(NamedTuple):
         return places
 
 
+class Charted(NamedTuple):
+    places: Floats
+    bounds: Bounds
+    stretch: float
+    angles: Floats  # of the places: those that were given, and then those of any images
+    images: Images | None
+
+
 def draw_atlas(vectors: Floats, chord: float, pool: ThreadPool) -> Atlas | None:
     """None if the vectors are spread too widely, or eps is too large or too small."""
     if not LEAST_CHORD <= chord <= MOST_CHORD:
@@ -66,8 +79,8 @@ def draw_atlas(vectors: Floats, chord: float, pool: ThreadPool) -> Atlas | None:
     return Atlas(table, charts, stretch)
 
 
-def chart_angles(angles: Angles, chord: float, pool: ThreadPool) -> tuple[Floats, Bounds, float] | None:
-    """The places of points on charts, their bounds, and the stretch. None as above, or if a coordinate is unusual.
+def chart_angles(angles: Angles, chord: float, pool: ThreadPool) -> Charted | None:
+    """None if eps is too large or too small, or a coordinate is unusual.
 
     Here *patches* of one degree square stand in for the tiles, so that no unit vector is stored.
     """
@@ -76,20 +89,53 @@ def chart_angles(angles: Angles, chord: float, pool: ThreadPool) -> tuple[Floats
         return None
     if not all(pool.over(len(angles.values), kernels.mark_patches, *angles, patches)):
         return None
-    occupied = np.flatnonzero(patches != 0)
+    occupied, images, charts_of_images = np.flatnonzero(patches != 0), None, np.empty(0, np.uint32)
+    if drawn := _draw_on_patches(occupied, chord, pool):
+        chart_of, charts, stretch = drawn
+        patches.put(occupied, chart_of)
+    else:
+        patches, charts, stretch = _draw_on_sectors(occupied, chord)
+        rows, charts_of_images = sectors.find_images(angles, chord, patches, pool).T.copy()
+        if not (images := Images.of(len(angles.values), rows)):
+            return None
+        angles = angles._replace(values=images.extend(angles.values, pool))
+    places = np.empty((len(angles.values), 2))
+    boxes = np.array(pool.over(len(places), kernels.project_angles, *angles, patches, charts_of_images, charts, places))
+    bounds = boxes[:, 0].min(axis=0).tolist(), boxes[:, 1].max(axis=0).tolist()
+    return Charted(places, bounds, stretch, angles.values, images)
+
+
+def _centres_of(patches: Array) -> Floats:
+    shape = kernels.PATCHES_SHAPE
+    degrees = np.column_stack(np.unravel_index(patches, shape)) - (np.array(shape) // 2 - 0.5)
+    centres = np.empty((len(patches), 3))
+    to_unit_vectors(degrees, True, 91, centres, 0, len(centres))
+    return centres
+
+
+def _draw_on_patches(occupied: Array, chord: float, pool: ThreadPool) -> tuple[Rows, Floats, float] | None:
     if len(occupied) > MOST_TILES:
         return None
-    degrees = np.column_stack(np.unravel_index(occupied, patches.shape)) - (np.array(patches.shape) // 2 - 0.5)
-    centres = np.empty((len(occupied), 3))
-    to_unit_vectors(degrees, True, 91, centres, 0, len(centres))
+    centres = _centres_of(occupied)
     links = KDTree(centres).query_pairs(2 * PATCH_ANGLE + chord, output_type="ndarray")
-    if not (drawn := _draw_charts(centres, links, PATCH_ANGLE, chord, pool)):
-        return None
-    chart_of, charts, stretch = drawn
-    patches.put(occupied, chart_of)
-    places = np.empty((len(angles.values), 2))
-    boxes = np.array(pool.over(len(places), kernels.project_angles, *angles, patches, charts, places))
-    return places, (boxes[:, 0].min(axis=0).tolist(), boxes[:, 1].max(axis=0).tolist()), stretch
+    return _draw_charts(centres, links, PATCH_ANGLE, chord, pool)
+
+
+def _draw_on_sectors(occupied: Array, chord: float) -> tuple[Rows, Floats, float]:
+    """A chart for each occupied sector. Returns the chart of every patch, the charts, and their stretch."""
+    sector_of, (middles, radii) = sectors.number_sectors(), _measure_sectors()
+    is_used = np.zeros(len(radii), bool)
+    is_used[sector_of.take(occupied)] = True
+    angles = radii[is_used] + PATCH_ANGLE + sectors.IMAGE_REACH * chord
+    chart_of = (is_used.cumsum() * is_used).astype(np.uint32).take(sector_of)
+    return chart_of, _describe_charts(middles[is_used], np.sin(angles), chord), _stretch_within(angles.max())
+
+
+@lru_cache(maxsize=1)
+def _measure_sectors() -> tuple[Floats, Floats]:
+    sector_of = sectors.number_sectors()
+    patches = np.arange(sector_of.size).reshape(sector_of.shape)[:, :360].ravel()
+    return _enclose(_centres_of(patches), sector_of.take(patches))
 
 
 def _draw_charts(
@@ -102,14 +148,23 @@ def _draw_charts(
     forest = Forest(np.arange(len(centres), dtype=np.uint32))
     pairs.link_pairs(np.ascontiguousarray(links, np.uint32), np.ones(len(centres), np.uint8), forest.parent)
     group_of = forest.number(len(centres), pool)
-    middles = _unit(np.column_stack([np.bincount(group_of, column) for column in centres.T]) + 1e-9)
-    angles = np.zeros(len(middles))
-    np.maximum.at(angles, group_of, np.arccos((centres * middles[group_of]).sum(axis=1).clip(-1, 1)))
+    middles, angles = _enclose(centres, group_of)
     angles += spread + 2 * chord
     if angles.max() > WIDEST_ANGLE:
         return None
-    stretch = math.ceil(2**13 / math.cos(angles.max())) / 2**13  # rounded, so that stencils are reused
-    return group_of + np.uint32(1), _describe_charts(middles, np.sin(angles), chord), stretch
+    return group_of + np.uint32(1), _describe_charts(middles, np.sin(angles), chord), _stretch_within(angles.max())
+
+
+def _enclose(centres: Floats, group_of: Rows) -> tuple[Floats, Floats]:
+    """The middle of each group, and the angle from there to its furthest centre."""
+    middles = _unit(np.column_stack([np.bincount(group_of, column) for column in centres.T]) + 1e-9)
+    angles = np.zeros(len(middles))
+    np.maximum.at(angles, group_of, np.arccos((centres * middles[group_of]).sum(axis=1).clip(-1, 1)))
+    return middles, angles
+
+
+def _stretch_within(angle: float) -> float:
+    return math.ceil(2**13 / math.cos(angle)) / 2**13  # rounded, so that stencils are reused
 
 
 def _describe_charts(middles: Floats, radii: Floats, chord: float) -> Floats:

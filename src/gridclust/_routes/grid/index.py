@@ -11,7 +11,7 @@ from ..._geometry.ball import Ball
 from ..._stages.numbering import blank_marks
 from ..._stages.scope import NO_SCOPE, Scope
 from . import tuning
-from .images import plan_with_images
+from .periodic import plan_periodic
 from .planning import Plan, plan_grid
 from .points import Grid
 from .stages import attach_borders, list_runs
@@ -63,11 +63,11 @@ def index_on_grid(
     """An index, and the core points that it leaves out. None if no grid can hold them."""
     if ball.periods is None:
         planned = plan_grid(cores, ball, 1, pool, None, scope, takes_new_points=True)
-    elif periodic := plan_with_images(cores, ball, 1, pool, scope, takes_new_points=True):
-        planned, numbers = periodic[0], numbers.take(periodic[1].sources)
     else:
-        planned = None
+        planned = plan_periodic(cores, ball, 1, pool, scope, takes_new_points=True)
     if planned is None:
         return None
     plan, grid, strays = planned
+    if plan.images is not None:
+        numbers = numbers.take(plan.images.sources)
     return GridIndex(plan, grid, numbers, pool), strays

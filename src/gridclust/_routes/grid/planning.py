@@ -20,6 +20,7 @@ from .charts import Atlas, chart_angles, draw_atlas
 from .episodes import lay_end_to_end
 from .fixed_point import Shell, find_shell_for_whole_numbers, shape_cells
 from .frame import Layout, Region, box_between, draw_sample, lay_out, propose_regions
+from .images import Images
 from .points import Grid, build_grid
 
 
@@ -28,6 +29,7 @@ class Plan(NamedTuple):
     atlas: Atlas | None
     shell_for_any: Shell  # that of the layout may be for whole numbers only
     timing: Widening | None = None  # which adds the times to the places
+    images: Images | None = None
 
     def places_of(self, points: Floats, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Floats:
         places = points if self.atlas is None else self.atlas.project(points, pool)
@@ -79,17 +81,19 @@ def plan_angles(
     """The same on charts, without unit vectors in memory. There are no strays, and the plan takes no new points."""
     if len(angles.values) < tuning.LEAST_ROWS_AS_ANGLES or not (charted := chart_angles(angles, ball.eps, pool)):
         return None
-    places, bounds, stretch = charted
+    places, bounds, stretch, exact, images = charted
     del charted
+    if images is not None:
+        scope = scope.take(images.sources)
     if timing := _timing_of(ball, scope):
         if not (timed := _add_times(places, bounds, timing, scope, pool)):
             return None
         (places, bounds), ball = timed, timing.ball
     region = _on_charts(box_between(*bounds), stretch)
-    if not (found := _sort(places, angles.values, region, ball, rows_needed, scope, pool, may_move_times=True)):
+    if not (found := _sort(places, exact, region, ball, rows_needed, scope, pool, may_move_times=True)):
         return None
     layout, grid, strays = found
-    return Plan(layout, None, layout.shell), grid._replace(exact_in_degrees=angles.in_degrees), strays
+    return Plan(layout, None, layout.shell, None, images), grid._replace(exact_in_degrees=angles.in_degrees), strays
 
 
 def estimate_crowding(sample: Floats, n_rows: int, eps: float) -> float:

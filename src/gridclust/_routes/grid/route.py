@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from ..._base.threads import ThreadPool
@@ -15,7 +18,7 @@ from ..._stages.density import Density
 from ..._stages.numbering import Forest, blank_marks, unsort
 from ..._stages.pairs import cluster_listed
 from ..._stages.scope import NO_SCOPE, Scope
-from .images import Images, plan_with_images
+from .periodic import plan_periodic
 from .planning import Planned, plan_angles, plan_grid
 from .sparse import list_pairs
 from .stages import attach_borders, find_cores, find_runs, link_runs, list_runs, select_points
@@ -28,22 +31,16 @@ def cluster_on_grid(
 
     None if no grid can hold the data.
     """
-    if ball.periods is None:
-        return _cluster([plan_grid(points, ball, _load_of(density), pool, bounds, scope)], density, pool)
-    if not (periodic := plan_with_images(points, ball, _load_of(density), pool, scope)):
-        return None
-    holder: list[Planned | None] = [periodic[0]]
-    images = periodic[1]
-    del periodic
-    found = _cluster(holder, density.take(images.sources), pool, images)
-    return found and (found[0][: len(points)], found[1])
+    if ball.periods is not None:
+        return _cluster(partial(plan_periodic, points, ball, _load_of(density), pool, scope), density, pool)
+    return _cluster(partial(plan_grid, points, ball, _load_of(density), pool, bounds, scope), density, pool)
 
 
 def cluster_angles(
     angles: Angles, ball: Ball, density: Density, pool: ThreadPool, scope: Scope = NO_SCOPE
 ) -> Marks | None:
     """The marks of points on the sphere, or None unless all their coordinates are usual and charts can hold them."""
-    found = _cluster([plan_angles(angles, ball, _load_of(density), pool, scope)], density, pool)
+    found = _cluster(partial(plan_angles, angles, ball, _load_of(density), pool, scope), density, pool)
     return None if found is None else found[0]
 
 
@@ -52,23 +49,25 @@ def _load_of(density: Density) -> float:
     return density.rows_needed if density.ids is None else 1
 
 
-def _cluster(
-    holder: list[Planned | None], density: Density, pool: ThreadPool, images: Images | None = None
-) -> tuple[Marks, Rows] | None:
-    """The plan is taken out of its holder, so that nothing else keeps its grid in memory."""
-    planned = holder.pop()
+def _cluster(plan: Callable[[], Planned | None], density: Density, pool: ThreadPool) -> tuple[Marks, Rows] | None:
+    """The plan is made here, so that nothing else keeps its grid in memory."""
+    planned = plan()
     if planned is None:
         return None
-    (layout, *_), grid, strays = planned
-    n_rows, copies = len(grid.exact), None if images is None else images.pair_up(grid.rows[: grid.size])
+    (layout, *_, images), grid, strays = planned
+    n_rows = n_given = len(grid.exact)
+    copies = None
+    if images is not None:
+        n_given, density, copies = images.n_given, density.take(images.sources), images.pair_up(grid.rows[: grid.size])
     if density.ids is None and (listed := list_pairs(grid, layout, pool)):
         rows = grid.rows[: grid.size].copy()
         del planned, grid  # the pairs say all that is needed of the points
-        return unsort(cluster_listed(*listed, rows, n_rows, density, pool, copies), rows, n_rows, pool), strays
+        marks = cluster_listed(*listed, rows, n_rows, density, pool, copies)
+        return unsort(marks, rows, n_rows, pool)[:n_given], strays
     cores, others = select_points(grid, find_cores(grid, layout, density, pool, copies), pool)
     del planned, grid  # its memory is needed for what follows
     if cores is None:
-        return np.full(n_rows, NOISE), strays
+        return np.full(n_given, NOISE), strays
     runs, first_rows = list_runs(cores, find_runs(cores, layout, pool), pool)
     forest = Forest(first_rows)
     link_runs(cores, layout, runs, forest, pool)
@@ -80,4 +79,4 @@ def _cluster(
     pool.over(cores.size, borders.mark_cores, cores.rows, runs.of_point, numbers, marks)
     if others is not None:
         attach_borders(others, cores, layout, runs, numbers, marks, pool)
-    return marks, strays
+    return marks[:n_given], strays
