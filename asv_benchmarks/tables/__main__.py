@@ -18,6 +18,7 @@ TABLES = {
     "template": ["agreement", "template_counting", "against_clique", "feed"],
     "scale": ["in_memory", "held", "parquet", "two_billion"],
     "results": ["outlines", "plots", "timeline"],
+    "keywords": ["keywords", "keyword_columns", "keyword_routes", "keyword_memory", "periodic"],
     "metrics": ["scaled", "scaled_calls"],
     "calls": ["every_call"],
     "inputs": ["small_tables"],
