@@ -39,9 +39,9 @@ def build_tree(points: Floats, pool: ThreadPool, rows: Rows | None = None) -> Tr
         rows = np.arange(len(points), dtype=np.uint32)
     n_leaves, dim = -(-len(rows) // LEAF), points.shape[1]
     tree = Tree(rows, np.empty((n_leaves, dim, LEAF)), np.empty((2 * n_leaves - 1, 2 * dim)))
-    build = partial(building.build_node, points, tree, np.empty(len(rows)))
+    build = partial(building.build_node, points, tree, np.empty_like(rows), np.empty(len(rows), np.uint8))
     # The top levels are split one at a time, until there are subtrees enough for all threads.
-    nodes, enough = [(0, n_leaves)], min(len(pool.ranges(len(rows))), n_leaves // 2)
+    nodes, enough = [(0, n_leaves)], min(len(pool.ranges(len(rows), tuning.SUBTREE_ROWS)), n_leaves // 2)
     while len(nodes) < enough:
         pool.map(partial(build, False), nodes)
         nodes = [half for a, b in nodes for half in ((a, (a + b) // 2), ((a + b) // 2, b))]

@@ -53,7 +53,10 @@ MOST_DISTINCT = 0.8  # of the rows: with more, merging saves less than it costs
 CHUNK_VALUES = 1 << 30  # the coordinates that a chunk reads if it measures every leaf
 FEW_COLUMNS = 8  # up to here a search never comes near that,
 LEAST_SEARCHES = 512  # so a chunk has at least this many
-CHUNK_NEIGHBOURS = 1 << 18  # the nearest points that a chunk finds
+CHUNK_NEIGHBOURS = 1 << 18  # the nearest points that a chunk finds, and fewer in many columns
+LEAST_LEAVES, MOST_QUERIES = 4, 1 << 15  # in such a chunk
+
+SUBTREE_ROWS = 1 << 16  # the most that one task builds into a tree; they should fit the cache (`unit_times`)
 
 # The spanning tree (`hdbscan`)
 SIZE_SAMPLE = 256  # points, by which the largest component is guessed
