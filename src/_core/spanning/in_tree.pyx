@@ -3,166 +3,275 @@
 A point's floor is a weight that no edge from it to another component is below. Components only grow, so floors last
 from round to round. A point searches only while its floor is below its component's lightest edge so far, and what it
 measures and skips on the way gives it a higher floor.
+
+An edge is no lighter than the floor of its other end either. So each node knows its least floor, that point's
+component, and the least floor in all other components, which is infinite if the node has no others.
 """
 
+cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from gridclust._core.common.base cimport NOISE, greater, lesser
-from gridclust._core.common.doubles cimport bits_below, first_bit, load_double, lower_double_to
+from gridclust._core.common.base cimport greater, lesser
+from gridclust._core.common.doubles cimport bits_below, first_bit, just_above, least_of_32, load_double
 from gridclust._core.geometry.metric cimport MINKOWSKI
-from gridclust._core.spanning.forest cimport Forest, view_forest
-from gridclust._core.tree.nodes cimport LEAF, Node, is_leaf, lower_half, read_point, slot_of, upper_half
-from gridclust._core.tree.walking cimport MIXED, Walk, measure
+from gridclust._core.spanning.forest cimport Forest, least_outside, offer_edge, store_edge, view_forest
+from gridclust._core.tree.nodes cimport LEAF, Node, Tree, is_leaf, lower_half, read_point, slot_of, upper_half
+from gridclust._core.tree.walking cimport Walk, coordinate, first_bits, measure
 
 
+cdef enum:
+    N_HASHES = 256  # of components, to find the queries that share one
+
+
+@cython.final
 cdef class EdgeWalk(Walk):
     cdef Forest forest
-    cdef Py_ssize_t places[LEAF]
-    cdef double floors[LEAF]
-    cdef double weights[LEAF]  # of the edge that each query has offered to its component, if any
+    cdef uint8_t by_hash[N_HASHES]
+    cdef int64_t found[LEAF]  # by leader: the leaf and the query that have lowered its limit last, as one number
 
-    cdef void visit(self, Py_ssize_t leaf, const uint8_t* listed, Py_ssize_t n) noexcept nogil:
+    cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
         cdef double totals[LEAF]
-        cdef const double* cores = self.forest.core + leaf * LEAF
-        cdef const uint32_t* components = self.forest.components + leaf * LEAF
-        cdef Py_ssize_t i, j, query
-        cdef uint32_t component
-        cdef double* lightest
-        cdef double least, weight, limit
-        for i in range(n):
-            query = listed[i]
-            component = self.components[query]
-            lightest = self.forest.lightest + component
-            limit = load_double(lightest)
-            if self.floors[query] >= limit:
-                self.limits[query] = self.skipped[query] = 0
-                continue
+        cdef double weights[LEAF]
+        cdef Py_ssize_t query, leader
+        cdef uint32_t bits = queries
+        cdef double weight
+        while bits:
+            query = first_bit(bits)
+            bits &= bits - 1
             measure(self, query, leaf, totals)
-            for j in range(LEAF):
-                totals[j] = greater(totals[j], cores[j])
-                totals[j] = INFINITY if components[j] == component else totals[j]
             if self.metric.norm == MINKOWSKI:
-                weight = limit
-                for j in range(LEAF):
-                    if totals[j] < weight:
-                        totals[j] = greater(self.measure_exactly(query, leaf * LEAF + j), cores[j])
-                        weight = lesser(weight, totals[j])
-            least = least_of(totals)
-            weight = greater(least, self.floors[query])
+                make_exact(self, query, leaf, totals)
+            weights[query] = EdgeWalk.least_edge(self, leaf, totals, self.components[query])
+        while queries:
+            query = first_bit(queries)
+            queries &= queries - 1
+            leader, weight = self.leaders[query], greater(weights[query], self.floors[query])
+            self.found[leader] += (weight < self.limits[leader]) * (leaf * LEAF + query - self.found[leader])
+            self.limits[leader] = lesser(self.limits[leader], weight)
             self.skipped[query] = lesser(self.skipped[query], weight)
-            if weight < limit:
-                for j in range(LEAF):
-                    totals[j] = least - totals[j]
-                j = first_bit(~bits_below(totals, 0))
-                self.forest.targets[self.places[query]] = <uint32_t>(leaf * LEAF + j)
-                self.weights[query] = limit = weight
-                lower_double_to(lightest, weight)
-            self.limits[query] = limit
 
-    cdef void update_limits(self) noexcept nogil:
-        cdef Py_ssize_t query
-        cdef double limit
-        for query in range(self.n_queries):
-            limit = load_double(self.forest.lightest + self.components[query])
-            self.limits[query] = limit if self.floors[query] < limit else 0
-
-    cdef void search_from(self, Py_ssize_t leaf, uint32_t resting) noexcept nogil:
-        cdef uint8_t listed[LEAF]
-        cdef Py_ssize_t i, place, n = 0
-        cdef uint32_t component
-        cdef double floor
-        for place in range(leaf * LEAF, min((leaf + 1) * LEAF, self.tree.n_points)):
-            component, self.places[n] = self.forest.components[place], place
-            n += (self.forest.floors[place] < load_double(self.forest.lightest + component)) & (component != resting)
-        if n == 0:
-            return
-        self.n_queries = n
-        for i in range(n):
-            place = self.places[i]
-            read_point(&self.tree, place, self.queries + i * self.tree.dim)
-            self.components[i], self.floors[i] = self.forest.components[place], self.forest.floors[place]
-            self.weights[i] = self.skipped[i] = INFINITY
-            listed[i] = <uint8_t>i
-        if self.node_components[2 * leaf] == MIXED:
-            self.work.leaves += n
-            self.visit(leaf, listed, n)
-        self.update_limits()
-        self.walk_around(leaf)
-        for i in range(n):
-            place, floor = self.places[i], greater(self.floors[i], self.skipped[i])
-            self.forest.floors[place] = floor
-            if floor != self.weights[i]:
-                self.forest.targets[place] = NOISE
+    cdef inline double least_edge(self, Py_ssize_t leaf, const double* totals, uint32_t component) noexcept nogil:
+        return least_outside(totals, self.forest.core + leaf * LEAF, self.forest.components + leaf * LEAF, component)
 
 
-cdef inline double least_of(const double* values) noexcept nogil:
-    cdef double least[8]
+cdef void make_exact(EdgeWalk walk, Py_ssize_t query, Py_ssize_t leaf, double* totals) noexcept nogil:
+    """Replace those lower bounds that could give the query's lightest edge into the leaf below its limit."""
+    cdef const double* cores = walk.forest.core + leaf * LEAF
+    cdef double limit = walk.limits[walk.leaders[query]]
     cdef Py_ssize_t j
-    for j in range(8):
-        least[j] = lesser(lesser(values[j], values[8 + j]), lesser(values[16 + j], values[24 + j]))
-    for j in range(2):
-        least[j] = lesser(lesser(least[j], least[2 + j]), lesser(least[4 + j], least[6 + j]))
-    return lesser(least[0], least[1])
+    for j in range(LEAF):
+        if walk.forest.components[leaf * LEAF + j] != walk.components[query] and greater(totals[j], cores[j]) < limit:
+            totals[j] = walk.measure_exactly(query, leaf * LEAF + j)
+            limit = lesser(limit, greater(totals[j], cores[j]))
+
+
+cdef Py_ssize_t find_target(EdgeWalk walk, Py_ssize_t query, Py_ssize_t leaf, double weight) noexcept nogil:
+    """The other end of an edge that the query has found in the leaf."""
+    cdef double totals[LEAF]
+    cdef double limit = just_above(weight)
+    cdef Py_ssize_t place
+    measure(walk, query, leaf, totals)
+    cdef uint32_t bits = bits_below(totals, limit) & bits_below(walk.forest.core + leaf * LEAF, limit)
+    while True:
+        place = leaf * LEAF + first_bit(bits)
+        bits &= bits - 1
+        if walk.forest.components[place] != walk.components[query]:
+            if walk.metric.norm != MINKOWSKI or walk.measure_exactly(query, place) <= weight:
+                return place
+
+
+cdef void search_from(EdgeWalk walk, Py_ssize_t leaf, uint32_t resting) noexcept nogil:
+    """A query has the number of its place in the leaf."""
+    cdef Forest* forest = &walk.forest
+    cdef Py_ssize_t query, leader, start = leaf * LEAF
+    cdef uint32_t component, bits, queries = 0, leaders = 0, unfinished = 0
+    cdef double weight
+    for query in range(LEAF):
+        component = walk.components[query] = forest.components[start + query]
+        walk.limits[query], walk.floors[query] = load_double(forest.lightest + component), forest.floors[start + query]
+        queries |= <uint32_t>((walk.floors[query] < walk.limits[query]) & (component != resting)) << query
+    if queries == 0:
+        return
+    bits = queries
+    while bits:
+        query = first_bit(bits)
+        bits &= bits - 1
+        walk.by_hash[walk.components[query] % N_HASHES] = <uint8_t>query
+        walk.skipped[query], walk.found[query], walk.members[query] = INFINITY, -1, 0
+        read_point(&walk.tree, start + query, walk.queries + query * walk.tree.dim)
+    bits = queries
+    while bits:
+        query = first_bit(bits)
+        bits &= bits - 1
+        leader = walk.by_hash[walk.components[query] % N_HASHES]
+        leader = leader if walk.components[leader] == walk.components[query] else query
+        walk.leaders[query] = <uint8_t>leader
+        walk.members[leader] |= 1U << query
+        leaders |= 1U << leader
+
+    if walk.node_floors[4 * leaf + 1] < INFINITY:
+        walk.visit(leaf, queries)
+    bits = queries
+    while bits:
+        query = first_bit(bits)
+        bits &= bits - 1
+        unfinished |= <uint32_t>(walk.floors[query] < walk.limits[walk.leaders[query]]) << query
+    if unfinished:
+        walk.walk(leaf, unfinished)
+
+    while unfinished:
+        query = first_bit(unfinished)
+        unfinished &= unfinished - 1
+        forest.floors[start + query] = greater(walk.floors[query], walk.skipped[query])
+    while leaders:
+        leader = first_bit(leaders)
+        leaders &= leaders - 1
+        if walk.found[leader] >= 0:
+            query, weight = walk.found[leader] % LEAF, walk.limits[leader]
+            offer_edge(forest, start + query, find_target(walk, query, walk.found[leader] // LEAF, weight), weight)
 
 
 def find_edges(
     tree,                                 # IN
     int norm,
     double p,
+    poll,
     const uint32_t[::1] node_components,  # IN, by slot
-    const double[::1] node_cores,         # IN, by slot
-    state,                                # IN and OUT: the forest's floors, targets and lightest edges
+    const double[:, ::1] node_floors,     # IN, by slot
+    state,                                # IN and OUT: the forest's floors, offers and lightest edges
     uint32_t resting,                     # a component that does not search
+    bint mixed,
     Py_ssize_t first,
     Py_ssize_t last,
 ):
-    """Search from the points of the leaves first to last - 1. Returns the work done."""
-    cdef EdgeWalk walk = EdgeWalk(tree, norm, p)
+    """Search from those of the leaves first to last - 1 that hold several components, or from the others.
+
+    Returns the work done.
+    """
+    cdef EdgeWalk walk = EdgeWalk(tree, norm, p, poll)
     cdef Py_ssize_t leaf
-    walk.forest, walk.node_components, walk.node_cores = view_forest(state), &node_components[0], &node_cores[0]
+    cdef uint32_t component
+    walk.forest, walk.node_components, walk.node_floors = view_forest(state), &node_components[0], &node_floors[0, 0]
     with nogil:
         for leaf in range(first, last):
-            if node_components[2 * leaf] != resting:
-                walk.search_from(leaf, resting)
+            walk.poll_if_due()
+            component = node_components[2 * leaf]
+            if node_floors[2 * leaf, 1] < INFINITY:
+                if mixed:
+                    search_from(walk, leaf, resting)
+            elif not mixed and component != resting:
+                if node_floors[2 * leaf, 0] < load_double(walk.forest.lightest + component):
+                    search_from(walk, leaf, resting)
     return walk.work.boxes, walk.work.leaves, walk.work.points
 
 
-cdef uint32_t component_below(const uint32_t* components, uint32_t* node_components, Node node) noexcept nogil:
-    cdef uint32_t component, differences = 0
-    cdef Py_ssize_t j
-    if is_leaf(node):
-        component = components[node.first * LEAF]
-        for j in range(LEAF):
-            differences |= components[node.first * LEAF + j] ^ component
-    else:
-        component = component_below(components, node_components, lower_half(node))
-        differences = component_below(components, node_components, upper_half(node)) ^ component
-    node_components[slot_of(node)] = <uint32_t>MIXED if differences else component
-    return node_components[slot_of(node)]
+cdef inline bint are_equal(const Tree* tree, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(tree.dim):
+        if coordinate(tree, a, k) != coordinate(tree, b, k):
+            return False
+    return True
 
 
-def fill_node_components(
-    const uint32_t[::1] components,  # IN, by place
-    uint32_t[::1] node_components,   # OUT, by slot
+cdef Py_ssize_t link_leaf(EdgeWalk walk, Py_ssize_t leaf) noexcept nogil:
+    """Give each point an edge inside the leaf that weighs just its core distance, if it has one. None is lighter.
+
+    Each edge leads to a lesser core distance, or to an equal one at an earlier place, so they form no cycle. A copy of
+    an earlier point is linked to that. It has no edge that the first lacks, so it gets an infinite floor.
+    """
+    cdef Forest* forest = &walk.forest
+    cdef double totals[LEAF]
+    cdef uint32_t copied[LEAF]
+    cdef uint32_t reached[LEAF]
+    cdef uint8_t links[LEAF]
+    cdef Py_ssize_t i, j, other, start = leaf * LEAF, n_added = 0
+    cdef Py_ssize_t n = min(<Py_ssize_t>LEAF, walk.tree.n_points - start)
+    cdef const double* cores = forest.core + start
+    for j in range(n):
+        read_point(&walk.tree, start + j, walk.queries + j * walk.tree.dim)
+    for j in range(n):
+        measure(walk, j, leaf, totals)
+        copied[j] = bits_below(totals, just_above(0)) & first_bits(j)
+        for i in range(LEAF):
+            totals[i] = greater(totals[i], cores[i])
+        reached[j] = bits_below(totals, just_above(cores[j])) & ~(1U << j)
+    for j in range(n):
+        other = first_bit(reached[j] | (<uint32_t>(reached[j] == 0) << j))
+        other += ((other > j) & (cores[other] == cores[j])) * (j - other)
+        if walk.metric.norm == MINKOWSKI and walk.measure_exactly(j, start + other) > cores[j]:
+            other = j
+        if copied[j] and are_equal(&walk.tree, start + j, start + first_bit(copied[j])):
+            other, forest.floors[start + j] = first_bit(copied[j]), INFINITY
+        links[j] = <uint8_t>other
+        n_added += other != j
+        store_edge(forest, start + j, start + j, start + other, cores[j])  # a root's entry is overwritten later
+    for _ in range(3):  # each pass makes the steps four times as long
+        for j in range(n):
+            links[j] = links[links[links[links[j]]]]
+    for j in range(n):
+        forest.components[start + j] = forest.parent[start + j] = <uint32_t>(start + links[j])
+    return n_added
+
+
+def link_in_leaves(
+    tree,  # IN
+    int norm,
+    double p,
+    poll,
+    state,  # IN and OUT: a forest without edges
+    Py_ssize_t first,
+    Py_ssize_t last,
 ):
+    """Add the edges that a look at these leaves alone shows to be right, and return how many."""
+    cdef EdgeWalk walk = EdgeWalk(tree, norm, p, poll)
+    cdef Py_ssize_t leaf, n_added = 0
+    walk.forest = view_forest(state)
     with nogil:
-        component_below(&components[0], &node_components[0], Node(0, components.shape[0] // LEAF))
+        for leaf in range(first, last):
+            walk.poll_if_due()
+            n_added += link_leaf(walk, leaf)
+    return n_added
 
 
-cdef double core_below(const double* core, double* node_cores, Node node) noexcept nogil:
+def describe_leaves(
+    state,                          # IN: the forest
+    uint32_t[::1] node_components,  # OUT, by slot
+    double[:, ::1] node_floors,     # OUT, by slot
+    Py_ssize_t first,
+    Py_ssize_t last,
+):
+    cdef Forest forest = view_forest(state)
+    cdef const double* floors
+    cdef const uint32_t* components
+    cdef Py_ssize_t leaf
+    cdef uint32_t component
     cdef double least
-    if is_leaf(node):
-        least = least_of(core + node.first * LEAF)
-    else:
-        least = lesser(core_below(core, node_cores, lower_half(node)), core_below(core, node_cores, upper_half(node)))
-    node_cores[slot_of(node)] = least
-    return least
-
-
-def fill_node_cores(
-    const double[::1] core,   # IN, by place
-    double[::1] node_cores,   # OUT, by slot: the least
-):
     with nogil:
-        core_below(&core[0], &node_cores[0], Node(0, core.shape[0] // LEAF))
+        for leaf in range(first, last):
+            floors, components = forest.floors + leaf * LEAF, forest.components + leaf * LEAF
+            least = least_of_32(floors)
+            component = components[first_bit(bits_below(floors, just_above(least)) | (least == INFINITY))]
+            node_components[2 * leaf], node_floors[2 * leaf, 0] = component, least
+            node_floors[2 * leaf, 1] = least_outside(floors, floors, components, component)
+
+
+cdef Py_ssize_t describe_below(uint32_t* components, double* floors, Node node) noexcept nogil:
+    cdef Py_ssize_t a, b, slot = slot_of(node)
+    if is_leaf(node):
+        return slot
+    a, b = describe_below(components, floors, lower_half(node)), describe_below(components, floors, upper_half(node))
+    if floors[2 * b] < floors[2 * a]:
+        a, b = b, a
+    components[slot], floors[2 * slot] = components[a], floors[2 * a]
+    floors[2 * slot + 1] = lesser(floors[2 * a + 1], floors[2 * b + (components[b] == components[a])])
+    return slot
+
+
+def describe_nodes(
+    uint32_t[::1] node_components,  # IN and OUT, by slot
+    double[:, ::1] node_floors,     # IN and OUT, by slot
+):
+    """Given the leaves, fill in the other nodes."""
+    with nogil:
+        describe_below(&node_components[0], &node_floors[0, 0], Node(0, (node_components.shape[0] + 1) // 2))

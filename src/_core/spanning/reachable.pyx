@@ -1,14 +1,14 @@
 """For new points, the fitted point that is nearest by mutual reachability."""
 
-from libc.math cimport INFINITY, nextafter
-from libc.stdint cimport uint8_t, uint32_t
+from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport greater
-from gridclust._core.common.doubles cimport bits_below, first_bit
+from gridclust._core.common.doubles cimport bits_below, first_bit, just_above
 from gridclust._core.geometry.metric cimport MINKOWSKI
 from gridclust._core.tree.nodes cimport LEAF, Tree
-from gridclust._core.tree.walking cimport Walk, filled_bits, measure
+from gridclust._core.tree.walking cimport NO_HOME, Walk, coordinate, filled_bits, first_bits, measure
 
 
 cdef struct Match:  # the best has the least of these in turn, and then the least coordinates
@@ -26,8 +26,7 @@ cdef inline bint is_better(const Tree* tree, const Match* a, const Match* b) noe
     if a.core != b.core:
         return a.core < b.core
     for k in range(tree.dim):
-        of_a = tree.leaves[((a.place // LEAF) * tree.dim + k) * LEAF + a.place % LEAF]
-        of_b = tree.leaves[((b.place // LEAF) * tree.dim + k) * LEAF + b.place % LEAF]
+        of_a, of_b = coordinate(tree, a.place, k), coordinate(tree, b.place, k)
         if of_a != of_b:
             return of_a < of_b
     return False
@@ -43,23 +42,21 @@ cdef class MatchWalk(Walk):
     cdef double own_cores[LEAF]
     cdef Match best[LEAF]
 
-    cdef void visit(self, Py_ssize_t leaf, const uint8_t* listed, Py_ssize_t n) noexcept nogil:
+    cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
         cdef double totals[LEAF]
-        cdef Py_ssize_t i, j, query
+        cdef Py_ssize_t j, query
         cdef uint32_t bits
-        cdef double furthest
         cdef Match match
         cdef Match* best
-        for i in range(n):
-            query = listed[i]
-            best, furthest = &self.best[query], self.limits[query]
+        while queries:
+            query = first_bit(queries)
+            queries &= queries - 1
+            best = &self.best[query]
             measure(self, query, leaf, totals)
-            bits = bits_below(totals, furthest) & filled_bits(&self.tree, leaf)
+            bits = bits_below(totals, self.limits[query]) & filled_bits(&self.tree, leaf)
             while bits:
                 j = first_bit(bits)
                 bits &= bits - 1
-                if totals[j] > furthest:
-                    continue
                 match.place, match.distance = leaf * LEAF + j, totals[j]
                 if self.metric.norm == MINKOWSKI:
                     match.distance = self.measure_exactly(query, match.place)
@@ -67,16 +64,17 @@ cdef class MatchWalk(Walk):
                 match.reach = greater(greater(match.distance, match.core), self.own_cores[query])
                 if is_better(&self.tree, &match, best):
                     best[0] = match
-                    furthest = match.distance if match.reach == self.own_cores[query] else match.reach
-                    bits &= bits_below(totals, furthest * (1 + 1e-15) + 1e-300)
-            if furthest != self.limits[query]:
-                self.limits[query] = nextafter(furthest, INFINITY)
+                    self.limits[query] = just_above(
+                        match.distance if match.reach == self.own_cores[query] else match.reach
+                    )
+                    bits &= bits_below(totals, self.limits[query])
 
 
 def find_matches(
     tree,                          # IN
     int norm,
     double p,
+    poll,
     const double[::1] core,        # IN, by fitted row
     const double[:, ::1] points,   # IN
     const uint32_t[::1] rows,      # IN
@@ -88,21 +86,22 @@ def find_matches(
     Py_ssize_t stop,
 ):
     """Match points[rows[start:stop]]. A point whose distances all overflow gets any row, at infinity."""
-    cdef MatchWalk walk = MatchWalk(tree, norm, p)
+    cdef MatchWalk walk = MatchWalk(tree, norm, p, poll)
     cdef const uint32_t[::1] fitted_rows = tree.rows
-    cdef Py_ssize_t i, row, dim = walk.tree.dim
+    cdef Py_ssize_t i, n, row, dim = walk.tree.dim
     walk.rows, walk.core, walk.skips_copies = &fitted_rows[0], &core[0], True
     with nogil:
         while start < stop:
-            walk.n_queries = min(<Py_ssize_t>LEAF, stop - start)
-            for i in range(walk.n_queries):
+            n = min(<Py_ssize_t>LEAF, stop - start)
+            for i in range(n):
                 row = rows[start + i]
                 memcpy(walk.queries + i * dim, &points[row, 0], dim * sizeof(double))
                 walk.own_cores[i], walk.limits[i] = own_cores[row], INFINITY
                 walk.best[i] = Match(INFINITY, INFINITY, INFINITY, 0)
-            walk.walk_from_root()
-            for i in range(walk.n_queries):
+            walk.walk(NO_HOME, first_bits(n))
+            for i in range(n):
                 row = rows[start + i]
                 matches[row] = fitted_rows[walk.best[i].place]
                 reaches[row], distances[row] = walk.best[i].reach, walk.best[i].distance
-            start += walk.n_queries
+            start += n
+            walk.poll_if_due()

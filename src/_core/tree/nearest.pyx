@@ -3,14 +3,14 @@
 import numpy as np
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport greater, lesser, scramble
-from gridclust._core.common.doubles cimport bits_below, first_bit
+from gridclust._core.common.doubles cimport Pair, bits_below, first_bit, load_pair, maxima, minima, store_pair
 from gridclust._core.geometry.metric cimport MINKOWSKI
 from gridclust._core.tree.nodes cimport LEAF, read_point
-from gridclust._core.tree.walking cimport Walk, filled_bits, measure
+from gridclust._core.tree.walking cimport NO_HOME, Walk, filled_bits, first_bits, measure
 
 
 cdef enum:
@@ -28,13 +28,9 @@ cdef class KthWalk(Walk):
     cdef void begin(self) noexcept nogil:
         """Forget the last batch."""
 
-    cdef void visit_home(self, Py_ssize_t leaf) noexcept nogil:
+    cdef void visit_home(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
         """The first visit of queries that are points of this leaf."""
-        cdef uint8_t listed[LEAF]
-        cdef Py_ssize_t i
-        for i in range(self.n_queries):
-            listed[i] = <uint8_t>i
-        self.visit(leaf, listed, self.n_queries)
+        self.visit(leaf, queries)
 
     cdef double finish(self, Py_ssize_t query) noexcept nogil:
         return self.limits[query]
@@ -46,8 +42,8 @@ cdef class SortedWalk(KthWalk):
     A new distance takes its place by minima and maxima alone, with no branch to mispredict.
     """
 
-    def __init__(self, tree, int norm, double p, Py_ssize_t k):
-        super().__init__(tree, norm, p)
+    def __init__(self, tree, int norm, double p, poll, Py_ssize_t k):
+        super().__init__(tree, norm, p, poll)
         self.k, self.most_queries, self.kept = k, LEAF, np.empty(k * LEAF)
 
     cdef void begin(self) noexcept nogil:
@@ -58,24 +54,28 @@ cdef class SortedWalk(KthWalk):
         for i in range(LEAF):
             self.limits[i] = INFINITY
 
-    cdef void visit(self, Py_ssize_t leaf, const uint8_t* listed, Py_ssize_t n) noexcept nogil:
+    cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
         cdef double totals[LEAF][LEAF]
         cdef uint32_t nearer[LEAF]
-        cdef uint32_t bits, filled = filled_bits(&self.tree, leaf)
-        cdef Py_ssize_t i, j, query, k = self.k
+        cdef uint32_t bits, changed = 0, filled = filled_bits(&self.tree, leaf)
+        cdef Py_ssize_t j, query, k = self.k
         cdef double* kept
         cdef double total
-        for i in range(n):
-            measure(self, listed[i], leaf, totals[i])
-        for i in range(n):
-            nearer[i] = bits_below(totals[i], self.limits[listed[i]]) & filled
-        for i in range(n):
-            query, bits = listed[i], nearer[i]
+        while queries:
+            query = first_bit(queries)
+            queries &= queries - 1
+            measure(self, query, leaf, totals[query])
+            nearer[query] = bits_below(totals[query], self.limits[query]) & filled
+            changed |= <uint32_t>(nearer[query] != 0) << query
+        while changed:
+            query = first_bit(changed)
+            changed &= changed - 1
+            bits = nearer[query]
             kept = &self.kept[query]
             while bits:
                 j = first_bit(bits)
                 bits &= bits - 1
-                total = totals[i][j]
+                total = totals[query][j]
                 if self.metric.norm == MINKOWSKI:
                     if total >= kept[(k - 1) * LEAF]:
                         continue
@@ -84,24 +84,30 @@ cdef class SortedWalk(KthWalk):
                 self.work.points += 1
             self.limits[query] = kept[(k - 1) * LEAF]
 
-    cdef void visit_home(self, Py_ssize_t leaf) noexcept nogil:
-        """If the queries are the whole leaf, the distances from one of them are also those of all queries to it."""
+    cdef void visit_home(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
+        """If the queries are the whole leaf, the distances from one of them are also those of all queries to it.
+
+        So two queries are served in each step. Eight distances are sorted, and merged with those that are kept.
+        """
         cdef double totals[GROUP][LEAF]
+        cdef Pair passing[GROUP]
+        cdef Pair value
         cdef double* kept = &self.kept[0]
         cdef Py_ssize_t group, rank, i, j
-        cdef double value
-        if self.n_queries < LEAF or self.metric.norm == MINKOWSKI:
-            KthWalk.visit_home(self, leaf)
+        if queries != first_bits(LEAF) or self.metric.norm == MINKOWSKI:
+            self.visit(leaf, queries)
             return
         for group in range(LEAF // GROUP):
             for j in range(GROUP):
                 measure(self, group * GROUP + j, leaf, totals[j])
-            for rank in range(min(self.k, (group + 1) * GROUP)):
-                for i in range(LEAF):
-                    value = kept[rank * LEAF + i]
+            for i in range(0, LEAF, 2):
+                for j in range(GROUP):
+                    passing[j] = load_pair(&totals[j][i])
+                for rank in range(min(self.k, (group + 1) * GROUP)):
+                    value = load_pair(kept + rank * LEAF + i)
                     for j in range(GROUP):
-                        value, totals[j][i] = lesser(value, totals[j][i]), greater(value, totals[j][i])
-                    kept[rank * LEAF + i] = value
+                        value, passing[j] = minima(value, passing[j]), maxima(value, passing[j])
+                    store_pair(kept + rank * LEAF + i, value)
         memcpy(self.limits, kept + (self.k - 1) * LEAF, LEAF * sizeof(double))
 
 
@@ -120,8 +126,8 @@ cdef class UnsortedWalk(KthWalk):
     cdef Py_ssize_t room  # in `kept`, for each query
     cdef Py_ssize_t counts[LEAF]
 
-    def __init__(self, tree, int norm, double p, Py_ssize_t k):
-        super().__init__(tree, norm, p)
+    def __init__(self, tree, int norm, double p, poll, Py_ssize_t k):
+        super().__init__(tree, norm, p, poll)
         self.k, self.room = k, 2 * k + LEAF
         self.most_queries = max(1, min(<Py_ssize_t>LEAF, MOST_KEPT // self.room))
         self.kept = np.empty(self.most_queries * self.room)
@@ -131,14 +137,15 @@ cdef class UnsortedWalk(KthWalk):
         for i in range(LEAF):
             self.limits[i], self.counts[i] = INFINITY, 0
 
-    cdef void visit(self, Py_ssize_t leaf, const uint8_t* listed, Py_ssize_t n) noexcept nogil:
+    cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
         cdef double totals[LEAF]
-        cdef Py_ssize_t i, j, query, count, n_points = min(<Py_ssize_t>LEAF, self.tree.n_points - leaf * LEAF)
+        cdef Py_ssize_t j, query, count, n_points = min(<Py_ssize_t>LEAF, self.tree.n_points - leaf * LEAF)
         cdef double* kept
         cdef double limit
         cdef uint32_t bits
-        for i in range(n):
-            query = listed[i]
+        while queries:
+            query = first_bit(queries)
+            queries &= queries - 1
             kept, count, limit = &self.kept[query * self.room], self.counts[query], self.limits[query]
             measure(self, query, leaf, totals)
             bits = bits_below(totals, limit)
@@ -194,14 +201,15 @@ cdef double select(double* values, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
     return values[start]
 
 
-cdef KthWalk walk_for(tree, int norm, double p, Py_ssize_t k):
-    return SortedWalk(tree, norm, p, k) if k <= MOST_SORTED else UnsortedWalk(tree, norm, p, k)
+cdef KthWalk walk_for(tree, int norm, double p, poll, Py_ssize_t k):
+    return SortedWalk(tree, norm, p, poll, k) if k <= MOST_SORTED else UnsortedWalk(tree, norm, p, poll, k)
 
 
 def find_kth(
     tree,                         # IN
     int norm,
     double p,                     # of the norm MINKOWSKI
+    poll,
     Py_ssize_t k,
     double[::1] distances,        # OUT, by place
     const uint32_t[::1] places,   # IN: ascending, or None for all
@@ -212,7 +220,7 @@ def find_kth(
 
     Returns the work done.
     """
-    cdef KthWalk walk = walk_for(tree, norm, p, k)
+    cdef KthWalk walk = walk_for(tree, norm, p, poll, k)
     cdef Py_ssize_t batch[LEAF]
     cdef Py_ssize_t i, n, place
     cdef bint are_all = places is None
@@ -226,13 +234,12 @@ def find_kth(
                 read_point(&walk.tree, place, walk.queries + n * walk.tree.dim)
                 batch[n] = place
                 n, start = n + 1, start + 1
-            walk.n_queries = n
-            walk.work.leaves += n
             walk.begin()
-            walk.visit_home(batch[0] // LEAF)
-            walk.walk_around(batch[0] // LEAF)
+            walk.visit_home(batch[0] // LEAF, first_bits(n))
+            walk.walk(batch[0] // LEAF, first_bits(n))
             for i in range(n):
                 distances[batch[i]] = walk.finish(i)
+            walk.poll_if_due()
     return walk.work.boxes, walk.work.leaves, walk.work.points
 
 
@@ -240,6 +247,7 @@ def find_kth_of_new(
     tree,                         # IN
     int norm,
     double p,
+    poll,
     Py_ssize_t k,
     const double[:, ::1] points,  # IN
     const uint32_t[::1] rows,     # IN
@@ -248,15 +256,29 @@ def find_kth_of_new(
     Py_ssize_t stop,
 ):
     """For points[rows[start:stop]], the reduced distance to the k-th nearest of the tree's points."""
-    cdef KthWalk walk = walk_for(tree, norm, p, k)
-    cdef Py_ssize_t i, dim = walk.tree.dim
+    cdef KthWalk walk = walk_for(tree, norm, p, poll, k)
+    cdef Py_ssize_t i, n, dim = walk.tree.dim
     with nogil:
         while start < stop:
-            walk.n_queries = min(walk.most_queries, stop - start)
-            for i in range(walk.n_queries):
+            n = min(walk.most_queries, stop - start)
+            for i in range(n):
                 memcpy(walk.queries + i * dim, &points[rows[start + i], 0], dim * sizeof(double))
             walk.begin()
-            walk.walk_from_root()
-            for i in range(walk.n_queries):
+            walk.walk(NO_HOME, first_bits(n))
+            for i in range(n):
                 distances[rows[start + i]] = walk.finish(i)
-            start += walk.n_queries
+            start += n
+            walk.poll_if_due()
+
+
+def put_by_row(
+    const double[::1] by_place,  # IN
+    const uint32_t[::1] rows,    # IN, by place
+    double[::1] by_row,          # OUT
+    Py_ssize_t start,
+    Py_ssize_t stop,
+):
+    cdef Py_ssize_t place
+    with nogil:
+        for place in range(start, stop):
+            by_row[rows[place]] = by_place[place]

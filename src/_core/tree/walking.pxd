@@ -4,14 +4,7 @@ from gridclust._core.geometry.metric cimport Ball
 from gridclust._core.tree.nodes cimport LEAF, Tree, Work
 
 
-cdef enum:
-    MIXED = 0x7FFFFFFF  # the component of a node whose points are in several
-
-
 ctypedef void (*MeasureLeaf)(const Ball*, const double*, const double*, double*) noexcept nogil
-ctypedef void (*MeasureBoxes)(
-    const Ball*, const double*, const uint8_t*, Py_ssize_t, const double*, const double*, double*
-) noexcept nogil
 
 
 cdef class Walk:
@@ -19,35 +12,59 @@ cdef class Walk:
     cdef Ball metric  # only its norm, p, number of columns and powers are set
     cdef Work work
     cdef MeasureLeaf measure_leaf
-    cdef MeasureBoxes measure_boxes
-    cdef object memory
-
-    # The batch
-    cdef Py_ssize_t n_queries
-    cdef double* queries      # row by row
-    cdef double* box          # around them
-    cdef double limits[LEAF]  # a query wants only what is nearer than this
-
-    # A search for other components sets these. Otherwise the pointers are NULL.
-    cdef const uint32_t* node_components  # by slot
-    cdef const double* node_cores         # by slot: the least core distance
-    cdef uint32_t components[LEAF]        # of the queries
-    cdef double skipped[LEAF]             # nothing that a query has skipped in another component is nearer
-
+    cdef object memory, poll
+    cdef Py_ssize_t next_poll  # in leaves measured
+    cdef double* box    # scratch: around the queries
+    cdef double* sides  # scratch: of two boxes, side by side
     cdef bint skips_copies  # whether one leaf will do for a node whose points are all equal
 
-    cdef void visit(self, Py_ssize_t leaf, const uint8_t* listed, Py_ssize_t n) noexcept nogil
-    cdef void walk_from_root(self) noexcept nogil
-    cdef void walk_around(self, Py_ssize_t home) noexcept nogil
+    # The batch. A set of its queries is a word with one bit for each.
+    cdef double* queries      # row by row
+    cdef double limits[LEAF]  # a query wants only what is nearer than this
+
+    # A search for other components sets these; see spanning/in_tree.pyx. Otherwise the pointers are NULL.
+    cdef const uint32_t* node_components
+    cdef const double* node_floors
+    cdef uint32_t components[LEAF]
+    cdef uint8_t leaders[LEAF]  # queries of one component use the limit of one of them
+    cdef uint32_t members[LEAF]  # by leader: those queries
+    cdef double floors[LEAF]    # nothing in another component is nearer than this,
+    cdef double skipped[LEAF]   # and nothing there that the query has skipped is nearer than this
+
+    cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil
+    cdef void walk(self, Py_ssize_t home, uint32_t queries) noexcept nogil
+    cdef double least_edge(self, Py_ssize_t leaf, const double* totals, uint32_t component) noexcept nogil
+    cdef int poll_if_due(self) except -1 nogil
     cdef double measure_exactly(self, Py_ssize_t query, Py_ssize_t place) noexcept nogil
+
+
+cdef enum:
+    NO_HOME = -1
 
 
 cdef inline void measure(Walk walk, Py_ssize_t query, Py_ssize_t leaf, double* totals) noexcept nogil:
     """The reduced distances to a leaf's points. For MINKOWSKI they are close lower bounds."""
     cdef Py_ssize_t dim = walk.tree.dim
+    walk.work.leaves += 1
     walk.measure_leaf(&walk.metric, walk.queries + query * dim, walk.tree.leaves + leaf * dim * LEAF, totals)
+
+
+cdef inline double coordinate(const Tree* tree, Py_ssize_t place, Py_ssize_t column) noexcept nogil:
+    return tree.leaves[((place // LEAF) * tree.dim + column) * LEAF + place % LEAF]
+
+
+cdef inline uint32_t first_bits(Py_ssize_t n) noexcept nogil:
+    return <uint32_t>((1ULL << min(n, <Py_ssize_t>LEAF)) - 1)
 
 
 cdef inline uint32_t filled_bits(const Tree* tree, Py_ssize_t leaf) noexcept nogil:
     """One bit for each point of a leaf, without the copies that fill up the last."""
-    return <uint32_t>((1ULL << min(<Py_ssize_t>LEAF, tree.n_points - leaf * LEAF)) - 1)
+    return first_bits(tree.n_points - leaf * LEAF)
+
+
+cdef inline bint is_one_point(const double* box, Py_ssize_t dim) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(dim):
+        if box[k] != box[dim + k]:
+            return False
+    return True

@@ -1,6 +1,6 @@
 """The walk through the k-d tree that all searches for nearest points share.
 
-Up to LEAF queries walk together. Each node gets the list of those for which its box is nearer than their limit, so
+Up to LEAF queries walk together. Each node gets the set of those for which its box is nearer than their limit, so
 the queries share the branches and the reads from memory, and none measures a leaf that it would skip on its own.
 A subclass says what happens at a leaf, and lowers the limits there.
 
@@ -10,11 +10,14 @@ A box's terms are added in the order of a point's, and rounding is monotonic. So
 import numpy as np
 
 from libc.math cimport INFINITY, fabs, ldexp, pow
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
-from gridclust._core.common.base cimport greater, lesser
-from gridclust._core.common.doubles cimport bits_of
-from gridclust._core.geometry.metric cimport CHEBYSHEV, EUCLIDEAN, MANHATTAN, MINKOWSKI, Ball, add_exact_term, add_term
+from gridclust._core.common.base cimport count_bits, greater, lesser
+from gridclust._core.common.doubles cimport (
+    Pair, bits_of, first_bit, first_of, infinite_if_below, least_of_pair, load_pair, magnitudes, maxima, minima, minus,
+    pair_of, plus, second_of, store_pair, times, twice,
+)
+from gridclust._core.geometry.metric cimport CHEBYSHEV, MANHATTAN, MINKOWSKI, Ball, add_exact_term
 from gridclust._core.tree.nodes cimport LEAF, Node, box_of, is_leaf, lower_half, slot_of, upper_half, view_tree
 
 
@@ -22,6 +25,10 @@ cdef enum:
     EXPONENTS = 2048  # of a double
     FRACTION_BITS = 8  # that the table of powers tells apart
     FRACTIONS = 1 << FRACTION_BITS
+    POLL_VALUES = 1 << 25  # coordinates are measured between two looks at Ctrl-C
+    # The table `hdbscan` sets these. Queries of one component walk as one box
+    LEAST_TOGETHER = 6  # if there are this many,
+    WIDEST_TOGETHER = 4  # and its reduced diagonal is less than this many times their limit.
 
 
 cdef void tabulate_powers(double p, double* powers) noexcept nogil:
@@ -35,16 +42,13 @@ cdef void tabulate_powers(double p, double* powers) noexcept nogil:
         powers[EXPONENTS + i] = lesser(pow(1 + <double>i / <double>FRACTIONS, p), 1e308)
 
 
-cdef inline double add(const Ball* metric, int norm, double total, double difference) noexcept nogil:
-    """add_term, with a lower bound for MINKOWSKI that is close at any scale."""
-    cdef uint64_t bits
-    if norm != MINKOWSKI:
-        return add_term(metric, norm, total, difference)
-    bits = bits_of(fabs(difference)) >> (52 - FRACTION_BITS)
-    return total + metric.powers[bits >> FRACTION_BITS] * metric.powers[EXPONENTS + (bits & (FRACTIONS - 1))]
+cdef inline double power_below(const Ball* metric, double value) noexcept nogil:
+    """A lower bound of |value| ** p that is close at any scale. pow is too slow for all but the pairs that matter."""
+    cdef uint64_t bits = bits_of(fabs(value)) >> (52 - FRACTION_BITS)
+    return metric.powers[bits >> FRACTION_BITS] * metric.powers[EXPONENTS + (bits & (FRACTIONS - 1))]
 
 
-# The loops that measure are compiled once for each of these, which fixes the norm and perhaps the number of columns.
+# The walk is compiled once for each of these, which fixes the norm and perhaps the number of columns.
 cdef struct Plane:
     Ball metric
 
@@ -72,15 +76,23 @@ ctypedef fused Kind:
     Minkowski
 
 
-cdef inline int norm_of(const Kind* kind) noexcept nogil:
-    if Kind is Manhattan:
-        return MANHATTAN
-    elif Kind is Chebyshev:
-        return CHEBYSHEV
+cdef inline Pair terms_of(const Kind* kind, Pair differences) noexcept nogil:
+    """With `add`, this is metric.pxd's add_term for two sums at once."""
+    if Kind is Manhattan or Kind is Chebyshev:
+        return magnitudes(differences)
     elif Kind is Minkowski:
-        return MINKOWSKI
+        return pair_of(
+            power_below(&kind.metric, first_of(differences)), power_below(&kind.metric, second_of(differences))
+        )
     else:
-        return EUCLIDEAN
+        return times(differences, differences)
+
+
+cdef inline Pair add(const Kind* kind, Pair totals, Pair differences) noexcept nogil:
+    if Kind is Chebyshev:
+        return maxima(totals, terms_of(kind, differences))
+    else:
+        return plus(totals, terms_of(kind, differences))
 
 
 cdef inline Py_ssize_t dim_of(const Kind* kind) noexcept nogil:
@@ -93,118 +105,76 @@ cdef inline Py_ssize_t dim_of(const Kind* kind) noexcept nogil:
 
 
 cdef void measure_leaf(const Kind* kind, const double* point, const double* leaf, double* out) noexcept nogil:
-    cdef double totals[16]  # half a leaf's sums stay in registers
+    cdef Pair totals[8]  # half a leaf's sums stay in registers
+    cdef Pair value
     cdef Py_ssize_t half, k, j
-    for half in range(2):
-        for j in range(16):
-            totals[j] = add(&kind.metric, norm_of(kind), -0.0, point[0] - leaf[16 * half + j])
+    for half in range(0, LEAF, 16):
+        value = twice(point[0])
+        for j in range(8):
+            totals[j] = terms_of(kind, minus(value, load_pair(leaf + half + 2 * j)))
         for k in range(1, dim_of(kind)):
-            for j in range(16):
-                totals[j] = add(&kind.metric, norm_of(kind), totals[j], point[k] - leaf[k * LEAF + 16 * half + j])
-        for j in range(16):
-            out[16 * half + j] = totals[j]
+            value = twice(point[k])
+            for j in range(8):
+                totals[j] = add(kind, totals[j], minus(value, load_pair(leaf + k * LEAF + half + 2 * j)))
+        for j in range(8):
+            store_pair(out + half + 2 * j, totals[j])
 
 
-cdef inline double outside(double value, double low, double high) noexcept nogil:
-    return value - lesser(greater(value, low), high)
-
-
-cdef void measure_boxes(
-    const Kind* kind,
-    const double* queries,
-    const uint8_t* listed,
-    Py_ssize_t n,
-    const double* a,
-    const double* b,
-    double* gaps,  # OUT: for each listed query, its reduced distances to the boxes a and b
-) noexcept nogil:
-    cdef Py_ssize_t i, k, query, dim = dim_of(kind)
-    cdef const double* point
-    cdef double to_a, to_b
-    for i in range(n):
-        query = listed[i]
-        point, to_a, to_b = queries + query * dim, -0.0, -0.0
-        for k in range(dim):
-            to_a = add(&kind.metric, norm_of(kind), to_a, outside(point[k], a[k], a[dim + k]))
-            to_b = add(&kind.metric, norm_of(kind), to_b, outside(point[k], b[k], b[dim + k]))
-        gaps[2 * query], gaps[2 * query + 1] = to_a, to_b
-
-
-cdef void choose_loops(Walk walk, const Kind* kind) noexcept:
-    cdef void (*for_leaf)(const Kind*, const double*, const double*, double*) noexcept nogil
-    cdef void (*for_boxes)(
-        const Kind*, const double*, const uint8_t*, Py_ssize_t, const double*, const double*, double*
-    ) noexcept nogil
-    for_leaf, for_boxes = measure_leaf[Kind], measure_boxes[Kind]
-    walk.measure_leaf, walk.measure_boxes = <MeasureLeaf>for_leaf, <MeasureBoxes>for_boxes
-
-
-cdef uint8_t ALL[LEAF]
-ALL[:] = range(LEAF)
+cdef MeasureLeaf leaf_loop(const Kind* kind) noexcept:
+    cdef void (*loop)(const Kind*, const double*, const double*, double*) noexcept nogil
+    loop = measure_leaf[Kind]
+    return <MeasureLeaf>loop
 
 
 cdef class Walk:
-    def __init__(self, tree, int norm, double p):
+    def __init__(self, tree, int norm, double p, poll):
         cdef Py_ssize_t dim = tree.dim
-        cdef double[::1] memory = np.empty((LEAF + 2) * dim + EXPONENTS + FRACTIONS)
-        self.memory, self.tree = memory, view_tree(tree)
-        self.queries, self.box = &memory[0], &memory[LEAF * dim]
+        cdef double[::1] memory = np.empty((LEAF + 6) * dim + EXPONENTS + FRACTIONS)
+        self.memory, self.tree, self.poll = memory, view_tree(tree), poll
+        self.queries, self.box, self.sides = &memory[0], &memory[LEAF * dim], &memory[(LEAF + 2) * dim]
         self.metric.norm, self.metric.p, self.metric.dim, self.metric.unit = norm, p, dim, 1
         if norm == MINKOWSKI:
-            tabulate_powers(p, &memory[(LEAF + 2) * dim])
-            self.metric.powers = &memory[(LEAF + 2) * dim]
-            choose_loops(self, <Minkowski*>NULL)
+            tabulate_powers(p, &memory[(LEAF + 6) * dim])
+            self.metric.powers = &memory[(LEAF + 6) * dim]
+            self.measure_leaf = leaf_loop(<Minkowski*>NULL)
         elif norm == MANHATTAN:
-            choose_loops(self, <Manhattan*>NULL)
+            self.measure_leaf = leaf_loop(<Manhattan*>NULL)
         elif norm == CHEBYSHEV:
-            choose_loops(self, <Chebyshev*>NULL)
+            self.measure_leaf = leaf_loop(<Chebyshev*>NULL)
         elif dim == 2:
-            choose_loops(self, <Plane*>NULL)
+            self.measure_leaf = leaf_loop(<Plane*>NULL)
         elif dim == 3:
-            choose_loops(self, <Space*>NULL)
+            self.measure_leaf = leaf_loop(<Space*>NULL)
         else:
-            choose_loops(self, <Euclidean*>NULL)
+            self.measure_leaf = leaf_loop(<Euclidean*>NULL)
 
-    cdef void visit(self, Py_ssize_t leaf, const uint8_t* listed, Py_ssize_t n) noexcept nogil:
-        """Offer a leaf's points to the n listed queries."""
+    cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
+        """Offer a leaf's points to these queries."""
 
-    cdef void walk_from_root(self) noexcept nogil:
-        descend(self, Node(0, self.tree.n_leaves), ALL, self.n_queries)
+    cdef void walk(self, Py_ssize_t home, uint32_t queries) noexcept nogil:
+        """Walk through all leaves but `home`, which holds the queries. With NO_HOME, walk through them all."""
+        if self.metric.norm == MINKOWSKI:
+            walk_as(<Minkowski*>&self.metric, self, home, queries)
+        elif self.metric.norm == MANHATTAN:
+            walk_as(<Manhattan*>&self.metric, self, home, queries)
+        elif self.metric.norm == CHEBYSHEV:
+            walk_as(<Chebyshev*>&self.metric, self, home, queries)
+        elif self.tree.dim == 2:
+            walk_as(<Plane*>&self.metric, self, home, queries)
+        elif self.tree.dim == 3:
+            walk_as(<Space*>&self.metric, self, home, queries)
+        else:
+            walk_as(<Euclidean*>&self.metric, self, home, queries)
 
-    cdef void walk_around(self, Py_ssize_t home) noexcept nogil:
-        """Walk through all leaves but `home`, which holds the queries, from there outwards."""
-        cdef Node others[32]  # the halves that do not hold it, from the root down
-        cdef Node node = Node(0, self.tree.n_leaves)
-        cdef double gaps[2 * LEAF]
-        cdef double gap, widest = widest_limit(self), least_gap = INFINITY
-        cdef Py_ssize_t i, middle, depth = 0
-        cdef bint is_lower
-        cdef const double* box
-        if widest == 0:
-            for i in range(self.n_queries):
-                self.skipped[i] = 0
-            return
-        while not is_leaf(node):
-            middle = upper_half(node).first
-            is_lower = home < middle
-            others[depth] = Node(middle if is_lower else node.first, node.last if is_lower else middle)
-            node = Node(node.first if is_lower else middle, middle if is_lower else node.last)
-            depth += 1
-        enclose_queries(self)
-        for i in range(depth - 1, -1, -1):
-            if self.node_components != NULL and is_own(self, others[i]):
-                continue
-            box = box_of(&self.tree, others[i])
-            gap = gap_between(&self.metric, self.box, box)
-            if gap < widest:
-                self.measure_boxes(&self.metric, self.queries, ALL, self.n_queries, box, box, gaps)
-                self.work.boxes += self.n_queries
-                enter(self, others[i], ALL, self.n_queries, gaps)
-                widest = widest_limit(self)
-            else:
-                least_gap = lesser(least_gap, gap)
-        for i in range(self.n_queries):
-            self.skipped[i] = lesser(self.skipped[i], least_gap)
+    cdef double least_edge(self, Py_ssize_t leaf, const double* totals, uint32_t component) noexcept nogil:
+        """In a search for other components: the lightest edge into a leaf, given the distances to its points."""
+
+    cdef int poll_if_due(self) except -1 nogil:
+        if self.work.leaves > self.next_poll:
+            self.next_poll = self.work.leaves + POLL_VALUES // (LEAF * self.tree.dim)
+            with gil:
+                self.poll()
+        return 0
 
     cdef double measure_exactly(self, Py_ssize_t query, Py_ssize_t place) noexcept nogil:
         cdef Py_ssize_t k, dim = self.tree.dim
@@ -215,93 +185,229 @@ cdef class Walk:
         return total
 
 
-cdef inline double widest_limit(Walk walk) noexcept nogil:
-    cdef double widest = 0
+cdef inline double limit_of(Walk walk, Py_ssize_t query) noexcept nogil:
+    return walk.limits[query if walk.node_floors == NULL else walk.leaders[query]]
+
+
+cdef void walk_as(const Kind* kind, Walk walk, Py_ssize_t home, uint32_t queries) noexcept nogil:
+    cdef Node others[32]  # the halves that do not hold the home leaf, from the root down
+    cdef Node node = Node(0, walk.tree.n_leaves)
+    cdef Py_ssize_t middle, leader, depth = 0
+    cdef uint32_t together, unseen = queries
+    cdef bint is_lower
+    if home == NO_HOME:
+        descend(kind, walk, node, queries)
+        return
+    while not is_leaf(node):
+        middle = upper_half(node).first
+        is_lower = home < middle
+        others[depth].first, others[depth].last = middle if is_lower else node.first, node.last if is_lower else middle
+        node.first, node.last = node.first if is_lower else middle, middle if is_lower else node.last
+        depth += 1
+    while walk.node_floors != NULL and count_bits(unseen) >= LEAST_TOGETHER:
+        leader = walk.leaders[first_bit(unseen)]
+        together = unseen & walk.members[leader]
+        unseen &= ~together
+        if count_bits(together) < LEAST_TOGETHER:
+            continue
+        if enclose(kind, walk, together) < WIDEST_TOGETHER * walk.limits[leader]:
+            walk_together(kind, walk, others, depth, together, leader)
+            queries &= ~together
+    if queries:
+        walk_outwards(kind, walk, others, depth, queries)
+
+
+cdef void walk_outwards(
+    const Kind* kind, Walk walk, const Node* others, Py_ssize_t depth, uint32_t queries
+) noexcept nogil:
+    """The box around the queries rules out most of the nodes, and the others are taken two at a time."""
+    cdef Node waiting = Node(0, 0)
+    cdef double gap, widest = widest_limit(walk, queries), least_gap = INFINITY
+    cdef Py_ssize_t i, slot, first = first_bit(queries)
+    cdef bint is_one_component = walk.node_floors != NULL and queries & ~walk.members[walk.leaders[first]] == 0
+    if widest == 0:
+        return
+    enclose(kind, walk, queries)
+    for i in range(depth - 1, -1, -1):
+        gap = gap_between(kind, walk.box, box_of(&walk.tree, others[i]))
+        if walk.node_floors != NULL:
+            slot = slot_of(others[i])
+            gap = greater(
+                gap, floor_of(walk, slot, walk.components[first]) if is_one_component else walk.node_floors[2 * slot]
+            )
+        if gap >= widest:
+            least_gap = lesser(least_gap, gap)
+        elif waiting.last == 0:
+            waiting = others[i]
+        else:
+            walk_through(kind, walk, waiting, others[i], queries, True)
+            waiting.last, widest = 0, widest_limit(walk, queries)
+    if waiting.last:
+        walk_through(kind, walk, waiting, waiting, queries, False)
+    if walk.node_floors != NULL:
+        note_skipped(walk, queries, least_gap)
+
+
+cdef inline void note_skipped(Walk walk, uint32_t queries, double gap) noexcept nogil:
+    while queries:
+        walk.skipped[first_bit(queries)] = lesser(walk.skipped[first_bit(queries)], gap)
+        queries &= queries - 1
+
+
+cdef void walk_together(
+    const Kind* kind, Walk walk, const Node* others, Py_ssize_t depth, uint32_t queries, Py_ssize_t leader
+) noexcept nogil:
+    """For queries of one component that lie close together beside their limit. Their box walks in their stead."""
+    cdef double gap, skipped = INFINITY
     cdef Py_ssize_t i
-    for i in range(walk.n_queries):
-        widest = greater(widest, walk.limits[i])
+    for i in range(depth - 1, -1, -1):
+        gap = gap_between(kind, walk.box, box_of(&walk.tree, others[i]))
+        skipped = lesser(skipped, descend_together(kind, walk, others[i], gap, queries, leader))
+    note_skipped(walk, queries, skipped)
+
+
+cdef double descend_together(
+    const Kind* kind, Walk walk, Node node, double gap, uint32_t queries, Py_ssize_t leader
+) noexcept nogil:
+    """Returns a weight that nothing skipped is below."""
+    cdef double totals[LEAF]
+    cdef Node near = lower_half(node), far = upper_half(node)
+    cdef double to_far
+    walk.work.boxes += 1
+    gap = greater(gap, floor_of(walk, slot_of(node), walk.components[leader]))
+    if gap >= walk.limits[leader]:
+        return gap
+    if is_leaf(node):
+        measure_from_box(kind, walk.box, walk.tree.leaves + node.first * dim_of(kind) * LEAF, totals)
+        walk.work.leaves += 1
+        gap = walk.least_edge(node.first, totals, walk.components[leader])
+        if gap >= walk.limits[leader]:
+            return gap
+        walk_through(kind, walk, node, node, queries, False)
+        return INFINITY
+    gap = gap_between(kind, walk.box, box_of(&walk.tree, near))
+    to_far = gap_between(kind, walk.box, box_of(&walk.tree, far))
+    if to_far < gap:
+        near, far, gap, to_far = far, near, to_far, gap
+    gap = descend_together(kind, walk, near, gap, queries, leader)
+    return lesser(gap, descend_together(kind, walk, far, to_far, queries, leader))
+
+
+cdef inline void measure_from_box(const Kind* kind, const double* box, const double* leaf, double* out) noexcept nogil:
+    cdef Py_ssize_t j, k, dim = dim_of(kind)
+    cdef Pair values, total
+    for j in range(0, LEAF, 2):
+        total = twice(0)
+        for k in range(dim):
+            values = load_pair(leaf + k * LEAF + j)
+            total = add(kind, total, outside(values, twice(box[k]), twice(box[dim + k])))
+        store_pair(out + j, total)
+
+
+cdef inline double widest_limit(Walk walk, uint32_t queries) noexcept nogil:
+    cdef double widest = 0
+    while queries:
+        widest = greater(widest, limit_of(walk, first_bit(queries)))
+        queries &= queries - 1
     return widest
 
 
-cdef inline void enclose_queries(Walk walk) noexcept nogil:
-    cdef Py_ssize_t i, k, dim = walk.tree.dim
-    cdef double low, high
+cdef inline double enclose(const Kind* kind, Walk walk, uint32_t queries) noexcept nogil:
+    """Fit the walk's box to the queries, and return the reduced length of its diagonal."""
+    cdef Pair total = twice(0)
+    cdef Py_ssize_t k, dim = dim_of(kind)
+    cdef double low, high, value
+    cdef uint32_t bits
     for k in range(dim):
-        low = high = walk.queries[k]
-        for i in range(1, walk.n_queries):
-            low, high = lesser(low, walk.queries[i * dim + k]), greater(high, walk.queries[i * dim + k])
+        low, high, bits = INFINITY, -INFINITY, queries
+        while bits:
+            value = walk.queries[first_bit(bits) * dim + k]
+            low, high, bits = lesser(low, value), greater(high, value), bits & (bits - 1)
         walk.box[k], walk.box[dim + k] = low, high
+        total = add(kind, total, twice(high - low))
+    return first_of(total)
 
 
-cdef inline double gap_between(const Ball* metric, const double* a, const double* b) noexcept nogil:
-    cdef Py_ssize_t k, dim = metric.dim
-    cdef double total = 0
+cdef inline double gap_between(const Kind* kind, const double* a, const double* b) noexcept nogil:
+    cdef Py_ssize_t k, dim = dim_of(kind)
+    cdef Pair total = twice(0)
     for k in range(dim):
-        total = add(metric, metric.norm, total, greater(greater(a[k] - b[dim + k], b[k] - a[dim + k]), 0))
-    return total
+        total = add(kind, total, twice(greater(greater(a[k] - b[dim + k], b[k] - a[dim + k]), 0)))
+    return first_of(total)
 
 
-cdef inline bint is_own(Walk walk, Node node) noexcept nogil:
-    """Whether the node's points and the queries are all in one component."""
-    cdef uint32_t component = walk.node_components[slot_of(node)], differences = 0
-    cdef Py_ssize_t i
-    if component != walk.components[0]:
-        return False
-    for i in range(walk.n_queries):
-        differences |= walk.components[i] ^ component
-    return differences == 0
+cdef inline double floor_of(Walk walk, Py_ssize_t slot, uint32_t component) noexcept nogil:
+    """The least floor among the node's points that are not in this component."""
+    return walk.node_floors[2 * slot + (walk.node_components[slot] == component)]
 
 
-cdef inline bint is_one_point(const double* box, Py_ssize_t dim) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(dim):
-        if box[k] != box[dim + k]:
-            return False
-    return True
+cdef inline Pair outside(Pair values, Pair lows, Pair highs) noexcept nogil:
+    return minus(values, minima(maxima(values, lows), highs))
 
 
-cdef inline void enter(Walk walk, Node node, const uint8_t* listed, Py_ssize_t n, const double* gaps) noexcept nogil:
-    """Descend with those of the listed queries that may want one of the node's points. `gaps` has a step of two."""
-    cdef uint8_t kept[LEAF]
-    cdef Py_ssize_t i, query, n_kept = 0
-    cdef uint32_t component
-    cdef double gap, core
-    cdef double choices[2]  # indexed by a condition, so that there is no branch to mispredict
-    cdef bint is_other, is_near
-    if walk.node_components == NULL:
-        for i in range(n):
-            query = kept[n_kept] = listed[i]
-            n_kept += gaps[2 * query] < walk.limits[query]
-    else:
-        component, core = walk.node_components[slot_of(node)], walk.node_cores[slot_of(node)]
-        choices[0], choices[1] = INFINITY, 0
-        for i in range(n):
-            query = kept[n_kept] = listed[i]
-            gap = greater(gaps[2 * query], core)
-            is_other, is_near = walk.components[query] != component, gap < walk.limits[query]
-            n_kept += is_other & is_near
-            walk.skipped[query] = lesser(walk.skipped[query], greater(gap, choices[is_other & (not is_near)]))
-    if n_kept:
-        descend(walk, node, kept, n_kept)
-
-
-cdef void descend(Walk walk, Node node, const uint8_t* listed, Py_ssize_t n) noexcept nogil:
-    """Each query goes to its nearer half first, so that it can often skip the other."""
+cdef void walk_through(const Kind* kind, Walk walk, Node a, Node b, uint32_t queries, bint has_b) noexcept nogil:
+    """Each query goes to the nearer of two nodes first, so that it can often skip the other."""
     cdef double gaps[2 * LEAF]
-    cdef uint8_t ordered[LEAF]  # first the queries that are nearer to the lower half
-    cdef Py_ssize_t i, query, n_lower = 0
+    cdef double few_sides[12]  # unlike walk.sides, these can stay in registers
+    cdef double* sides = &few_sides[0] if Kind is Plane or Kind is Space else walk.sides
+    cdef const double* box_a = box_of(&walk.tree, a)
+    cdef const double* box_b = box_of(&walk.tree, b)
+    cdef const double* point
+    cdef Py_ssize_t k, query, dim = dim_of(kind), slot_a = slot_of(a), slot_b = slot_of(b), n_queries = 0
+    cdef uint32_t component, want_a = 0, want_b = 0, prefer_b = 0
+    cdef double limit
+    cdef Pair gap
+    for k in range(dim):
+        store_pair(sides + 4 * k, pair_of(box_a[k], box_b[k]))
+        store_pair(sides + 4 * k + 2, pair_of(box_a[dim + k], box_b[dim + k]))
+    while queries:
+        query = first_bit(queries)
+        queries &= queries - 1
+        point, limit = walk.queries + query * dim, limit_of(walk, query)
+        gap = terms_of(kind, outside(twice(point[0]), load_pair(sides), load_pair(sides + 2)))
+        for k in range(1, dim):
+            gap = add(kind, gap, outside(twice(point[k]), load_pair(sides + 4 * k), load_pair(sides + 4 * k + 2)))
+        prefer_b |= <uint32_t>(second_of(gap) < first_of(gap)) << query
+        if walk.node_floors != NULL:
+            component = walk.components[query]
+            gap = maxima(gap, pair_of(floor_of(walk, slot_a, component), floor_of(walk, slot_b, component)))
+            gap = maxima(gap, twice(walk.floors[query]))
+            walk.skipped[query] = lesser(walk.skipped[query], least_of_pair(infinite_if_below(gap, twice(limit))))
+        want_a |= <uint32_t>(first_of(gap) < limit) << query
+        want_b |= <uint32_t>(second_of(gap) < limit) << query
+        store_pair(gaps + 2 * query, gap)
+        n_queries += 1
+    walk.work.boxes += 2 * n_queries
+    if not has_b:
+        want_b = 0
+    cdef uint32_t late_a = want_a & want_b & prefer_b, late_b = want_a & want_b & ~prefer_b
+    if want_a & ~late_a:
+        descend(kind, walk, a, want_a & ~late_a)
+    want_b = (want_b & ~late_b) | still_wanting(walk, late_b, gaps + 1)
+    if want_b:
+        descend(kind, walk, b, want_b)
+    late_a = still_wanting(walk, late_a, gaps)
+    if late_a:
+        descend(kind, walk, a, late_a)
+
+
+cdef inline uint32_t still_wanting(Walk walk, uint32_t queries, const double* gaps) noexcept nogil:
+    """Those of the queries whose limits are still above their gaps. `gaps` has a step of two."""
+    cdef uint32_t wanting = 0
+    cdef Py_ssize_t query
+    cdef double gap, limit
+    while queries:
+        query = first_bit(queries)
+        queries &= queries - 1
+        gap, limit = gaps[2 * query], limit_of(walk, query)
+        wanting |= <uint32_t>(gap < limit) << query
+        if walk.node_floors != NULL:
+            walk.skipped[query] = lesser(walk.skipped[query], first_of(infinite_if_below(twice(gap), twice(limit))))
+    return wanting
+
+
+cdef inline void descend(const Kind* kind, Walk walk, Node node, uint32_t queries) noexcept nogil:
     if is_leaf(node) or (walk.skips_copies and is_one_point(box_of(&walk.tree, node), walk.tree.dim)):
-        walk.work.leaves += n
-        walk.visit(node.first, listed, n)
-        return
-    cdef Node lower = lower_half(node), upper = upper_half(node)
-    walk.measure_boxes(
-        &walk.metric, walk.queries, listed, n, box_of(&walk.tree, lower), box_of(&walk.tree, upper), gaps
-    )
-    walk.work.boxes += 2 * n
-    for i in range(n):
-        query = ordered[n_lower] = ordered[n - 1 - i + n_lower] = listed[i]
-        n_lower += gaps[2 * query] <= gaps[2 * query + 1]
-    enter(walk, lower, ordered, n_lower, gaps)
-    enter(walk, upper, ordered, n, gaps + 1)
-    enter(walk, lower, ordered + n_lower, n - n_lower, gaps)
+        walk.visit(node.first, queries)
+    else:
+        walk_through(kind, walk, lower_half(node), upper_half(node), queries, True)

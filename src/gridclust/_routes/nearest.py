@@ -10,30 +10,40 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
+from .._base.memory import empty_on_large_pages
 from .._base.thread_limits import count_openmp_threads
 from .._base.threads import ThreadPool
 from .._base.types import Array, Floats, Rows
-from .._core.tree.nearest import find_kth
+from .._core.tree.nearest import find_kth, put_by_row
 from .._geometry.ball import EUCLIDEAN
 from . import costs, tuning
-from .kdtree import Tree, Work, build_tree
+from .kdtree import LEAF, Tree, Work, build_tree
 
 
 def find_in_tree(tree: Tree, asked: Array, k: int, norm: int, pool: ThreadPool, p: float = 2.0) -> Floats:
     """`asked` are rows of the tree's points. `p` is that of the norm MINKOWSKI."""
-    n_points, places = len(tree.rows), find_places(tree.rows, asked)
-    by_place, by_row = np.empty(n_points), np.empty(n_points)
-    chunks = tree.chunks(len(places), pool, max(1, tuning.CHUNK_NEIGHBOURS // k))
-    pool.map(partial(find_kth, tree, norm, p, k, by_place, places), chunks)
-    by_row[tree.rows] = by_place
-    return by_row.take(asked)
+    n_points = len(tree.rows)
+    are_all = len(asked) == n_points and bool((asked[1:] > asked[:-1]).all())
+    places = None if are_all else find_places(tree.rows, asked)
+    by_place, by_row = empty_on_large_pages(n_points, np.float64), empty_on_large_pages(n_points, np.float64)
+    chunks = batches(tree, n_points if places is None else len(places), k, pool)
+    pool.map(partial(find_kth, tree, norm, p, pool.poll, k, by_place, places), chunks)
+    pool.over(n_points, put_by_row, by_place, tree.rows, by_row)
+    return by_row if are_all else by_row.take(asked)
+
+
+def batches(tree: Tree, n_queries: int, k: int, pool: ThreadPool) -> list[tuple[int, int]]:
+    """Ranges of queries that start at whole leaves. The kernels poll, so these need only move the progress bar."""
+    size = min(tuning.CHUNK_NEIGHBOURS // k, tuning.CHUNK_NEIGHBOURS // tree.dim**2, tuning.MOST_QUERIES)
+    leaves = pool.ranges(-(-n_queries // LEAF), max(size // LEAF, tuning.LEAST_LEAVES), per_thread=8)
+    return [(first * LEAF, min(last * LEAF, n_queries)) for first, last in leaves]
 
 
 def time_in_tree(tree: Tree, asked: Array, k: int, rival: float, pool: ThreadPool) -> float:
     distances = np.empty(len(tree.rows))
 
     def search(places: Rows, start: int, stop: int) -> Work:
-        boxes, leaves, points = find_kth(tree, EUCLIDEAN, 2.0, k, distances, places, start, stop)
+        boxes, leaves, points = find_kth(tree, EUCLIDEAN, 2.0, pool.poll, k, distances, places, start, stop)
         return boxes, leaves, points * k.bit_length()  # each point passes through the levels of a heap
 
     return costs.try_searches(search, find_places(tree.rows, asked), tree.dim, rival, pool)[0]

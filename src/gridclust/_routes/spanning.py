@@ -8,28 +8,17 @@ of the columns, so it is the same number wherever it is used. One that overflows
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from .._base.memory import empty_on_large_pages
 from .._base.threads import ThreadPool
 from .._base.types import Floats, Rows
 from .._core.spanning import in_tree, reachable
 from .._core.tree.nearest import find_kth, find_kth_of_new
 from .._geometry.ball import Ball
-from . import tuning
 from .kdtree import LEAF, Tree, build_tree
-from .spanning_forest import Forest, grow_forest
-
-
-class SpanningTree(NamedTuple):
-    """The edges come in any order. Where several trees are minimal, which one it is may depend on the threads."""
-
-    core: Floats  # by row
-    first: Rows  # the two rows of each edge
-    second: Rows
-    weight: Floats
+from .nearest import batches
+from .spanning_forest import SpanningTree, complete_forest, empty_cores, forest_without_edges, in_leaves
 
 
 def span(points: Floats, ball: Ball, min_samples: int, pool: ThreadPool, core: Floats | None = None) -> SpanningTree:
@@ -55,35 +44,37 @@ def find_reachable(
     rows = build_tree(queries, pool).rows if n_queries > LEAF else np.arange(n_queries, dtype=np.uint32)
 
     def search(start: int, stop: int) -> None:
-        find_kth_of_new(tree, ball.norm, ball.p, min_samples, queries, rows, own_cores, start, stop)
+        find_kth_of_new(tree, ball.norm, ball.p, pool.poll, min_samples, queries, rows, own_cores, start, stop)
         reachable.find_matches(
-            tree, ball.norm, ball.p, core, queries, rows, own_cores, matches, reaches, distances, start, stop
+            tree, ball.norm, ball.p, pool.poll, core, queries, rows, own_cores, matches, reaches, distances, start, stop
         )
 
-    pool.map(search, tree.chunks(n_queries, pool, max(1, tuning.CHUNK_NEIGHBOURS // min_samples)), "predicting")
+    pool.map(search, batches(tree, n_queries, min_samples, pool), "predicting")
     return own_cores, matches, reaches, distances
 
 
 def _span_in_tree(tree: Tree, ball: Ball, min_samples: int, pool: ThreadPool, given: Floats | None) -> SpanningTree:
     n_points, n_slots = len(tree.rows), len(tree.boxes)
-    core = empty_on_large_pages(len(tree.leaves) * LEAF, np.float64)
-    core[n_points:] = np.inf
+    core = empty_cores(n_points)
     if given is None:
-        chunks = tree.chunks(n_points, pool, max(1, tuning.CHUNK_NEIGHBOURS // min_samples))
-        pool.map(partial(find_kth, tree, ball.norm, ball.p, min_samples, core, None), chunks, "core distances")
+        kernel = partial(find_kth, tree, ball.norm, ball.p, pool.poll, min_samples, core, None)
+        pool.map(kernel, batches(tree, n_points, min_samples, pool), "core distances")
     else:
         core[:n_points] = given.take(tree.rows)
 
-    node_components, node_cores = np.empty(n_slots, np.uint32), np.empty(n_slots)
-    in_tree.fill_node_cores(core, node_cores)
-    leaves = [(-(-a // LEAF), -(-b // LEAF)) for a, b in tree.chunks(n_points, pool, tuning.CHUNK_NEIGHBOURS)]
+    forest, leaves = forest_without_edges(tree.rows, core, pool), in_leaves(batches(tree, n_points, 1, pool))
+    n_edges = sum(
+        pool.map(partial(in_tree.link_in_leaves, tree, ball.norm, ball.p, pool.poll, forest), leaves, "linking")
+    )
+    nodes = np.empty(n_slots, np.uint32), np.empty((n_slots, 2))
 
-    def search(forest: Forest, resting: int) -> None:
-        in_tree.fill_node_components(forest.components, node_components)
-        kernel = partial(in_tree.find_edges, tree, ball.norm, ball.p, node_components, node_cores, forest, resting)
-        pool.map(kernel, leaves, "spanning")
+    def search(resting: int) -> None:
+        forest.over_leaves(in_tree.describe_leaves, pool, *nodes)
+        in_tree.describe_nodes(*nodes)
+        # Leaves that hold several components go first. Their edges are light, and spare most other leaves a search.
+        chunks = [(mixed, *chunk) for mixed in (True, False) for chunk in leaves]
+        pool.map(
+            partial(in_tree.find_edges, tree, ball.norm, ball.p, pool.poll, *nodes, forest, resting), chunks, "spanning"
+        )
 
-    edges = grow_forest(core, tree.rows, search, pool)
-    by_row = empty_on_large_pages(n_points, np.float64)
-    by_row[tree.rows] = core[:n_points]
-    return SpanningTree(by_row, *edges)
+    return complete_forest(forest, n_edges, search, pool)

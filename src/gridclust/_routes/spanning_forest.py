@@ -3,69 +3,98 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .._base.memory import empty_on_large_pages
 from .._base.threads import ThreadPool
-from .._base.types import NOISE, Array, Floats, Rows
-from .._core.spanning.forest import add_edges, update_components
+from .._base.types import Floats, Rows
+from .._core.spanning.forest import add_edges, start_forest, update_components
+from .._core.tree.nearest import put_by_row
 from . import costs, tuning
+from .kdtree import LEAF
+
+T = TypeVar("T")
 
 
-class Forest(NamedTuple):
-    """A point is known by its place in some order of the rows, and a component by its lowest place.
+class SpanningTree(NamedTuple):
+    """The edges come in any order. Where several trees are minimal, which one it is may depend on the threads."""
 
-    `core` and `components` may be longer than the others, to fill the last leaf of a tree.
-    """
-
-    core: Floats  # of each point: its reduced core distance,
-    floors: Floats  # a weight that none of its edges to other components is below,
-    targets: Rows  # the other end of an edge of just that weight, or NOISE,
-    components: Rows  # and its component at the start of the round
-    lightest: Floats  # of each component: the least weight found in this round,
-    parent: Rows  # the union-find,
-    first: Rows  # and the rows and the weight of the edge that joined it to a lower one
+    core: Floats  # by row
+    first: Rows  # the two rows of each edge
     second: Rows
     weight: Floats
 
 
-def grow_forest(
-    core: Floats, rows: Rows, search: Callable[[Forest, int], object], pool: ThreadPool
-) -> tuple[Rows, Rows, Floats]:
-    """The edges of a minimal spanning tree. `core` and `rows` are by place.
+class Forest(NamedTuple):
+    """A point is known by its place in some order of the rows, and a component by the place of one of its points.
 
-    search(forest, resting) finds the lightest edge of each component but one. Any one may rest, since the others still
-    join it. It is the largest, whose search would cost the most.
+    All arrays but `rows` are filled up to whole leaves of LEAF places, whose extra core distances are infinite.
     """
-    n_points = n_components = len(rows)
-    forest = Forest(
-        core=core,
-        floors=_filled(n_points, np.float64, core[:n_points]),
-        targets=_filled(n_points, np.uint32, NOISE),
-        components=np.arange(len(core), dtype=np.uint32),
-        lightest=_filled(n_points, np.float64, np.inf),
-        parent=np.arange(n_points, dtype=np.uint32),
-        first=empty_on_large_pages(n_points, np.uint32),
-        second=empty_on_large_pages(n_points, np.uint32),
-        weight=empty_on_large_pages(n_points, np.float64),
-    )
-    while n_components > 1:
-        forest.components[n_points:] = forest.components[n_points - 1]
-        sampled, counts = np.unique(costs.spread_over(forest.components, tuning.SIZE_SAMPLE), return_counts=True)
-        search(forest, int(sampled[counts.argmax()]))
-        n_added = sum(pool.over(n_points, add_edges, forest, rows))
+
+    rows: Rows  # of each point: its row,
+    core: Floats  # its reduced core distance,
+    floors: Floats  # a weight that none of its edges to other components is below,
+    components: Rows  # its component at the start of the round,
+    targets: Rows  # and, if it offers an edge of just its floor, the other end
+    offers: Rows  # of each leaf: one bit for each point that does
+    lightest: Floats  # of each component: the least weight offered in this round,
+    parent: Rows  # the union-find,
+    first: Rows  # and the rows and the weight of the edge that joined it to another
+    second: Rows
+    weight: Floats
+
+    def over_leaves(self, kernel: Callable[..., T], pool: ThreadPool, *arguments: Any) -> list[T]:
+        """Make a plain pass: call kernel(self, *arguments, first, last) on ranges that cover the leaves."""
+        return pool.map(partial(kernel, self, *arguments), in_leaves(pool.even_ranges(len(self.rows))))
+
+
+def in_leaves(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Ranges of places as ranges of leaves."""
+    leaves = ((-(-start // LEAF), -(-stop // LEAF)) for start, stop in ranges)
+    return [(first, last) for first, last in leaves if first < last]
+
+
+def empty_cores(n_points: int) -> Floats:
+    """Room for a forest's core distances."""
+    core = empty_on_large_pages(-(-n_points // LEAF) * LEAF, np.float64)
+    core[n_points:] = np.inf
+    return core
+
+
+def forest_without_edges(rows: Rows, core: Floats, pool: ThreadPool) -> Forest:
+    floats = {name: empty_on_large_pages(len(core), np.float64) for name in ("floors", "lightest", "weight")}
+    names = ("components", "targets", "parent", "first", "second")
+    arrays: dict[str, Any] = floats | {name: empty_on_large_pages(len(core), np.uint32) for name in names}
+    forest = Forest(rows=rows, core=core, offers=np.empty(len(core) // LEAF, np.uint32), **arrays)
+    forest.over_leaves(start_forest, pool)
+    return forest
+
+
+def complete_forest(forest: Forest, n_edges: int, search: Callable[[int], object], pool: ThreadPool) -> SpanningTree:
+    """Add to the forest's `n_edges` until it is one tree.
+
+    search(resting) offers the lightest edge of each component but one. Any one may rest, since the others still join
+    it. It is the largest, whose search would cost the most.
+    """
+    n_points = len(forest.rows)
+    components = forest.components[:n_points]
+    while n_edges < n_points - 1:
+        sampled, counts = np.unique(costs.spread_over(components, tuning.SIZE_SAMPLE), return_counts=True)
+        search(int(sampled[counts.argmax()]))
+        n_added = sum(forest.over_leaves(add_edges, pool))
         if n_added == 0:  # all distances between components have overflowed
-            roots = np.unique(forest.components)[1:]
-            forest.first[roots], forest.second[roots], forest.weight[roots] = rows[0], rows[roots], np.inf
+            roots = np.unique(components)
+            forest.first[roots], forest.second[roots] = forest.rows[roots], forest.rows[components[0]]
+            forest.weight[roots] = np.inf
             break
-        n_components -= n_added
-        pool.over(n_points, update_components, forest)
-    return forest.first[1:], forest.second[1:], forest.weight[1:]
-
-
-def _filled(size: int, dtype: Any, values: Any) -> Array:
-    array = empty_on_large_pages(size, dtype)
-    array[:] = values
-    return array
+        n_edges += n_added
+        forest.over_leaves(update_components, pool)
+    last = n_points - 1
+    for values in (forest.first, forest.second, forest.weight):  # the root has no edge
+        values[components[0]] = values[last]
+    core = forest.floors[:n_points]  # which are no longer needed
+    pool.over(n_points, put_by_row, forest.core, forest.rows, core)
+    return SpanningTree(core, forest.first[:last], forest.second[:last], forest.weight[:last])

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from ..._base.types import Floats, Rows
 from ..._routes.kdtree import Tree
 
@@ -5,6 +7,7 @@ def find_matches(
     tree: Tree,
     norm: int,
     p: float,
+    poll: Callable[[], None],
     core: Floats,
     points: Floats,
     rows: Rows,
