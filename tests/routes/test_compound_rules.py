@@ -153,7 +153,7 @@ def test_charts(monkeypatch, mix, seed):
     plans = count_calls(monkeypatch, route, "plan_angles" if seed % 2 else "plan_grid")
     density, scope = draw_density(rng, 500, mix[2]), draw_scope(rng, 500, *mix[:2])
     check(X, oracle.geographic_neighbours(X, X, 120), 120, geometry_of("geographic"), density, scope)
-    assert len(plans[0][1].frame.columns) == 2 + (scope.without_idle_parts().times is not None)
+    assert len(plans[0][1].frame.columns) == 2 + (scope.simplified().times is not None)
 
 
 def other_metric(rng, kind):
@@ -191,7 +191,7 @@ def test_routes_that_list_pairs(monkeypatch, kind, mix, seed):
     if kind == "scaled":
         assert in_shell or density.lightest < 0
     else:
-        assert in_windows or scope.take(np.arange(320)).without_idle_parts().is_empty
+        assert in_windows or scope.take(np.arange(320)).simplified().is_empty
 
 
 def test_windows_measure_few_pairs():
@@ -241,3 +241,12 @@ def test_episodes_laid_end_to_end(monkeypatch, seed):
     check(X, oracle.neighbours(X, X, 1), 1, geometry_of("euclidean"), draw_density(rng, 600, seed % 2), scope)
     assert moved[0] is not None
     assert len(on_grid[0][2]) == 0
+
+
+@pytest.mark.parametrize(
+    ("last", "limit", "expected"), [(3010, 30, 35), (3010, 29.9, 25), (3010, 3, 5), (3011, 30, 30), (3010.5, 30, 30)]
+)
+def test_a_limit_moves_between_the_ticks_of_a_clock(last, limit, expected):
+    """The last time is not in the sample."""
+    times = np.append(np.arange(1001) // 2 * 10.0, last)
+    assert Scope(times + 1.7e9, limit).simplified().time_limit == expected

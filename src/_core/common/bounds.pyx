@@ -55,3 +55,14 @@ def are_whole(const double[:, ::1] points, Py_ssize_t start, Py_ssize_t stop):
         for i in range((stop - start) * points.shape[1]):
             n_others += (fabs(values[i]) + rounder) - rounder != fabs(values[i])
     return n_others == 0
+
+
+def are_whole_steps(const double[::1] values, double origin, double step, Py_ssize_t start, Py_ssize_t stop):
+    """Whether each value is a whole number of steps from the origin. Those two are whole, and below 2**51."""
+    cdef double n_steps, share = 1 / step, rounder = 1.5 * 2.0**52
+    cdef Py_ssize_t i, n_others = 0
+    with nogil:
+        for i in range(start, stop):
+            n_steps = ((values[i] - origin) * share + rounder) - rounder
+            n_others += (origin + n_steps * step != values[i]) | (fabs(values[i]) > 2.0**51)
+    return n_others == 0

@@ -60,7 +60,7 @@ class KernelSearch:
         self.ball = self.geometry.ball(self.eps, fitted.shape[1])
 
     def cluster(self, density: Density, pool: ThreadPool, scope: Scope = NO_SCOPE) -> Marks:
-        angles, scope = self.geometry.as_angles(self.fitted, pool), scope.without_idle_parts()
+        angles, scope = self.geometry.as_angles(self.fitted, pool), scope.simplified(pool)
         if angles and (marks := cluster_angles(angles, self.ball, density, pool, scope)) is not None:
             return marks
         points, bounds = self.embed(angles.values if angles else self.fitted, pool)

@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.threads import SERIAL, ThreadPool
 from .._base.types import Array, Floats, Rows
+from .._core.common.bounds import are_whole_steps
+from .._inputs.tables import find_bounds
+
+SAMPLED_TIMES = 500
+MOST_TICKS = 4096  # within the limit. With more, ties are too few to matter (the table `keywords`).
 
 
 class Scope(NamedTuple):
@@ -33,12 +39,15 @@ class Scope(NamedTuple):
     def columns(self) -> list[Array]:
         return [values for values in (self.times, self.groups) if values is not None]
 
-    def without_idle_parts(self) -> Scope:
-        """For a fit: less the times or the groups if they keep no two of these rows apart."""
-        scope = self
-        if self.times is not None and float(self.times.max()) - float(self.times.min()) <= self.time_limit:
-            scope = scope._replace(times=None)
-        return scope._replace(groups=None) if self.n_groups == 1 else scope
+    def simplified(self, pool: ThreadPool = SERIAL) -> Scope:
+        """For a fit: a scope that is quicker to search, and the same among these rows, though not for new ones."""
+        scope = self._replace(groups=None) if self.n_groups == 1 else self
+        if self.times is None:
+            return scope
+        (first,), (last,) = find_bounds(self.times[:, None], pool)
+        if last - first <= self.time_limit:
+            return scope._replace(times=None)
+        return scope._replace(time_limit=_limit_between_ticks(self.times, self.time_limit, pool))
 
     def keep_pairs(self, pairs: Rows, other: Scope) -> Rows:
         """Those of the pairs (row here, row of the other scope) that may be neighbours."""
@@ -48,6 +57,22 @@ class Scope(NamedTuple):
             with np.errstate(over="ignore"):
                 is_kept &= np.abs(ours.times - theirs.times) <= self.time_limit
         return pairs.compress(is_kept, axis=0)
+
+
+def _limit_between_ticks(times: Floats, limit: float, pool: ThreadPool) -> float:
+    """If the times are ticks of one clock, such as whole seconds, a limit halfway between two ticks.
+
+    Tracks are sampled regularly, so many pairs are exactly `time_eps` apart. The grid is slow on pairs at its limit.
+    """
+    sample = times[:: 1 + len(times) // SAMPLED_TIMES]
+    if np.abs(sample).max() > 2**51 or (sample % 1).any():
+        return limit
+    step = int(np.gcd.reduce((sample - sample[0]).astype(np.int64)))
+    if not limit < MOST_TICKS * step or step > 2**51:
+        return limit
+    if not all(pool.over(len(times), are_whole_steps, times, sample[0], step)):
+        return limit
+    return (limit // step + 0.5) * step
 
 
 NO_SCOPE = Scope()
