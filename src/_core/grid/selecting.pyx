@@ -1,5 +1,7 @@
 """Between the stages: some of the points of a grid become a grid of their own."""
 
+import numpy as np
+
 from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
@@ -63,3 +65,15 @@ def select_points(
             select(source, &is_chosen[0], start, stop, False, view, place)
         else:
             select(source, &is_chosen[0], start, stop, True, view, place)
+
+
+def find_flagged(const uint32_t[::1] rows, const uint8_t[::1] flags, Py_ssize_t start, Py_ssize_t stop):
+    """The places from start to stop whose rows are flagged."""
+    found = np.empty(stop - start + 1, np.uint32)
+    cdef uint32_t[::1] places = found
+    cdef Py_ssize_t i, n_found = 0
+    with nogil:
+        for i in range(start, stop):
+            places[n_found] = <uint32_t>i
+            n_found += flags[rows[i]]
+    return found[:n_found]

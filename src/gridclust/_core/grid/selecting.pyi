@@ -1,4 +1,5 @@
-from ..._base.types import Flags
+from ..._base.types import Flags, Rows
 from ..._routes.grid.points import Grid
 
 def select_points(grid: Grid, is_chosen: Flags, target: Grid, start: int, stop: int, place: int) -> None: ...
+def find_flagged(rows: Rows, flags: Flags, start: int, stop: int) -> Rows: ...

@@ -13,6 +13,7 @@ import numpy as np
 from ..._base.memory import empty_on_large_pages
 from ..._base.threads import ThreadPool
 from ..._base.types import MAX_ROWS, Floats, Rows
+from ..._core.grid.selecting import find_flagged
 
 
 class Images(NamedTuple):
@@ -37,11 +38,12 @@ class Images(NamedTuple):
         extended[self.n_given :] = points.take(self.sources[self.n_given :], axis=0)
         return extended
 
-    def pair_up(self, rows: Rows) -> Rows:
+    def pair_up(self, rows: Rows, pool: ThreadPool) -> Rows:
         """The places (image, its point) among points in the order of `rows`, which hold both or neither."""
-        is_paired, place_of = np.zeros(len(self.sources), bool), np.empty(len(self.sources), np.uint32)
+        is_paired, place_of = np.zeros(len(self.sources), np.uint8), empty_on_large_pages(len(self.sources), np.uint32)
         is_paired[self.n_given :] = is_paired[self.sources[self.n_given :]] = True
-        places = np.flatnonzero(is_paired.take(rows)).astype(np.uint32)
-        place_of[rows[places]] = places
-        images = places[rows[places] >= self.n_given]
-        return np.column_stack([images, place_of[self.sources[rows[images]]]])
+        places = np.concatenate(pool.over(len(rows), find_flagged, rows, is_paired))
+        rows = rows.take(places)
+        place_of.put(rows, places)
+        is_image = rows >= self.n_given
+        return np.column_stack([places[is_image], place_of.take(self.sources.take(rows[is_image]))])

@@ -64,7 +64,7 @@ def index_on_grid(
     if ball.periods is None:
         planned = plan_grid(cores, ball, 1, pool, None, scope, takes_new_points=True)
     else:
-        planned = plan_periodic(cores, ball, 1, pool, scope, takes_new_points=True)
+        planned = plan_periodic(cores, None, ball, 1, pool, scope, takes_new_points=True)
     if planned is None:
         return None
     plan, grid, strays = planned

@@ -13,6 +13,7 @@ from ..._base.types import Floats
 from ..._core.geometry.box import find_rows_outside
 from ..._geometry.ball import Ball
 from ..._geometry.box import reach_of
+from ..._inputs.tables import Bounds, find_bounds
 from ..._stages.scope import Scope
 from .images import Images
 from .planning import Planned, plan_grid
@@ -22,7 +23,13 @@ SHORTEST_PERIOD = 4.5
 
 
 def plan_periodic(
-    points: Floats, ball: Ball, rows_needed: float, pool: ThreadPool, scope: Scope, takes_new_points: bool = False
+    points: Floats,
+    bounds: Bounds | None,
+    ball: Ball,
+    rows_needed: float,
+    pool: ThreadPool,
+    scope: Scope,
+    takes_new_points: bool = False,
 ) -> Planned | None:
     """None if the box is too short, or no grid can hold it."""
     assert ball.periods is not None
@@ -42,6 +49,9 @@ def plan_periodic(
         return None
     extended = images.extend(points, pool)
     extended[n_given:], unmoved = places[n_near_faces:], extended[n_given:].copy()
-    planned = plan_grid(extended, ball, rows_needed, pool, None, scope.take(images.sources), takes_new_points)
+    if bounds and len(places):
+        lows, highs = zip(bounds, find_bounds(places, pool), strict=True)
+        bounds = np.min(lows, axis=0).tolist(), np.max(highs, axis=0).tolist()
+    planned = plan_grid(extended, ball, rows_needed, pool, bounds, scope.take(images.sources), takes_new_points)
     extended[n_given:] = unmoved  # for the float64 test, which has its own rule for the periods
     return planned and (planned[0]._replace(images=images), *planned[1:])

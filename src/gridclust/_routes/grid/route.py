@@ -32,7 +32,7 @@ def cluster_on_grid(
     None if no grid can hold the data.
     """
     if ball.periods is not None:
-        return _cluster(partial(plan_periodic, points, ball, _load_of(density), pool, scope), density, pool)
+        return _cluster(partial(plan_periodic, points, bounds, ball, _load_of(density), pool, scope), density, pool)
     return _cluster(partial(plan_grid, points, ball, _load_of(density), pool, bounds, scope), density, pool)
 
 
@@ -58,7 +58,11 @@ def _cluster(plan: Callable[[], Planned | None], density: Density, pool: ThreadP
     n_rows = n_given = len(grid.exact)
     copies = None
     if images is not None:
-        n_given, density, copies = images.n_given, density.take(images.sources), images.pair_up(grid.rows[: grid.size])
+        n_given, density, copies = (
+            images.n_given,
+            density.take(images.sources),
+            images.pair_up(grid.rows[: grid.size], pool),
+        )
     if density.ids is None and (listed := list_pairs(grid, layout, pool)):
         rows = grid.rows[: grid.size].copy()
         del planned, grid  # the pairs say all that is needed of the points
@@ -72,7 +76,7 @@ def _cluster(plan: Callable[[], Planned | None], density: Density, pool: ThreadP
     forest = Forest(first_rows)
     link_runs(cores, layout, runs, forest, pool)
     if images is not None:
-        copies = runs.of_point.take(images.pair_up(cores.rows[: cores.size]))
+        copies = runs.of_point.take(images.pair_up(cores.rows[: cores.size], pool))
         link_pairs(copies, np.ones(len(first_rows), np.uint8), forest.parent)
     numbers = forest.number(n_rows, pool)
     marks = blank_marks(n_rows, cores.size + (others.size if others else 0))
