@@ -1,0 +1,1 @@
+"""The kernels of HDBSCAN, from a spanning tree to labels."""

@@ -1,0 +1,1 @@
+"""HDBSCAN: rows -> spanning tree -> dendrogram -> condensed tree -> selected clusters -> labels."""
