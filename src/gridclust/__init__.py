@@ -2,6 +2,7 @@
 
 from . import datasets, plot
 from ._dbscan.estimator import DBSCAN, dbscan
+from ._hdbscan.estimator import HDBSCAN
 from ._results.eps import k_distances, suggest_eps
 from ._results.geojson import to_geodataframe, to_geojson
 from ._results.outlines import outlines
@@ -13,6 +14,7 @@ from ._template.estimator import TemplateDBSCAN
 __version__ = "0.1.0"
 __all__ = [
     "DBSCAN",
+    "HDBSCAN",
     "ClusterStream",
     "Event",
     "TemplateDBSCAN",
@@ -28,4 +30,6 @@ __all__ = [
 ]
 
 # Pickles name a class by its module, so they get the public one.
-DBSCAN.__module__ = ClusterStream.__module__ = Event.__module__ = TemplateDBSCAN.__module__ = __name__
+DBSCAN.__module__ = HDBSCAN.__module__ = ClusterStream.__module__ = Event.__module__ = TemplateDBSCAN.__module__ = (
+    __name__
+)

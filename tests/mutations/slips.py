@@ -25,6 +25,7 @@ class Slip(NamedTuple):
 
 
 STAGES = ["tests/stages"]
+HDBSCAN = ["tests/hdbscan", "-k", "rules or kernels or metrics"]
 ROUTES = ["tests/routes", "--ignore=tests/routes/test_near_ties.py"]
 GRID = ["tests/routes", "-k", "test_grid or test_routes"]
 PLAN = "../gridclust/_routes/grid/"  # the Python that sets up the grid's kernels
@@ -191,4 +192,17 @@ SLIPS = {
     "stream: > for >= at min_duration": Slip(
         "stream/tracker.pyx", "first_time() >= self.min_duration", "first_time() > self.min_duration", STREAM
     ),
+    "hierarchy: equal gaps are cut one by one": Slip(
+        "hierarchy/condensing.pyx", "parts[depth].level > gap", "parts[depth].level >= gap", HDBSCAN
+    ),
+    "hierarchy: the children win a tie": Slip(
+        "hierarchy/selecting.pyx", "below > stabilities[cluster] * TIE", "below * TIE > stabilities[cluster]", HDBSCAN
+    ),
+    "hierarchy: a cluster born at epsilon is replaced": Slip(
+        "hierarchy/selecting.pyx", "and birth < epsilon", "and birth <= epsilon", HDBSCAN
+    ),
+    "hierarchy: an ancestor born at epsilon is kept": Slip(
+        "hierarchy/selecting.pyx", "and birth <= epsilon", "and birth < epsilon", HDBSCAN
+    ),
+    "hierarchy: a pair in one block is offered twice": Slip("hierarchy/pairs.pyx", " and column < start", "", HDBSCAN),
 }

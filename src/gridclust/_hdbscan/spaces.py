@@ -1,0 +1,211 @@
+"""The fitted rows with their metric: how they are spanned, and how new rows find their place among them.
+
+precomputed distances -----------------> GivenDistances
+a p-norm of dense points (embedding.py) -> EmbeddedRows, on the k-d tree
+any other -----------------------------> MeasuredRows, by all pairs
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._base.digests import digest_rows
+from .._base.threads import ThreadPool
+from .._base.types import Array, Floats, Rows
+from .._core.hierarchy.pairs import find_reachable_in_rows
+from .._geometry.embedding import Embedding, fit_metric
+from .._geometry.pairwise import Pairwise
+from .._inputs.parameters import check_eps
+from .._routes.kdtree import Tree, build_tree
+from .._routes.spanning import find_reachable, span
+from . import all_pairs
+from .dendrogram import Edges
+from .settings import Settings
+
+CONVERTED = 1 << 15  # distances at a time, so that the steps between stay in the cache
+
+
+class Matches(NamedTuple):
+    """For each new row, the fitted row that is nearest by mutual reachability."""
+
+    rows: Rows
+    reaches: Floats  # that reachability, or 0 if the new row is the fitted one
+
+
+class Space:
+    """`core` is set by `span`, or from a pickle."""
+
+    table: Any = None  # the finite rows, as float64
+    core: Floats  # by row
+    core_is_reduced = False
+    digests: Array | None = None  # of the rows, once they are needed
+
+    def __init__(self, settings: Settings) -> None:
+        self.min_samples, self.alpha, self.geometry = settings.min_samples, settings.alpha, settings.geometry
+        self._by_digest: tuple[Array, Array] | None = None
+
+    def span(self, table: Any, pool: ThreadPool) -> Edges:
+        raise NotImplementedError
+
+    def match(self, queries: Any, pool: ThreadPool) -> Matches:
+        raise NotImplementedError
+
+    def _match_by_distances(self, distances: Any, core: Floats) -> Matches:
+        own_core = all_pairs.find_kth(distances, self.min_samples)
+        rows, plain = np.empty(len(own_core), np.uint32), np.empty(len(own_core))
+        values, starts = all_pairs.flatten(distances)
+        columns = distances.indices.astype(np.int64) if sparse.issparse(distances) else None
+        find_reachable_in_rows(values, columns, starts, core, own_core, rows, plain)
+        return Matches(rows, np.maximum(np.maximum(own_core, core.take(rows)), plain / self.alpha))
+
+    def _recognise(self, queries: Any, matches: Matches) -> Matches:
+        """Match fitted rows with themselves. Distances do not tell them if they round, or have no zero diagonal."""
+        if self.digests is None:
+            self.digests = digest_rows(self.table)
+        digests = digest_rows(queries)
+        if np.array_equal(digests, self.digests):  # then even equal rows can be told apart
+            return Matches(np.arange(len(digests), dtype=np.uint32), np.zeros(len(digests)))
+        if self._by_digest is None:
+            self._by_digest = np.unique(self.digests, return_index=True)
+        unique, rows = self._by_digest
+        places = np.searchsorted(unique, digests).clip(max=len(unique) - 1)
+        is_fitted = unique[places] == digests
+        matches.rows[is_fitted], matches.reaches[is_fitted] = rows[places[is_fitted]], 0
+        return matches
+
+
+class GivenDistances(Space):
+    """It keeps no distances. Those of new rows are to the fitted rows."""
+
+    def span(self, table: Any, pool: ThreadPool) -> Edges:
+        all_pairs.check_distances(table, must_be_square=True)
+        given = self.geometry.parameters.get("max_distance")
+        max_distance = check_eps(given, "max_distance") if given else 0.0
+        self.digests = digest_rows(table)
+        self.core, edges = all_pairs.span_given(table, self.min_samples, self.alpha, max_distance, pool)
+        return edges
+
+    def match(self, queries: Any, pool: ThreadPool) -> Matches:
+        all_pairs.check_distances(queries, must_be_square=False)
+        return self._recognise(queries, self._match_by_distances(queries, self.core))
+
+
+class MeasuredRows(Space):
+    def __init__(self, settings: Settings, pairwise: Pairwise) -> None:
+        super().__init__(settings)
+        self.pairwise = pairwise
+
+    def span(self, table: Any, pool: ThreadPool) -> Edges:
+        self.core, edges = all_pairs.span_measured(table, self.pairwise, self.min_samples, self.alpha, pool)
+        return edges
+
+    def match(self, queries: Any, pool: ThreadPool) -> Matches:
+        return self._match_by_all_pairs(queries, self.core, pool)
+
+    def _match_by_all_pairs(self, queries: Any, core: Floats, pool: ThreadPool) -> Matches:
+        fitted, new = self.pairwise.prepare(self.table, queries)
+
+        def match(start: int, stop: int) -> Matches:
+            return self._match_by_distances(self.pairwise.between(new[start:stop], fitted), core)
+
+        parts = pool.map(match, all_pairs.blocks(new.shape[0], fitted.shape[0], least=16), "predicting")
+        return self._recognise(queries, Matches(*map(np.concatenate, zip(*parts, strict=True))))
+
+
+class EmbeddedRows(MeasuredRows):
+    """If some rows have no point, as zero rows have none under cosine, new rows are matched by all pairs."""
+
+    def __init__(self, settings: Settings, pairwise: Pairwise, embedding: Embedding) -> None:
+        super().__init__(settings, pairwise)
+        self.embedding = embedding
+        self._tree: Tree | None = None
+
+    def span(self, table: Any, pool: ThreadPool) -> Edges:
+        if (are_apart := self.embedding.find_apart(table)) is not None:
+            return self._span_with_apart(table, are_apart, pool) or super().span(table, pool)
+        self.core, edges = self._span_points(table, pool)
+        self.core_is_reduced = True
+        return edges
+
+    def _span_points(self, table: Floats, pool: ThreadPool) -> tuple[Floats, Edges]:
+        """The reduced core distances, and the edges."""
+        embedding, alpha = self.embedding, self.alpha
+        points = embedding.embed(table, pool)
+        core, first, second, weight = span(points, embedding.ball, self.min_samples, pool)
+        if alpha == 1:
+            return core, Edges(first, second, self._convert(weight, pool))
+        # Dividing the distances by alpha gives the same tree as multiplying the core distances by it.
+        stretched = embedding.to_reduced(embedding.to_distances(core) * alpha)
+        _, first, second, weight = span(points, embedding.ball, self.min_samples, pool, stretched)
+        cores = embedding.to_distances(np.maximum(core.take(first), core.take(second)))
+        return core, Edges(first, second, np.maximum(cores, self._convert(weight, pool) / alpha))
+
+    def _convert(self, reduced: Floats, pool: ThreadPool) -> Floats:
+        """To distances, in place."""
+
+        def convert(start: int, stop: int) -> None:
+            for first in range(start, stop, CONVERTED):
+                block = reduced[first : min(first + CONVERTED, stop)]
+                block[:] = self.embedding.to_distances(block)
+
+        pool.over(len(reduced), convert)
+        return reduced
+
+    def _span_with_apart(self, table: Floats, are_apart: Array, pool: ThreadPool) -> Edges | None:
+        """The tree of the other rows, and an edge from one of these to every row. None if that would miss an edge.
+
+        These rows lower the core distances that are above their own distance. The shortest edge of a row with such a
+        core distance is then the one to them, unless alpha is below 1.
+        """
+        distance, k = self.embedding.apart_distance, self.min_samples
+        others, hub = np.flatnonzero(~are_apart).astype(np.uint32), are_apart.argmax()
+        if len(others) < max(k, 2):
+            return None
+        reduced, edges = self._span_points(table.take(others, axis=0), pool)
+        core = np.full(len(table), distance if k > 1 else 0.0)
+        core.put(others, self.embedding.to_distances(reduced))
+        far = np.flatnonzero(core > distance)
+        if len(far) and self.alpha != 1:
+            return None
+        for start, stop in pool.each(all_pairs.blocks(len(far), len(table)), "core distances"):
+            core[far[start:stop]] = all_pairs.find_kth(self.pairwise.between(table[far[start:stop]], table), k)
+        self.core = core
+        return Edges(
+            np.concatenate([others.take(edges.first), np.full(len(table), hub, np.uint32)]),
+            np.concatenate([others.take(edges.second), np.arange(len(table), dtype=np.uint32)]),
+            np.concatenate([edges.lengths, core.clip(min=max(core[hub], distance / self.alpha))]),
+        )
+
+    def match(self, queries: Any, pool: ThreadPool) -> Matches:
+        if not self.core_is_reduced:
+            return super().match(queries, pool)
+        embedding = self.embedding
+        if self._tree is None:
+            self._tree = build_tree(embedding.embed(self.table, pool), pool)
+        points = embedding.embed(queries, pool)
+        own_core, rows, reaches, plain = find_reachable(
+            self._tree, self.core, points, embedding.ball, self.min_samples, pool
+        )
+        is_fitted = plain == 0
+        if self.alpha == 1:
+            reaches = self._convert(reaches, pool)
+        else:
+            cores = embedding.to_distances(np.maximum(own_core, self.core.take(rows)))
+            reaches = np.maximum(cores, embedding.to_distances(plain) / self.alpha)
+        reaches[is_fitted] = 0
+        if (are_apart := embedding.find_apart(queries)) is not None:
+            core = embedding.to_distances(self.core)
+            rows[are_apart], reaches[are_apart] = self._match_by_all_pairs(queries[are_apart], core, pool)
+        return Matches(rows, reaches)
+
+
+def choose_space(settings: Settings, table: Any, pool: ThreadPool) -> Space:
+    """For these finite rows."""
+    if not settings.geometry.has_coordinates:
+        return GivenDistances(settings)
+    parameters, embedding = fit_metric(settings.geometry, table, pool)
+    pairwise = Pairwise(settings.geometry, parameters, table.shape[1])
+    return MeasuredRows(settings, pairwise) if embedding is None else EmbeddedRows(settings, pairwise, embedding)
