@@ -13,6 +13,7 @@ from .._geometry.box import PeriodicBox
 from .._geometry.metrics import geometry_of
 from .._inputs.columns import read_column
 from .._inputs.tables import as_floats
+from .left_out import cover_left_out
 
 
 class Labelled(NamedTuple):
@@ -35,14 +36,15 @@ def read_labelled(X: Any, labels: Any, metric: Any, boxsize: Any = None) -> Labe
     if isinstance(X, (list, tuple)) and not X:
         X = np.empty((0, 2))
     given = geometry.read_table(X, min_rows=0)
-    table, periods = as_floats(given.values, SERIAL), None
+    cluster_of, numbers = _read_labels(labels, len(given.values))
+    table, periods = cover_left_out(as_floats(given.values, SERIAL), cluster_of), None
     if isinstance(geometry, PeriodicBox):
         periods = geometry.periods(table.shape[1])
         if len(table):
             table = np.ascontiguousarray(geometry.embed(table, 1, SERIAL)[0][:, : len(periods)])
     points = geometry.positions(table)
     names = given.names if given.names and len(set(given.names)) == len(given.names) else None
-    return Labelled(geometry, table, points, *_read_labels(labels, len(table)), names, given.crs, periods)
+    return Labelled(geometry, table, points, cluster_of, numbers, names, given.crs, periods)
 
 
 def _read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
@@ -65,4 +67,4 @@ def _read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
     if highest < 2 * n_rows:  # few numbers are unused, so the labels can serve as they are
         return cluster_of, np.arange(highest + 1, dtype=np.int64)
     names, places = np.unique(cluster_of, return_inverse=True)
-    return np.where(cluster_of < 0, -1, places).astype(np.int64), names
+    return np.where(cluster_of < 0, cluster_of, places).astype(np.int64), names
