@@ -21,6 +21,7 @@ TABLES = {
     "keywords": ["keywords", "keyword_columns", "keyword_routes", "keyword_memory", "periodic"],
     "metrics": ["scaled", "scaled_calls"],
     "calls": ["every_call"],
+    "hdbscan_calls": ["hdbscan_calls"],
     "inputs": ["small_tables"],
 }
 
