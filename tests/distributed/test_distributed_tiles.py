@@ -49,7 +49,8 @@ def test_the_tree_gives_each_point_to_the_boxes_that_hold_it(seed):
     rng = np.random.default_rng(seed)
     points, eps = oracle.awkward_points(rng, 500, int(rng.choice([2, 3])))
     ball = Ball(eps * rng.choice([0.01, 0.5]), points.shape[1])
-    tiles = _splits.cut_tiles(points[:200], rng.random(200) + 0.1, int(rng.choice([1, 2, 7, 40])), ball, np.inf)
+    reach = _splits.Reach.of(ball, ball.dim)
+    tiles = _splits.cut_tiles(points[:200], rng.random(200) + 0.1, int(rng.choice([1, 2, 7, 40])), reach, np.inf)
     owns, sees = (
         ((points >= boxes[:, :1]) & (points < boxes[:, 1:])).all(axis=2) for boxes in (tiles.owned, tiles.seen)
     )

@@ -3,7 +3,8 @@
 - A cell's *inner* cells lie wholly within eps of all of it. Its *outer* cells may hold a neighbour of its points.
 - A *core cell* has min_samples points in its inner cells, so all its points are core.
 - A *component* is a set of core cells that are joined through inner cells. It lies within one cluster.
-- An *interior* cell is a core cell whose occupied outer cells are all core cells of its component.
+- An *interior* cell is a core cell whose occupied outer cells are all core cells of its component, and which is
+  not near a face of a periodic box.
 
 The points of an interior cell stay in their partition, and take the label of their component. All others are *fetched*
 to the tiles (_tiles.py).
@@ -135,6 +136,10 @@ def merge_cells(
 
     interior = cell_summaries.alike_around(keys, components, (is_core & own).view(np.uint8), stencil.outer)
     interior[interior] = ~ranges.grid.in_rim(bare_keys[interior])
+    if ball.periods is not None:  # the keys do not show the neighbours across a face
+        centres = ranges.grid.centres(bare_keys[interior])
+        is_near = np.minimum(centres, ball.periods - centres) < 2 * ball.eps + 4 * np.spacing(ball.periods)
+        interior[interior] = ~(is_near & (ball.periods > 0)).any(axis=1)
     # A short run of keys costs more to describe than its points cost to fetch.
     runs = np.cumsum(np.diff(np.where(interior, components, UNDECIDED), prepend=UNDECIDED) != 0)
     interior &= np.bincount(runs, counts)[runs] >= min(SHORTEST_RUN, min_samples)

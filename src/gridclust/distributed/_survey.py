@@ -16,6 +16,7 @@ from .._geometry.ball import Ball
 from .._geometry.base import Geometry
 from .._inputs.tables import Bounds, as_floats, find_bounds
 from .._routes.grid import planning
+from ._keywords import Keywords
 
 MOST_COLUMNS = 3
 # A partition's sample grows with the root of its rows, as the grid's does, so that all hold enough close pairs.
@@ -29,7 +30,9 @@ class Reader(NamedTuple):
     """From a partition to its table and its points. Errors name the partition."""
 
     geometry: Geometry
-    columns: list[Any] | None  # of a frame
+    columns: Any = None  # those of a frame, or the key of X in a dict of blocks; None if the partition is X
+    keywords: Any = None  # a dict: for each keyword that is given, its column or columns, or its key
+    index: Any = None  # the name of the frame's index, if a keyword names it
 
     def read(self, partition: Any) -> Floats:
         """The numbers that the same rows would give in memory."""
@@ -41,17 +44,34 @@ class Reader(NamedTuple):
             )
         return as_floats(table, SERIAL)
 
-    def table(self, partition: Any, number: int) -> Floats:
+    def read_all(self, partition: Any, number: int) -> tuple[Floats, Keywords]:
         try:
-            return self.read(partition)
+            table = self.read(partition)
+            if not self.keywords:
+                return table, Keywords()
+            if self.index is not None:
+                partition = partition.reset_index()
+            given = {keyword: partition[columns] for keyword, columns in self.keywords.items()}
+            if len(table) == 0 and not any(map(len, given.values())):
+                return table, Keywords()
+            return table, Keywords.read(given, len(table))
         except (ValueError, TypeError) as error:
             raise ValueError(f"In partition {number}: {error}") from None
 
-    def embed(self, table: Floats, number: int) -> tuple[Floats, Bounds | None]:
+    def place(self, table: Floats, keywords: Keywords, number: int) -> tuple[Floats, Bounds | None]:
+        """The points, with a further column for each axis that the keywords give the tiles; and any known bounds."""
         try:
-            return self.geometry.embed(table, 1, SERIAL)
+            points, bounds = self.geometry.embed(table, 1, SERIAL)
         except ValueError as error:
             raise ValueError(f"In partition {number}: {error}") from None
+        if further := keywords.list_places():
+            return np.column_stack([points, *further]), None
+        return points, bounds
+
+
+def take_fingerprint(table: Floats, keywords: Keywords) -> tuple[int, ...]:
+    columns = [column[:, None] for column in keywords.list_checked()]
+    return tuple(map(cell_summaries.fingerprint, [table, *columns]))
 
 
 class PartitionInfo(NamedTuple):
@@ -61,43 +81,48 @@ class PartitionInfo(NamedTuple):
     number: int
     size: int
     offset: int
-    fingerprint: int
+    fingerprint: tuple[int, ...]
 
-    def table(self, partition: Any) -> Floats:
-        table = self.reader.table(partition, self.number)
-        if cell_summaries.fingerprint(table) != self.fingerprint:
+    def read(self, partition: Any) -> tuple[Floats, Keywords]:
+        table, keywords = self.reader.read_all(partition, self.number)
+        if take_fingerprint(table, keywords) != self.fingerprint:
             raise RuntimeError(
                 f"Partition {self.number} has other rows, or another order, than when it was first read, so labels "
                 "would land on the wrong rows. Call persist() on the data first, or write it to Parquet."
             )
-        return table
+        return table, keywords
 
     def points(self, partition: Any) -> Floats:
-        return self.reader.embed(self.table(partition), self.number)[0]
+        return self.reader.place(*self.read(partition), self.number)[0]
 
 
 class Survey(NamedTuple):
     """What the first read of a partition finds."""
 
     size: int
-    fingerprint: int
-    bounds: Bounds | None
-    sample: Floats | None
+    fingerprint: tuple[int, ...]
+    n_columns: int
+    kinds: dict[str, str]  # of the keywords
+    bounds: Bounds | None = None  # these two have a column for each axis of the tiles
+    sample: Floats | None = None
 
 
 def survey_partition(reader: Reader, number: int, n_partitions: int, partition: Any) -> Survey:
-    table = reader.table(partition, number)
+    table, keywords = reader.read_all(partition, number)
+    survey = Survey(len(table), take_fingerprint(table, keywords), table.shape[1], keywords.list_kinds())
     if len(table) == 0:
-        return Survey(0, cell_summaries.fingerprint(table), None, None)
-    points, bounds = reader.embed(table, number)
-    rows = sampling.draw_rows(len(points), SAMPLED_A_ROOT * math.isqrt(len(points) // n_partitions) + LEAST_SAMPLED)
-    return Survey(len(points), cell_summaries.fingerprint(table), bounds or find_bounds(points, SERIAL), points[rows])
+        return survey
+    places, bounds = reader.place(table, keywords, number)
+    rows = sampling.draw_rows(len(places), SAMPLED_A_ROOT * math.isqrt(len(places) // n_partitions) + LEAST_SAMPLED)
+    return survey._replace(bounds=bounds or find_bounds(places, SERIAL), sample=places[rows])
 
 
 class Overview(NamedTuple):
     """The surveys of all partitions, as one."""
 
     n_rows: int
+    n_columns: int
+    kinds: dict[str, str]
     bounds: Bounds
     sample: Floats
     weights: Floats  # the rows that each sampled point stands for
@@ -109,14 +134,29 @@ class Overview(NamedTuple):
         if not seen:
             raise ValueError("The data has no rows.")
         sizes, bounds, samples = zip(*seen, strict=True)
-        if len({sample.shape[1] for sample in samples}) > 1:
-            raise ValueError("Some partitions have more coordinates than others. Give all points a z, or none.")
+        first = _check_alike(surveys)
         lows, highs = zip(*bounds, strict=True)
         sample = np.concatenate(samples)
         weights = np.concatenate([np.full(len(part), n / len(part)) for n, part in zip(sizes, samples, strict=True)])
         low, high = np.quantile(sample, [0.1, 0.9], axis=0, method="nearest")
         whole = np.min(lows, axis=0).tolist(), np.max(highs, axis=0).tolist()
-        return cls(sum(sizes), whole, sample, weights, np.argsort(low / 2 - high / 2, kind="stable").tolist())
+        axes = np.argsort(low / 2 - high / 2, kind="stable").tolist()
+        return cls(sum(sizes), first.n_columns, first.kinds, whole, sample, weights, axes)
+
+
+def _check_alike(surveys: Sequence[Survey]) -> Survey:
+    """Returns the first that has rows."""
+    (first_number, first), *others = [(number, survey) for number, survey in enumerate(surveys) if survey.size]
+    for number, survey in others:
+        if survey.n_columns != first.n_columns:
+            raise ValueError("Some partitions have more coordinates than others. Give all points a z, or none.")
+        for keyword, kind in survey.kinds.items():
+            if kind != first.kinds[keyword]:
+                raise ValueError(
+                    f"{keyword} holds {first.kinds[keyword]} in partition {first_number}, but {kind} in partition "
+                    f"{number}."
+                )
+    return first
 
 
 def is_dense(overview: Overview, ball: Ball, min_samples: int) -> bool:
