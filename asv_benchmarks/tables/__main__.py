@@ -16,7 +16,7 @@ TABLES = {
     "off_grid": ["route_choice", "route_cliffs", "bits", "near_duplicates", "unit_times"],
     "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory", "cliffs"],
     "template": ["agreement", "template_counting", "against_clique", "feed"],
-    "scale": ["in_memory", "held", "parquet", "two_billion"],
+    "scale": ["in_memory", "held", "dask_keywords", "parquet", "two_billion"],
     "results": ["outlines", "plots", "timeline"],
     "keywords": ["keywords", "keyword_columns", "keyword_routes", "keyword_memory", "periodic"],
     "metrics": ["scaled", "scaled_calls"],

@@ -17,7 +17,7 @@ from gridclust.distributed import DBSCAN
 
 from ..benchmarks.spread import cities, roads
 from ..benchmarks.workloads import blobs, uniform
-from .measure import apart, best, header, ms, peak_memory, row, timed
+from .measure import apart, best, chosen, header, ms, peak_memory, row, timed
 
 PARTITION = 2_000_000
 
@@ -108,6 +108,55 @@ def held():
     header(f"{HELD_ROWS:,} rows, in partitions of {HELD_PARTITION:,}", "peak (MB)", "time (s)", "clusters")
     for name in HELD:
         row(name, *apart(_measure_held, name))
+
+
+KEYWORD_SIZES, KEYWORD_TILE = (1_000_000, 4_000_000), 250_000
+BY_TIME, BY_GROUP, BY_ID = {"time": "time"}, {"groups": "group"}, {"ids": "id"}
+# The parameters, the keywords, and the other columns from a partition's row numbers and its random generator.
+KEYWORD_CASES = {
+    "none": ({}, {}, lambda rows, rng: {}),
+    "`time`": ({"time_eps": 200_000}, BY_TIME, lambda rows, rng: {"time": rows}),
+    "one huge group": ({}, BY_GROUP, lambda rows, rng: {"group": np.where(rows % 100, 0, rows % 7)}),
+    "500,000 groups": ({}, BY_GROUP, lambda rows, rng: {"group": rng.integers(0, 500_000, len(rows))}),
+    "text groups and ids": (
+        {},
+        BY_GROUP | BY_ID,
+        lambda rows, rng: {"group": _as_text(rng.integers(0, 3, len(rows))), "id": _as_text(rows % 10_000)},
+    ),
+    "`ids`, a quarter of the rows parked": ({}, BY_ID, lambda rows, rng: {"id": np.where(rows % 4, rows % 10_000, 0)}),
+    "`boxsize` and `min_cluster_size`": ({"boxsize": 1000, "min_cluster_size": 20}, {}, lambda rows, rng: {}),
+}
+
+
+def _as_text(numbers):
+    return pd.array([f"vehicle {number}" for number in range(numbers.max() + 1)], "string").take(numbers)
+
+
+def _measure_keywords(name, n_rows):
+    parameters, keywords, make_columns = KEYWORD_CASES[name]
+
+    def partition(number):
+        rng, rows = np.random.default_rng(number), number * KEYWORD_TILE + np.arange(KEYWORD_TILE)
+        points = rng.random((KEYWORD_TILE, 2)) * 1000
+        if "parked" in name:
+            points[rows % 4 == 0] = 500
+        return pd.DataFrame({"x": points[:, 0], "y": points[:, 1], **make_columns(rows, rng)})
+
+    frame = dd.from_map(partition, range(n_rows // KEYWORD_TILE))
+    model = DBSCAN(1200 / n_rows**0.5, tile_size=KEYWORD_TILE, **parameters)
+    with dask.config.set(scheduler="sync"):
+        model.label(frame.head(1000, compute=False), **keywords)  # for the imports
+        before = peak_memory()
+        elapsed, _ = timed(lambda: model.label(frame, **keywords)["cluster"].max().compute())
+    return f"{elapsed:.1f}", f"{(peak_memory() - before) / 1e6:.0f}"
+
+
+def dask_keywords():
+    """Sparse points on one thread, which holds all that a cluster would share out. Memory is the growth of the peak."""
+    titles = [f"{n_rows:,} rows: {title}" for n_rows in KEYWORD_SIZES for title in ("time (s)", "peak (MB)")]
+    header(f"partitions and tiles of {KEYWORD_TILE:,}", *titles)
+    for name in chosen(KEYWORD_CASES):
+        row(name, *[figure for n_rows in KEYWORD_SIZES for figure in apart(_measure_keywords, name, n_rows)])
 
 
 @contextmanager
