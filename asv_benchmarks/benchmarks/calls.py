@@ -120,6 +120,7 @@ CALLS = {
     "summarize": _with(City.labels, lambda city, labels: gridclust.summarize(city.X, labels, city.metric)),
     "to_geojson": _geojson,
     "k_distances": _plain(lambda city: gridclust.k_distances(city.X, **city.options)),
+    "eps_profile": _plain(lambda city: gridclust.eps_profile(city.X, **city.options)),
     "suggest_eps": _plain(lambda city: gridclust.suggest_eps(city.X, **city.options)),
     "plot.clusters": _with(
         City.labels, lambda city, labels: _draw(lambda ax: gridclust.plot.clusters(city.X, labels, city.metric, ax))

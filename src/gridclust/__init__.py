@@ -3,7 +3,9 @@
 from . import datasets, plot
 from ._dbscan.estimator import DBSCAN, dbscan
 from ._hdbscan.estimator import HDBSCAN
-from ._results.eps import k_distances, suggest_eps
+from ._results.eps.distances import k_distances
+from ._results.eps.profile import eps_profile
+from ._results.eps.suggestion import suggest_eps
 from ._results.geojson import to_geodataframe, to_geojson
 from ._results.outlines import outlines
 from ._results.summary import summarize
@@ -20,6 +22,7 @@ __all__ = [
     "TemplateDBSCAN",
     "datasets",
     "dbscan",
+    "eps_profile",
     "k_distances",
     "outlines",
     "plot",

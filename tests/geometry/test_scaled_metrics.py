@@ -16,7 +16,7 @@ from gridclust import DBSCAN, k_distances
 from gridclust._base.threads import SERIAL
 from gridclust._dbscan import searches
 from gridclust._geometry.metrics import geometry_of
-from gridclust._results import eps as eps_module
+from gridclust._results.eps import distances as eps_module
 from gridclust._routes import scaled
 
 

@@ -93,6 +93,7 @@ BATCH_CALLS = {
     "to_geodataframe": lambda X, metric, _: numbers(gridclust.to_geodataframe(X, LABELS, metric)),
     "k_distances": lambda X, metric, _: gridclust.k_distances(X, 3, metric),
     "suggest_eps": lambda X, metric, _: gridclust.suggest_eps(X, 3, metric),
+    "eps_profile": lambda X, metric, _: numbers(gridclust.eps_profile(X, 3, metric)),
     "plot.clusters": lambda X, metric, _: plot.clusters(X, LABELS, metric, axes()).collections[0].get_offsets(),
     "plot.k_distance": lambda X, metric, _: plot.k_distance(X, 3, metric, axes()).lines[0].get_ydata(),
 }

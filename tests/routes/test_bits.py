@@ -14,7 +14,7 @@ import oracle
 from gridclust import DBSCAN, k_distances, suggest_eps
 from gridclust._base import threads
 from gridclust._dbscan import searches
-from gridclust._results import eps as eps_module
+from gridclust._results.eps import distances as eps_module
 from gridclust._routes import bits, tuning
 
 WIDTHS = [1, 7, 8, 9, 24, 64, 239, 240, 241, 500, 2100]  # 240 bits are one piece of the kernel

@@ -7,21 +7,44 @@ from typing import Any
 import numpy as np
 
 from .._base.extras import require
-from .._geometry.metrics import geometry_of
-from .._results.eps import ENOUGH_FOR_A_CURVE, find_knee, measure
+from .._results.eps.distances import measure
+from .._results.eps.problem import read_problem
+from .._results.eps.suggestion import suggest
+
+ENOUGH_FOR_A_CURVE = 20_000
 
 
 def k_distance(X: Any, min_samples: int = 5, metric: Any = "euclidean", ax: Any = None, *, n_jobs: Any = None) -> Any:
-    """Draw the sorted k-distances with the eps that :func:`gridclust.suggest_eps` gives, and return the axes."""
+    """Draw the sorted k-distances, with the eps that :func:`gridclust.suggest_eps` gives.
+
+    Parameters
+    ----------
+    X, min_samples, metric, n_jobs
+        As in :func:`gridclust.k_distances`.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from gridclust import plot
+    >>> plot.k_distance([[0], [1], [3], [7]], min_samples=2).get_ylabel()
+    'eps, with min_samples=2'
+    """
     pyplot = require("matplotlib.pyplot", "plot")
-    curve = np.sort(measure(X, min_samples, metric, n_jobs, ENOUGH_FOR_A_CURVE))
-    knee = find_knee(curve)
+    problem = read_problem(X, min_samples, metric, n_jobs)
+    suggested = suggest(problem)
+    curve = np.sort(measure(problem, problem.min_samples, ENOUGH_FOR_A_CURVE))
     ax = ax or pyplot.subplots(layout="constrained")[1]
     ax.plot(np.linspace(0, 100, len(curve)), curve)
-    ax.axhline(knee, color="0.4", linestyle="--", label=f"suggested eps: {knee:.3g}")
-    top = min(curve[-1], max(curve[int(0.99 * (len(curve) - 1))], 2 * knee))
+    ax.axhline(suggested, color="0.4", linestyle="--", label=f"suggested eps: {suggested:.3g}")
+    finite = curve[curve < np.inf]
+    top = max(min(finite[-1], max(finite[int(0.99 * (len(finite) - 1))], 2 * suggested)), suggested)
     ax.set(xlabel="share of points that are core (%)", xlim=(0, 100), ylim=(0, 1.1 * top))
-    unit = geometry_of(metric).eps_unit
+    unit = problem.geometry.eps_unit
     title = f"eps ({unit})" if unit else "eps"
     ax.set_ylabel(f"{title}, with min_samples={min_samples}")
     ax.legend(loc="upper left")

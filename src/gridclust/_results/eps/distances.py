@@ -1,76 +1,75 @@
-"""Choosing eps: the distance from each point to its min_samples-th neighbour."""
+"""The distance from each row to its k-th nearest."""
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from .._base.thread_limits import count_openmp_threads
-from .._base.threads import ThreadPool
-from .._base.types import Array, Floats
-from .._core.common import sampling
-from .._dbscan.settings import BRUTE_COLUMNS
-from .._geometry.base import Geometry
-from .._geometry.metrics import PLANE, geometry_of
-from .._inputs.parameters import check_count, check_n_jobs
-from .._routes.bits import find_kth_of_bits
-from .._routes.choose import find_kth_distances
+from ..._base.thread_limits import count_openmp_threads
+from ..._base.threads import ThreadPool
+from ..._base.types import Array, Floats
+from ..._core.common import sampling
+from ..._dbscan.settings import BRUTE_COLUMNS
+from ..._geometry.base import Geometry
+from ..._geometry.metrics import PLANE
+from ..._routes.bits import find_kth_of_bits
+from ..._routes.choose import find_kth_distances
+from .problem import Problem, read_problem
 
-ENOUGH_FOR_A_CURVE = 20_000
+LARGEST_EPS = 1e305  # that is tried, which leaves room for a step beyond it
 ROUGHEST = 1e-6  # the share of a distance that scaling the columns may add to it
 WORK_A_ROW = 10  # at least, in rows of a fit on the grid
-OFF_THE_TIE = 1 + math.pi * 1e-5  # far more than rounding, and not a round number, which a lattice would hit again
 
 
 def k_distances(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jobs: int | None = None) -> Floats:
-    """For each row, the distance to its `min_samples`-th nearest row, itself included, in the unit of eps.
+    """For each row, the distance to its `min_samples`-th nearest row, itself included.
 
-    A row is core for any eps at or above its distance.
+    That is the least eps at which the row is core.
+
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+    min_samples : int, default=5
+    metric : str or callable, default="euclidean"
+    n_jobs : int, default=None
+        All as in :class:`DBSCAN`.
+
+    Returns
+    -------
+    distances : ndarray of shape (n_samples,)
+        In the unit of eps.
+
+    Examples
+    --------
+    >>> from gridclust import k_distances
+    >>> k_distances([[0], [1], [3], [7]], min_samples=2)
+    array([1., 1., 2., 4.])
     """
-    return measure(X, min_samples, metric, n_jobs, None)
+    problem = read_problem(X, min_samples, metric, n_jobs)
+    problem.check_enough_rows()
+    return measure(problem, problem.min_samples)
 
 
-def suggest_eps(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jobs: int | None = None) -> float:
-    """The knee of the sorted k-distances, where clusters end and noise begins. A start, to be checked on a plot.
-
-    The knee is the distance between two rows, so the result is a little above it, where rounding cannot change a label.
-    """
-    return find_knee(np.sort(measure(X, min_samples, metric, n_jobs, ENOUGH_FOR_A_CURVE)))
-
-
-def find_knee(curve: Floats) -> float:
-    """The point furthest below the straight line from end to end, less the last hundredth, which outliers stretch."""
-    positive = curve[(curve > 0) & np.isfinite(curve)]
-    if len(positive) == 0:
-        raise ValueError("Every row has min_samples - 1 copies of itself, so any eps makes all rows core.")
-    top = max(curve[int(0.99 * (len(curve) - 1))], positive[0])
-    curve = curve[curve <= min(top, positive[-1])]
-    below = np.linspace(0, 1, len(curve)) - (curve - curve[0]) / (curve[-1] - curve[0] or 1)
-    return float(max(curve[np.argmax(below)], positive[0])) * OFF_THE_TIE
-
-
-def measure(X: Any, k: int, metric: Any, n_jobs: int | None, most_rows: int | None) -> Floats:
-    """The k-distances of all rows, or of about `most_rows` of them."""
-    check_n_jobs(n_jobs)
-    k, geometry = check_count(k, "min_samples"), geometry_of(metric)
-    table = geometry.read(X, accept_sparse=True)
-    n_rows = table.shape[0]
-    if k > n_rows:
-        raise ValueError(f"min_samples is {k}, but there are only {n_rows} rows.")
-    asked = sampling.draw_rows(n_rows, most_rows or n_rows)
+def measure(problem: Problem, k: int, most_rows: int | None = None) -> Floats:
+    """The distance to the k-th nearest row, from all rows or from about `most_rows` of them, always the same ones."""
+    asked = sampling.draw_rows(problem.n_rows, most_rows or problem.n_rows)
+    table, geometry, n_jobs = problem.table, problem.geometry, problem.n_jobs
     if sparse.issparse(table) and not geometry.keeps_sparse(table):
         table = table.toarray()
     if (bits := geometry.as_bits(table)) is not None:
-        geometry.check_values(table)
         with _thread_pool(table, n_jobs) as pool:
             return find_kth_of_bits(bits, geometry.divisor(table.shape[1]), asked, k, pool)
     if not geometry.has_kernel(table):
         return _by_scaling(table, asked, k, geometry, n_jobs)
     return _by_kernels(table, asked, k, geometry, n_jobs)
+
+
+def positive(distances: Floats) -> Floats:
+    """Those that say something of the scale of eps: a row at 0 is core at any eps, and one at infinity at none."""
+    return distances[(distances > 0) & (distances < LARGEST_EPS)]
 
 
 def _by_scaling(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int | None) -> Floats:

@@ -1,0 +1,1 @@
+"""Choosing eps: the k-distances, the clustering at many values of eps, and a suggestion."""

@@ -1,0 +1,57 @@
+"""k_distances."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn.metrics.pairwise import haversine_distances
+
+import oracle
+from asv_benchmarks.benchmarks.workloads import blobs
+from gridclust import DBSCAN, k_distances
+
+
+@pytest.mark.parametrize(
+    ("dim", "metric"),
+    [(1, "euclidean"), (2, "euclidean"), (3, "cityblock"), (6, "chebyshev"), (30, "cosine"), (4, "seuclidean")],
+)
+@pytest.mark.parametrize("k", [1, 4, 70])
+def test_k_distances(dim, metric, k):
+    X = np.round(blobs(500, dim), 2)
+    assert k_distances(X, k, metric) == pytest.approx(np.sort(squareform(pdist(X, metric)))[:, k - 1], abs=1e-12)
+
+
+def test_k_distances_in_many_columns_with_an_offset():
+    X = np.random.default_rng(0).random((300, 20)) + np.eye(20)[0] * 1.7e9
+    distances = k_distances(X)
+    assert distances == pytest.approx(np.sort(cdist(X, X))[:, 4])
+    assert all(row in DBSCAN(distances[row]).fit(X).core_sample_indices_ for row in range(40))
+
+
+def test_k_distances_beside_one_wide_column():
+    rng = np.random.default_rng(0)
+    X = rng.random((2000, 13))
+    X[:, 0] = rng.choice(rng.uniform(0, 1e9, 40), 2000)
+    np.testing.assert_allclose(k_distances(X), np.sort(cdist(X, X))[:, 4], rtol=1e-14)
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(6))
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
+def test_k_distances_by_products_at_any_scale(metric, form, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.choice([rng.random((300, 90)), np.ones((300, 90))]) * (rng.random((300, 90)) < 0.05)
+    X[:, 0] = rng.choice(1 + rng.random(rng.choice([2, 30])) * rng.choice([1, 1e5, 1e9]), 300)
+    k = int(rng.choice([1, 5, 40, 300]))
+    rows = X / np.linalg.norm(X, axis=1, keepdims=True) / np.sqrt(2) if metric == "cosine" else X
+    expected = np.sort(cdist(rows, rows, "euclidean" if metric == "euclidean" else "sqeuclidean"))[:, k - 1]
+    np.testing.assert_allclose(k_distances(form(X), k, metric), expected, rtol=1e-9, atol=1e-24)
+
+
+def test_a_row_is_core_from_its_k_distance_on():
+    X = blobs(300, 2)
+    for metric in ("euclidean", "geographic"):
+        distances = k_distances(X, 5, metric)
+        for row in range(60):
+            assert row in DBSCAN(distances[row], metric=metric).fit(X).core_sample_indices_
+    assert distances == pytest.approx(np.sort(haversine_distances(np.radians(X)))[:, 4] * oracle.EARTH_RADIUS)
