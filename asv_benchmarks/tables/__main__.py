@@ -19,6 +19,7 @@ TABLES = {
     "scale": ["in_memory", "held", "dask_keywords", "parquet", "two_billion"],
     "results": ["outlines", "plots", "timeline"],
     "keywords": ["keywords", "keyword_columns", "keyword_routes", "keyword_memory", "periodic"],
+    "eps": ["choosing_eps"],
     "metrics": ["scaled", "scaled_calls"],
     "calls": ["every_call"],
     "hdbscan_calls": ["hdbscan_calls"],
