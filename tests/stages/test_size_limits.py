@@ -15,6 +15,7 @@ from gridclust._stages.sizes import SizeLimits, apply_limits, check_size_limits
 WEIGHTS = {
     "none": None,
     "whole": [0, 1, 2, -1],
+    "equal": [0.1],
     "tenths": [0.1, 0.2, 0.7],
     "cancelling": [1e100, -1e100, 1e50, -1e50, 1, 1e-30],
     "halfway": [1, 2.0**-53, 2.0**-200, -(2.0**-200)],

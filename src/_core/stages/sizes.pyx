@@ -43,6 +43,23 @@ def count_members(
 def weigh_members(
     const uint32_t[::1] marks,  # IN
     const double[::1] weights,  # IN
+    double[::1] sums,           # IN: zeros. OUT: by cluster, rounded at each step
+):
+    """Returns the sum of the sizes of all the rounding errors."""
+    cdef Py_ssize_t i
+    cdef double lost = 0
+    cdef double* total
+    with nogil:
+        for i in range(marks.shape[0]):
+            total = &sums[place_of(marks[i])]
+            lost += fabs(rounding_of_sum(total[0], weights[i]))
+            total[0] += weights[i]
+    return lost
+
+
+def weigh_members_closely(
+    const uint32_t[::1] marks,  # IN
+    const double[::1] weights,  # IN
     double[:, ::1] sums,        # IN: zeros. OUT: by cluster, three numbers
 ):
     """Sum the weights, sum what that sum lost to rounding, and sum the sizes of what the second sum lost.

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.memory import empty_on_large_pages
-from .._base.threads import ThreadPool
+from .._base.threads import SERIAL, ThreadPool
 from .._base.types import BORDER, Array, Floats, Marks
 from .._core.stages import sizes as kernels
 from .._inputs.parameters import is_number
@@ -28,19 +28,34 @@ class SizeLimits(NamedTuple):
     def renumbering(self, marks: Marks, weights: Floats | None) -> Marks | None:
         """What `apply_limits` needs for these marks, or None if every cluster stays."""
         n_places = kernels.count_places(marks)
-        if weights is None:
+        if weights is None or (weights[0] == weights[-1] and weights.min() == weights.max()):
             kernels.count_members(marks, counts := np.zeros(n_places, np.uint32))
-            is_kept = self.allow(counts)
+            with np.errstate(over="ignore"):
+                is_kept = self.allow(counts if weights is None else counts * weights[0])  # rounded once, as fsum is
         else:
             is_kept = self._allow_by_weight(marks, weights, n_places)
-        if is_kept[1:].all():
-            return None
-        kernels.number_kept(is_kept.view(np.uint8), new_numbers := np.empty(n_places, np.uint32))
-        return new_numbers
+        return None if is_kept[1:].all() else _number_kept(is_kept)
 
     def _allow_by_weight(self, marks: Marks, weights: Floats, n_places: int) -> Array:
-        """The kernel's sums are mostly exact. Only a cluster whose error could reach a limit is summed again."""
-        kernels.weigh_members(marks, weights, sums := np.zeros((n_places, 3)))
+        """Plain sums decide the clusters that are further from a limit than any rounding error."""
+        lost = kernels.weigh_members(marks, weights, sums := np.zeros(n_places))
+        if lost == 0:
+            return self.allow(sums)
+        error = 2 * (lost + sum(math.ulp(limit) for limit in self if math.isfinite(limit)))
+        if error < math.inf:
+            is_kept = SizeLimits(self.least + error, self.most - error).allow(sums)
+            is_doubtful = SizeLimits(self.least - error, self.most + error).allow(sums) != is_kept
+        else:
+            is_kept, is_doubtful = np.zeros(n_places, bool), np.ones(n_places, bool)
+        doubtful = np.flatnonzero(is_doubtful[1:]) + 1
+        if len(doubtful):
+            their_marks = apply_limits(marks, _number_kept(is_doubtful), SERIAL)
+            is_kept[doubtful] = self._allow_by_exact_weight(their_marks, weights, len(doubtful) + 1)[1:]
+        return is_kept
+
+    def _allow_by_exact_weight(self, marks: Marks, weights: Floats, n_places: int) -> Array:
+        """Sums in two floats are mostly exact. Only if their error too could reach a limit is math.fsum needed."""
+        kernels.weigh_members_closely(marks, weights, sums := np.zeros((n_places, 3)))
         with np.errstate(all="ignore"):  # a sum that overflows has an error of NaN
             totals = sums[:, 0] + sums[:, 1]
             is_kept, inexact = self.allow(totals), np.flatnonzero(sums[:, 2])
@@ -54,6 +69,11 @@ class SizeLimits(NamedTuple):
             members = np.split(weights[rows], np.searchsorted(places[rows], doubtful[1:]))
             is_kept[doubtful] = [self.allow(_sum_exactly(part.tolist())) for part in members]
         return is_kept
+
+
+def _number_kept(is_kept: Array) -> Marks:
+    kernels.number_kept(is_kept.view(np.uint8), new_numbers := empty_on_large_pages(len(is_kept), np.uint32))
+    return new_numbers
 
 
 def _sum_exactly(weights: list[float]) -> float | Fraction:
