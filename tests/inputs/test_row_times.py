@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from gridclust._inputs import time_axis
 from gridclust._inputs.row_times import TICKS, Times, join_times, read_row_times
 from gridclust._inputs.time_axis import count_limit, place_times
 from gridclust._inputs.times import NAIVE, NUMBERS, ZONED
@@ -123,10 +124,12 @@ def near(first, second, limit):
 
 
 @pytest.mark.parametrize("seed", seeds(8))
-def test_places_compare_as_the_integers_do(seed):
-    rng, steps = np.random.default_rng(seed), set()
+def test_places_compare_as_the_integers_do(seed, monkeypatch):
+    rng, steps, was_rounded, round_times = np.random.default_rng(seed), set(), set(), time_axis._place_by_rounding
+    monkeypatch.setattr(time_axis, "BLOCK", 16)
+    monkeypatch.setattr(time_axis, "_place_by_rounding", lambda *a: was_rounded.add(bool(r := round_times(*a))) or r)
     for span, grain, limit in itertools.product(
-        [50, 2**52, 2**62, 2**63, 2**70], [1, 1000], [0, 1, 7000, 2**55, 2**80]
+        [50, 2**52, 2**62, 2**63, 2**70], [1, 1000, 999_999], [0, 1, 7000, 2**55, 2**80]
     ):
         starts = [span * int(share) // 9 - span // 2 for share in (0, 9, *rng.integers(0, 10, 3))]
         counts = [
@@ -143,6 +146,7 @@ def test_places_compare_as_the_integers_do(seed):
                 np.testing.assert_array_equal(near(placed, places, axis.limit), near(queries, exact, limit))
         assert (axis.place(read(counts[:9])) is None) == (axis.step is None)
     assert {None, 1} < steps
+    assert was_rounded == {False, True}
 
 
 def test_new_times_in_other_units():

@@ -10,7 +10,7 @@ from typing import Any
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, Real)
+    return isinstance(value, (float, int, Real))  # the test for Real alone is slow
 
 
 def check_eps(eps: Any, name: str = "eps") -> float:
@@ -21,7 +21,7 @@ def check_eps(eps: Any, name: str = "eps") -> float:
 
 
 def check_count(count: Any, name: str, least: int = 1) -> int:
-    if isinstance(count, Integral) and int(count) >= least:
+    if isinstance(count, (int, Integral)) and int(count) >= least:
         return int(count)
     raise ValueError(f"The {name!r} parameter must be an integer of at least {least}. Got {count!r} instead.")
 

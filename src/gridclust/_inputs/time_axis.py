@@ -23,7 +23,7 @@ class TimeAxis(NamedTuple):
     """Two rows are near in time if their places differ by at most `limit`.
 
     Floats are their own places. Whole times are at (time - origin) / step, and the limit lies halfway between two
-    whole numbers, so that no pair is a tie. Times that were placed by their ranks have no step.
+    whole numbers, so that no pair is a tie. Times that had to be rounded or ranked have no step.
     """
 
     limit: float
@@ -56,7 +56,10 @@ def place_times(times: Times, time_eps: Any) -> tuple[Floats, TimeAxis]:
     origin = low + (high - low) // (2 * step) * step
     if (places := _place_by_steps(values, origin, step)) is not None:
         return places, TimeAxis(min(limit // step, 2 * REACH) + 0.5, like, origin, step)
-    places, limit = _place_by_rank(values, low, high, limit)
+    if limit >= high - low:
+        return np.zeros(len(values)), TimeAxis(0.5, like, step=None)
+    offsets = (values if high - low < 2**63 else values.astype(object)) - low
+    places, limit = _place_by_rounding(offsets, limit, step) or _place_by_rank(offsets, limit)
     return places, TimeAxis(limit + 0.5, like, step=None)
 
 
@@ -112,16 +115,25 @@ def count_steps(counts: Array, origin: int, step: int, dtype: type) -> Array | N
     return places
 
 
-def _place_by_rank(counts: Array, low: int, high: int, limit: int) -> tuple[Floats, int]:
+def _place_by_rounding(offsets: Array, limit: int, step: int) -> tuple[Floats, int] | None:
+    """The times rounded down to steps, and the limit rounded up. None if that brings some pair within the limit."""
+    in_order, rounded_limit = np.sort(offsets), -(-limit // step)
+    for start in range(0, len(in_order), BLOCK):
+        block = in_order[start : start + BLOCK]
+        n_too_early = np.searchsorted(in_order, block - limit)
+        gaps = block // step - in_order[n_too_early - 1] // step  # to the latest time that is too early
+        if ((gaps <= rounded_limit) & (n_too_early > 0)).any():
+            return None
+    return (offsets // step).astype(np.float64), rounded_limit
+
+
+def _place_by_rank(offsets: Array, limit: int) -> tuple[Floats, int]:
     """Small whole numbers, and a limit, by which the same pairs are near.
 
     Write each time as q * limit + r. Two times are near exactly if their q are equal, or differ by one while the later
     has the r that is not larger. So r may be replaced by its rank and the limit by the number of ranks, and a larger
     gap in q may shrink to two.
     """
-    if limit >= high - low:
-        return np.zeros(len(counts)), 0
-    offsets = (counts if high - low < 2**63 else counts.astype(object)) - low
     if limit == 0:
         return np.unique(offsets, return_inverse=True)[1].astype(np.float64), 0
     periods, period_of = np.unique(offsets // limit, return_inverse=True)
