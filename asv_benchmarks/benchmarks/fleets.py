@@ -100,3 +100,41 @@ def particles(n=1_000_000, seed=0, side=100.0):
     inside = rng.uniform(0, side, (len(masses), 3))[haloes]
     inside += rng.normal(size=inside.shape) * (0.1 * spacing * masses[haloes] ** (1 / 3))[:, None]
     return rng.permutation(np.vstack([inside, rng.uniform(0, side, (n - n // 2, 3))])) % side, 0.2 * spacing, side
+
+
+def _two_piles(n, spread, apart, rng):
+    return rng.normal(0, spread, (n, 2)) + np.column_stack([np.arange(n) % 2 * apart, np.zeros(n)])
+
+
+def hard_cases(n, seed=0):
+    """By name, the rows, the parameters and the keywords of a fit at an eps of 1."""
+    rng, numbers = np.random.default_rng(seed), np.arange(n)
+    cloud, cube = rng.normal(0, 2, (n, 2)), rng.random((n, 3))
+    return {
+        "two parked vehicles, about eps apart": (
+            _two_piles(n, 0.05, 1.2, rng),
+            {"min_samples": 2},
+            {"ids": numbers % 2},
+        ),
+        "a parked vehicle just out of reach of a crowd": (
+            _two_piles(n, 1e-4, 1.01, rng),
+            {},
+            {"ids": numbers * (numbers % 2)},
+        ),
+        "four vehicles in one yard": (cloud, {}, {"ids": numbers % 4}),
+        "4,000 ids needed": (cloud, {"min_samples": 4000}, {"ids": numbers % 5000}),
+        "one spot, at two times just too far apart": (0 * cloud, {"time_eps": 1}, {"time": numbers % 2 * (1 + 1e-9)}),
+        "one spot, with min_samples at the threshold": (
+            0 * cloud,
+            {"time_eps": n / 10, "min_samples": n // 5},
+            {"time": numbers},
+        ),
+        "one spot in 8 columns, with ids and times": (
+            np.zeros((n, 8)),
+            {"time_eps": n / 10},
+            {"time": numbers, "ids": numbers % 4},
+        ),
+        "a box of 1.5 eps": (1.5 * cube, {"boxsize": 1.5}, {}),
+        "a box of 5 eps": (5 * cube, {"boxsize": 5}, {}),
+        "piles just too far apart through a face": (_two_piles(n, 1e-4, 8.99, rng), {"boxsize": 10}, {}),
+    }

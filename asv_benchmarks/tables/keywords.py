@@ -69,6 +69,17 @@ def keyword_routes():
         row(name, ms(plain), *[f"{best(partial(fit, X), 0.5)[0] / plain:.2f}" for fit in fits])
 
 
+def keyword_cliffs():
+    small, large = fleets.hard_cases(100_000), fleets.hard_cases(400_000)
+    header("Input", "100,000 rows, ms", "4 times the rows")
+    for name in chosen(small):
+        first, second = (
+            best(partial(DBSCAN(1, n_jobs=-1, **parameters).fit, X, **given), 0.3)[0]
+            for X, parameters, given in (small[name], large[name])
+        )
+        row(name, ms(first), f"{second / first:.1f}")
+
+
 def _added_memory(n_rows, case):
     fleet = fleets.city_fleet(n_rows)
     arguments = fleets.keyword_cases(fleet)[case]
@@ -81,9 +92,9 @@ def _added_memory(n_rows, case):
 
 def keyword_memory():
     """On Linux."""
-    header("Bytes a row", "1M rows", "4M rows")
+    header("Bytes a row", "4M rows", "8M rows")
     for case in ("plain", "all, 1 h and 10 groups", "all, 30 s and groups of 4"):
-        row(case, *[round(apart(_added_memory, n_rows, case)) for n_rows in (1_000_000, 4_000_000)])
+        row(case, *[round(apart(_added_memory, n_rows, case)) for n_rows in (4_000_000, 8_000_000)])
 
 
 def _by_freud(X, eps, side):
