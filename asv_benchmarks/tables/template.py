@@ -47,13 +47,14 @@ def template_counting():
     """The two ways to count rows by cell, on one thread. This sets the thresholds in gridclust._template.tuning."""
     ways = {
         "as chosen": {"SAMPLE_STEP": subtotals.SAMPLE_STEP},
-        "by tile": {"FEWEST_FOR_TILES": 0, "MOST_TILES_IN_SAMPLE": 1, "ROWS_A_TILE": 1},
+        "by tile": {"FEWEST_FOR_TILES": 0, "MOST_TILES_IN_SAMPLE": 1, "ROWS_A_TILE": 1, "TILES_IN_CACHE": np.inf},
         "by sorting the rows": {"FEWEST_FOR_TILES": np.inf},
     }
     names = "walks 2-D 1M", "blobs 2-D 1M dense", "buses", "ships", "blobs 2-D 1M sparse"
     sets = {name: GRID[name]() for name in names}
     for n, crowding in [(2_000, 4), (8_000, 4), *[(10**6, crowding) for crowding in (4, 2, 1, 0.5, 0.25)]]:
         sets[f"{n:,} uniform, {crowding} a cell"] = workloads.uniform(n, 2), 2 * (crowding / n) ** 0.5, 10
+    sets["4M in hot spots"] = workloads.blobs(4 * 10**6, 2, seed=3, centers=25), 7e-4, 12
     header("fit (ns a row)", "rows a cell", "tiles a sampled row", *ways)
     for name, (X, eps, min_samples) in sets.items():
         model, times = TemplateDBSCAN(eps, min_samples=min_samples), []

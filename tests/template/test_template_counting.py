@@ -172,3 +172,12 @@ def check_allocations():
 
 def test_no_memory_while_counting_by_tile():
     faults.in_a_subprocess(check_allocations)
+
+
+def test_many_tiles_are_used_only_for_rows_in_some_order(monkeypatch):
+    monkeypatch.setattr(subtotals, "TILES_IN_CACHE", 50)
+    monkeypatch.setattr(subtotals, "STRETCH", 100)
+    rng = np.random.default_rng(0)
+    tracks = (rng.uniform(0, 500, (100, 1, 2)) + rng.uniform(0, 0.1, (100, 600, 2))).reshape(-1, 2)
+    for X, by_tile in (tracks, True), (rng.permutation(tracks), False):
+        assert (TemplateDBSCAN(1).fit(X)._model.latest.slot_of_row is not None) == by_tile

@@ -11,7 +11,15 @@ from .._base.threads import LARGEST_PASS_CHUNK, ThreadPool
 from .._base.types import Floats, Keys, Rows
 from .._core.template.subtotals import SLOTS_A_TILE, Tiles, count_tiles
 from .tiling import Tiling
-from .tuning import FEWEST_FOR_TILES, MOST_TILES_IN_SAMPLE, ROWS_A_TILE, SAMPLE_STEP, TILES_A_SAMPLED_TILE
+from .tuning import (
+    FEWEST_FOR_TILES,
+    MOST_TILES_IN_SAMPLE,
+    ROWS_A_TILE,
+    SAMPLE_STEP,
+    STRETCH,
+    TILES_A_SAMPLED_TILE,
+    TILES_IN_CACHE,
+)
 
 MOST_SLOTS = 2**30  # well within what a uint32 numbers and a Vector holds
 
@@ -34,6 +42,8 @@ def add_up_by_tile(table: Floats, tiling: Tiling, pool: ThreadPool) -> Subtotals
     n_sampled_tiles = count_tiles(tiling.placer(), sample)
     if n_sampled_tiles > MOST_TILES_IN_SAMPLE * len(sample):
         return None
+    if n_sampled_tiles > TILES_IN_CACHE and _are_scattered(table, tiling):
+        return None
 
     # Each thread takes one range of the rows. It may meet every tile, so the ranges must not be too short.
     expected_tiles = TILES_A_SAMPLED_TILE * n_sampled_tiles
@@ -53,6 +63,12 @@ def add_up_by_tile(table: Floats, tiling: Tiling, pool: ThreadPool) -> Subtotals
     if not all(pool.map(add_up, zip(parts, ranges, strict=True), "counting")):
         return None
     return _gather(parts, ranges, slot_of_row, pool)
+
+
+def _are_scattered(table: Floats, tiling: Tiling) -> bool:
+    """Whether most rows of a stretch from the middle lie in a tile of their own."""
+    stretch = table[len(table) // 2 :][:STRETCH]
+    return 2 * count_tiles(tiling.placer(), stretch) > len(stretch)
 
 
 def _gather(parts: list[Tiles], ranges: list[tuple[int, int]], slot_of_row: Rows, pool: ThreadPool) -> Subtotals:

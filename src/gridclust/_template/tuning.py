@@ -8,6 +8,8 @@ FEWEST_FOR_TILES = 4_000  # rows
 SAMPLE_STEP = 61  # a prime, so that vehicles that report in turn are all sampled
 MOST_TILES_IN_SAMPLE = 0.3  # for each sampled row
 TILES_A_SAMPLED_TILE = 4  # to expect in all the rows
+TILES_IN_CACHE = 2_000  # in the sample. With more, rows in no order would each miss the cache.
+STRETCH = 2_000  # consecutive rows, which tell whether there is an order
 ROWS_A_TILE = 8  # with fewer, the sample misled, and the rows are sorted after all. A tile takes 512 bytes.
 
 # The sort
