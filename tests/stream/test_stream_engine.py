@@ -9,6 +9,7 @@ import pytest
 import oracle
 import stream_oracle as naive
 from gridclust import ClusterStream
+from gridclust._geometry.ball import Ball
 from gridclust._incremental import route
 from gridclust._stream import intake, keeper
 from test_stream_properties import History
@@ -129,3 +130,11 @@ def test_a_centre_does_not_drift():
         stream.update(home[2] + rng.random(2) / 3, 2)
     stream.update(home[2], 2)
     assert stream.alerts()[["center_x", "center_y"]].tolist() == [(0.3, 1e7)]
+
+
+def test_an_index_takes_labels_of_any_size():
+    batch_route = route.BatchRoute(Ball(1, 2), 1)
+    cores, points = np.array([[0.0, 0], [1.5, 0], [9, 9]]), np.array([[0.8, 0], [2, 0], [9, 9.5], [5, 5]])
+    for first in 0, 2**31 - 10, 2**31 - 9, 2**40:
+        labels = first + np.array([7, 2, 0])
+        assert batch_route.predict(cores, labels, points).tolist() == [first + 2, first + 2, first, -1]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._base.threads import ThreadPool
-from .._base.types import Array, Flags, Floats, Marks, Rows
+from .._base.types import MAX_ROWS, Array, Flags, Floats, Marks, Rows
 from .._geometry.ball import Ball
 from .._geometry.sphere import count_bands_of
 from .._inputs.tables import find_bounds
@@ -86,10 +86,13 @@ class BatchRoute:
 
     def predict(self, cores: Floats, labels: Array, points: Floats) -> Array:
         """The lowest label among the core points near each point, or -1."""
-        names, numbers = np.unique(labels, return_inverse=True)
+        names, numbers = None, labels
+        if labels.max(initial=0) >= MAX_ROWS:  # too high for a mark
+            names, numbers = np.unique(labels, return_inverse=True)
         with ThreadPool(self.n_jobs, len(points)) as pool:
             indexes = index_cores(cores, numbers.astype(np.uint32), self.ball, pool)
-            return np.append(names, -1)[read_marks(mark_by(indexes, points, pool), pool, want_cores=False)[0]]
+            found = read_marks(mark_by(indexes, points, pool), pool, want_cores=False)[0]
+        return found if names is None else np.append(names, -1)[found]
 
 
 @dataclass(frozen=True)
