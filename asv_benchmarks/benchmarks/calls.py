@@ -1,5 +1,7 @@
 """Every public call, at each size, in each form that users hold their data."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 
@@ -25,6 +27,9 @@ class City:
         self.metric = "geographic" if self.geographic else "euclidean"
         self.options = {"min_samples": 12, "metric": self.metric, "n_jobs": n_jobs}
         self.ids, self.few = np.arange(n), slice(0, 100)
+        rng = np.random.default_rng(2027)
+        self.when = {"time": np.datetime64("2027-01-01", "us") + rng.integers(0, 7200, n).astype("m8[s]")}
+        self.when["groups"], self.vehicles = rng.integers(0, 2, n), rng.integers(0, 20 + n // 1000, n)
 
     def prepare(self, call):
         """A function that makes the call, with what it needs made beforehand."""
@@ -32,6 +37,9 @@ class City:
 
     def model(self, kind=gridclust.DBSCAN):
         return kind(self.eps, **self.options)
+
+    def fit_when_and_who(self):
+        return self.model().set_params(time_eps=3600).fit(self.X, **self.when, ids=self.vehicles)
 
     def labels(self):
         return self.model().fit_predict(self.X)
@@ -89,6 +97,12 @@ def _geojson(city):
     return lambda: gridclust.to_geojson(city.X, labels)
 
 
+def _in_box(city):
+    if city.geographic:
+        raise NotImplementedError
+    return lambda: city.model().set_params(boxsize=20_000, min_cluster_size=50).fit(city.X)
+
+
 def _template(city):
     return city.model(gridclust.TemplateDBSCAN)
 
@@ -98,6 +112,14 @@ CALLS = {
     "dbscan": _plain(lambda city: gridclust.dbscan(city.X, city.eps, **city.options)),
     "DBSCAN.predict": _with(lambda city: city.model().fit(city.X), lambda city, model: model.predict(city.X)),
     "DBSCAN.partial_fit": _plain(lambda city: city.model().partial_fit(city.X[city.few]).partial_fit(city.X).labels_),
+    "DBSCAN.fit, time, groups, ids": _plain(City.fit_when_and_who),
+    "DBSCAN.predict, time, groups": _with(
+        City.fit_when_and_who, lambda city, model: model.predict(city.X, **city.when)
+    ),
+    "DBSCAN.fit, box, size limit": _in_box,
+    "DBSCAN, pickled and opened": _with(
+        lambda city: city.model().fit(city.X), lambda _, model: pickle.loads(pickle.dumps(model)).labels_
+    ),
     "TemplateDBSCAN.fit": _plain(lambda city: _template(city).fit(city.X)),
     "TemplateDBSCAN.predict": _with(
         lambda city: _template(city).fit(city.X), lambda city, model: model.predict(city.X)
@@ -115,9 +137,17 @@ CALLS = {
     "ClusterStream.members": _with(City.stream, lambda city, stream: stream.members(0)),
     "ClusterStream.snapshot": _with(City.stream, lambda city, stream: stream.snapshot()),
     "ClusterStream.clusters": _with(City.stream, lambda city, stream: stream.clusters()),
+    "ClusterStream.alerts": _with(City.stream, lambda city, stream: stream.alerts()),
+    "ClusterStream, pickled and opened": _with(City.stream, lambda _, stream: pickle.loads(pickle.dumps(stream))),
     "ClusterStream.predict": _with(City.stream, lambda city, stream: stream.predict(city.X)),
     "distributed.DBSCAN": _on_dask,
     "summarize": _with(City.labels, lambda city, labels: gridclust.summarize(city.X, labels, city.metric)),
+    "summarize, time, groups, ids": _with(
+        lambda city: city.fit_when_and_who().labels_,
+        lambda city, labels: gridclust.summarize(city.X, labels, city.metric, **city.when, ids=city.vehicles),
+    ),
+    "outlines": _with(City.labels, lambda city, labels: gridclust.outlines(city.X, labels, city.metric)),
+    "to_geodataframe": _with(City.labels, lambda city, labels: gridclust.to_geodataframe(city.X, labels, city.metric)),
     "to_geojson": _geojson,
     "k_distances": _plain(lambda city: gridclust.k_distances(city.X, **city.options)),
     "eps_profile": _plain(lambda city: gridclust.eps_profile(city.X, **city.options)),

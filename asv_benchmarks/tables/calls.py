@@ -1,7 +1,7 @@
 """Every public call."""
 
 from ..benchmarks.calls import CALLS, FORMS, SIZES, City
-from .measure import best, header, ms, row, timed
+from .measure import best, chosen, header, ms, row, timed
 
 
 def _time(city, call):
@@ -17,5 +17,5 @@ def every_call():
     cities = [City(n, FORMS[-1], -1) for n in SIZES] + [City(10**6, form, -1) for form in FORMS[:-1]]
     header("call (ms)", *[f"{n:,}" for n in SIZES], *[f"1M {form}" for form in FORMS[:-1]], "1M, 1 thread")
     cities.append(City(10**6, FORMS[-1], 1))
-    for call in CALLS:
+    for call in chosen(CALLS):
         row(f"`{call}`", *[ms(seconds) if (seconds := _time(city, call)) else "" for city in cities])
