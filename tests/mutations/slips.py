@@ -30,10 +30,28 @@ ROUTES = ["tests/routes", "--ignore=tests/routes/test_near_ties.py"]
 GRID = ["tests/routes", "-k", "test_grid or test_routes"]
 PLAN = "../gridclust/_routes/grid/"  # the Python that sets up the grid's kernels
 ENGINE = ["tests/stream/test_stream_properties.py", "tests/stream/test_stream_engine.py"]
+COMPOUND = ["tests/routes/test_compound_rules.py", "tests/routes/test_grid_charts.py"]
 LINKS = ["tests/routes/test_tree_links.py"]
 STREAM = ["tests/stream/test_stream_choices.py", "tests/stream/test_stream.py", *ENGINE]
 
 SLIPS = {
+    "ids: those that were cut short are forgotten": Slip(
+        "grid/counting_ids.pyx", "thinned.n_cut_short += entry.n_kept == task.most_of_an_id", "pass", COMPOUND
+    ),
+    "ids: a node's list is one too short": Slip(
+        "tree/counting_ids.pyx", "IdSet(&is_met[0], NULL, 0, need)", "IdSet(&is_met[0], NULL, 0, need - 1)", COMPOUND
+    ),
+    "box: shadows that ignore a periodic face": Slip(
+        "grid/crowded_links.pyx", "if is_compound(shape) and 2 * longest >", "if False and 2 * longest >", COMPOUND
+    ),
+    "box: too short for images": Slip(PLAN + "periodic.py", "SHORTEST_PERIOD = 4.5", "SHORTEST_PERIOD = 1", COMPOUND),
+    "episodes: no gap between them": Slip(PLAN + "episodes.py", "GAP = 4", "GAP = 1", COMPOUND),
+    "sectors: longitudes as at the equator": Slip(
+        PLAN + "sectors.py",
+        "math.sin(angle) / np.cos(np.radians(latitudes))",
+        "math.sin(angle) + 0 * latitudes",
+        COMPOUND,
+    ),
     "union-find: a plain store for the compare-and-swap": Slip(
         "stages/unionfind.pxd",
         "        if low == high or replace(parent + high, high, low):\n            return low",

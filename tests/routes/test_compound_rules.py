@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
 
 import grid_settings
 import oracle
@@ -52,14 +54,6 @@ def draw_density(rng, n, wants_ids):
     return Density(min_samples, weights, weights.min(), weights.max())
 
 
-def periodic_neighbours(X, eps, p, periods):
-    X = np.where(periods > 0, np.mod(X, np.where(periods > 0, periods, 1)), X)
-    differences = np.abs(X[:, None] - X[None])
-    differences = np.where(periods > 0, np.minimum(differences, periods - differences), differences)
-    origin = np.zeros((1, X.shape[1]))
-    return oracle.neighbours(differences.reshape(-1, X.shape[1]), origin, eps, p).reshape(len(X), len(X))
-
-
 def check(X, near, eps, geometry, density, scope, n_jobs=1):
     """Fit all but the last fifth of the rows, and label that fifth."""
     if scope.times is not None:
@@ -69,15 +63,7 @@ def check(X, near, eps, geometry, density, scope, n_jobs=1):
     n = X.shape[0] * 4 // 5
     fitted, new = np.arange(n), np.arange(n, X.shape[0])
     density, own = density.take(fitted), near[:n, :n]
-    if density.ids is None:
-        expected = oracle.cluster(own, density.min_samples, density.weights)
-    else:
-        has_enough = np.array([len(set(density.ids[row])) >= density.min_samples for row in own])
-        # A weight on the diagonal alone would need a matrix of its own, so the rule is applied to the core rows.
-        cores = np.flatnonzero(has_enough)
-        labels = np.full(n, -1)
-        labels[cores] = oracle.cluster(own[np.ix_(cores, cores)], 0)[0]
-        expected = oracle.lowest_label(own, labels, cores), cores
+    expected = oracle.cluster(own, density.min_samples, density.weights, density.ids)
     options = {"metric": geometry.metric, "algorithm": "auto", "leaf_size": 30}
     with ThreadPool(n_jobs, 10**6) as pool:
         search = choose_search(Settings(eps, density.min_samples, geometry, options), X[:n], 1, pool)
@@ -120,7 +106,7 @@ def test_grid(monkeypatch, mix, seed):
     on_grid = count_calls(monkeypatch, choose, "cluster_on_grid")
     geometry = geometry_of("minkowski", p, None, periods if has_periods else None)
     density, scope = draw_density(rng, n, has_ids), draw_scope(rng, n, has_times, has_groups)
-    check(X, periodic_neighbours(X, eps, p, periods), eps, geometry, density, scope, 1 + seed % 2)
+    check(X, oracle.neighbours(X, X, eps, p, periods), eps, geometry, density, scope, 1 + seed % 2)
     assert on_grid[0] is not None
 
 
@@ -137,7 +123,7 @@ def test_tree(monkeypatch, mix, seed):
     in_tree = count_calls(monkeypatch, choose, "cluster_in_tree")
     geometry = geometry_of("minkowski", p, None, periods if has_periods else None)
     density, scope = draw_density(rng, n, has_ids), draw_scope(rng, n, has_times, has_groups)
-    check(X, periodic_neighbours(X, eps, p, periods), eps, geometry, density, scope, 1 + seed % 2)
+    check(X, oracle.neighbours(X, X, eps, p, periods), eps, geometry, density, scope, 1 + seed % 2)
     assert in_tree or not (has_times or has_groups)
 
 
@@ -158,9 +144,6 @@ def test_charts(monkeypatch, mix, seed):
 
 def other_metric(rng, kind):
     """The rows, their neighbours, eps and the geometry."""
-    from scipy import sparse
-    from scipy.spatial.distance import cdist
-
     centres = rng.integers(0, 2, (12, 40))
     bits = centres[rng.integers(0, 12, 400)] ^ (rng.random((400, 40)) < rng.choice([0.005, 0.04]))
     if kind in ("products", "sparse"):
@@ -250,3 +233,24 @@ def test_a_limit_moves_between_the_ticks_of_a_clock(last, limit, expected):
     """The last time is not in the sample."""
     times = np.append(np.arange(1001) // 2 * 10.0, last)
     assert Scope(times + 1.7e9, limit).simplified().time_limit == expected
+
+
+@pytest.mark.parametrize("side", [1.5, 2.1, 2.9, 3.5, 4.6])
+@pytest.mark.parametrize("seed", oracle.seeds(3))
+def test_short_boxes_count_no_point_twice(monkeypatch, side, seed):
+    grid_settings.tune(monkeypatch, 1, 0, 8, False)
+    X = np.random.default_rng(seed).uniform(0, side, (600, 2))
+    near, on_grid = oracle.neighbours(X, X, 1, 2, side), count_calls(monkeypatch, choose, "cluster_on_grid")
+    density = Density(int(np.median(near[:480, :480].sum(axis=1))) + 1)
+    check(X, near, 1, geometry_of("euclidean", boxsize=side), density, Scope())
+    assert (on_grid[0] is not None) == (side > 4.5)
+
+
+@pytest.mark.parametrize("gap", [0.97, 1.001])
+def test_crowds_that_barely_touch_through_a_face(monkeypatch, gap):
+    """Only their rare outermost points are near, so the quick tests find no link."""
+    grid_settings.tune(monkeypatch, 1, 0, 8, False)
+    X = np.random.default_rng(0).uniform(0, 0.1, (1000, 2))
+    X[:, 0] = np.repeat([0.6, 9.4], 500)[np.random.default_rng(1).permutation(1000)] + X[:, 0] / 10
+    X[[300, 500]] = [gap / 2, 0.05], [10 - gap / 2, 0.05]
+    check(X, oracle.neighbours(X, X, 1, 2, 10), 1, geometry_of("euclidean", boxsize=10), Density(3), Scope())
