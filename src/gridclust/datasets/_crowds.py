@@ -1,4 +1,4 @@
-"""Simulated feeds."""
+"""A live feed of walkers and crowds."""
 
 from __future__ import annotations
 
@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._base.types import Array, Floats
-from ._geometry.sphere import EARTH_RADIUS
-from ._inputs.parameters import check_count
-
-__all__ = ["Round", "simulate_crowds"]
+from .._base.types import Array, Floats
+from .._geometry.sphere import EARTH_RADIUS
+from .._inputs.parameters import check_count
 
 SOUTH_WEST, NORTH_EAST = np.array([-22.989528, -43.234763]), np.array([-22.964083, -43.183737])
 METRES_A_DEGREE = np.array([1, math.cos(math.radians(-22.9768))]) * math.radians(EARTH_RADIUS)
@@ -21,15 +19,33 @@ CROWDS = (((900, 1200), 0.2), ((900, 1290), 0.2), ((2100, 2700), 0.2), ((1100, 4
 
 
 class Round(NamedTuple):
-    """One round of reports. It unpacks into ``stream.update(*round[:3])``."""
+    """One round of reports from :func:`simulate_crowds`, as a named tuple.
+
+    Attributes
+    ----------
+    positions : ndarray of shape (n_reports, 2)
+        Latitude and longitude, in degrees.
+    ids : ndarray of shape (n_reports,)
+        The object that sent each report.
+    time : float
+        Seconds since the first round.
+    crowd : ndarray of shape (n_reports,)
+        Each object's crowd, from 0 to 3, or -1 for a walker.
+
+    Examples
+    --------
+    The first three fields are the arguments of :meth:`ClusterStream.update`.
+
+    >>> from gridclust import ClusterStream, datasets
+    >>> first = next(datasets.simulate_crowds(n_objects=100, n_in_crowds=0))
+    >>> ClusterStream(eps=30, window=30, metric="geographic").update(*first[:3])
+    []
+    """
 
     positions: Floats
-    """(latitude, longitude) in degrees."""
     ids: Array
     time: float
-    """In seconds."""
     crowd: Array
-    """Each object's crowd, 0 to 3, or -1 for a walker."""
 
 
 def simulate_crowds(
@@ -40,10 +56,38 @@ def simulate_crowds(
     crowd_rounds: tuple[int, int] = (20, 50),
     random_state: Any = 0,
 ) -> Iterator[Round]:
-    """The scenario of the DG2CEP paper, round by round: 14.8 km² in the south of Rio de Janeiro, and a round each 5 s.
+    """Simulate a live feed of walkers, among whom four crowds appear and disperse.
 
-    Walkers start anywhere and move 3 to 5 m a round. `n_in_crowds` of the `n_objects` report only in `crowd_rounds`,
-    both ends included. They appear as four crowds, each 8 m across, and drift apart at 2 to 4 m a round.
+    This is the scenario of the DG2CEP paper: 14.8 km² in the south of Rio de Janeiro, with a round of reports every 5
+    seconds. Walkers start anywhere and move 3 to 5 m a round. The crowds are 8 m across when they appear, and their
+    members move outward at 2 to 4 m a round. Two of the crowds are close enough to merge.
+
+    Parameters
+    ----------
+    n_objects : int, default=5000
+        The number of walkers and members of crowds together.
+    n_rounds : int, default=100
+        The number of rounds.
+    n_in_crowds : int, default=1000
+        How many of the objects are in the crowds.
+    crowd_rounds : tuple of two int, default=(20, 50)
+        The first and the last round in which the crowds report.
+    random_state : int, numpy.random.Generator or None, default=0
+        The seed. None gives other data on each call.
+
+    Returns
+    -------
+    rounds : iterator of Round
+        Each has ``positions``, ``ids``, ``time`` and ``crowd``.
+
+    Examples
+    --------
+    >>> from gridclust.datasets import simulate_crowds
+    >>> for positions, ids, time, crowd in simulate_crowds(100, 3, n_in_crowds=40, crowd_rounds=(1, 1)):
+    ...     print(time, positions.shape)
+    0.0 (60, 2)
+    5.0 (100, 2)
+    10.0 (60, 2)
     """
     check_count(n_in_crowds, "n_in_crowds", least=0)
     check_count(n_objects, "n_objects", least=n_in_crowds)
