@@ -1,4 +1,7 @@
-"""Find the objects that stand above the ground in a point cloud: a CSV or Parquet file with x, y and z in metres."""
+"""Find the objects that stand above the ground in a point cloud.
+
+With no arguments it takes a simulated scan; or give it a CSV or Parquet file with x, y and z in metres.
+"""
 
 import argparse
 
@@ -9,14 +12,14 @@ import gridclust
 from tables import add_options, read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("file")
+parser.add_argument("file", nargs="?")
 parser.add_argument("--eps", type=float, default=2, help="in metres")
 parser.add_argument("--min-samples", type=int, default=8)
 parser.add_argument("--output", default="lidar_objects.png")
 add_options(parser, "x", "y", "z")
 options = parser.parse_args()
 
-cloud = read_table(options, ["x", "y", "z"])
+cloud = read_table(options, ["x", "y", "z"]) if options.file else pd.DataFrame(gridclust.datasets.simulate_lidar())
 # The ground would join everything into one cluster. Take the lowest point of each 20 m square for it.
 ground = cloud.groupby([cloud["x"] // 20, cloud["y"] // 20])["z"].transform("min")
 raised = cloud[cloud["z"] > ground + 2.5]
