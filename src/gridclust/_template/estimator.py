@@ -20,25 +20,42 @@ from .tiling import Tiling
 class TemplateDBSCAN(WholeCallEstimator):
     """An approximate DBSCAN for two columns that keeps only a count and a centroid for each cell of side eps/2.
 
-    Its memory follows the occupied cells, not the rows, which suits anomaly filtering on feeds too long to keep.
+    Its memory grows with the number of occupied cells and not with the number of rows. Use it to flag anomalies in a
+    feed that is too long to keep. If the rows fit in memory, :class:`DBSCAN` gives the exact result.
 
     Parameters
     ----------
     eps : float, default=0.5
-        In metres for ``metric="geographic"``.
+        The radius of a neighbourhood. It is in metres for ``metric="geographic"``. On the sphere, cells must be at
+        least 4 cm wide.
     min_samples : int, default=5
+        A cell is core if about this many points lie within `eps` of it.
     metric : {"euclidean", "geographic", "haversine"}, default="euclidean"
+        ``"geographic"`` takes latitude and longitude in degrees, and ``"haversine"`` in radians.
     n_jobs : int, default=None
-        The number of threads, as in :class:`DBSCAN`.
+        The number of threads, as in :class:`DBSCAN`. It does not change the result.
     verbose : bool, default=False
         Show a progress bar.
 
     Attributes
     ----------
-    labels_ : ndarray
+    labels_ : ndarray of shape (n_samples,)
         The cluster of each row of the latest chunk, or -1 for noise.
     n_cells_ : int
         The number of occupied cells.
+    n_features_in_ : int
+        The number of coordinates, which is 2.
+    feature_names_in_ : ndarray of shape (2,)
+        The names of the coordinates, if the fitted table had names.
+
+    Examples
+    --------
+    >>> from gridclust import TemplateDBSCAN
+    >>> model = TemplateDBSCAN(eps=1, min_samples=3).fit([[0, 0], [0, 0.1], [0.1, 0], [9, 9]])
+    >>> model.labels_
+    array([ 0,  0,  0, -1])
+    >>> model.n_cells_
+    2
     """
 
     _model: Filter
@@ -62,7 +79,26 @@ class TemplateDBSCAN(WholeCallEstimator):
 
     @takes_turns
     def fit(self, X: Any, y: Any = None) -> TemplateDBSCAN:
-        """Forget earlier rows, and cluster these."""
+        """Forget earlier rows, and cluster these.
+
+        Parameters
+        ----------
+        X : array-like or table of shape (n_samples, 2)
+            The rows to cluster.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self : TemplateDBSCAN
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from gridclust import TemplateDBSCAN
+        >>> TemplateDBSCAN(eps=1, min_samples=2).fit([[0, 0], [0, 0.1], [9, 9]]).labels_
+        array([ 0,  0, -1])
+        """
         tiling, min_samples = self._settings()
         table = tiling.geometry.read(X)
         with ThreadPool(self.n_jobs, len(table), self.verbose) as pool:
@@ -75,12 +111,56 @@ class TemplateDBSCAN(WholeCallEstimator):
 
     @takes_turns
     def fit_predict(self, X: Any, y: Any = None) -> Array:
-        """Forget earlier rows, cluster these, and return their labels."""
+        """Forget earlier rows, cluster these, and return their labels.
+
+        Parameters
+        ----------
+        X : array-like or table of shape (n_samples, 2)
+            The rows to cluster.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each row, or -1 for noise.
+
+        Examples
+        --------
+        >>> from gridclust import TemplateDBSCAN
+        >>> TemplateDBSCAN(eps=1, min_samples=2).fit_predict([[0, 0], [0, 0.1], [9, 9]])
+        array([ 0,  0, -1])
+        """
         return self.fit(X).labels_
 
     @takes_turns
     def partial_fit(self, X: Any, y: Any = None) -> TemplateDBSCAN:
-        """Add rows to the counts. Any chunks end in the model that one `fit` of all the rows gives."""
+        """Add a chunk of rows to the counts.
+
+        However the rows are cut into chunks, the result is that of one `fit` of them all. `eps` and `metric` cannot
+        change between chunks.
+
+        Parameters
+        ----------
+        X : array-like or table of shape (n_samples, 2)
+            The rows to add. `labels_` then covers these rows only.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self : TemplateDBSCAN
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from gridclust import TemplateDBSCAN
+        >>> model = TemplateDBSCAN(eps=1, min_samples=2)
+        >>> model.partial_fit([[0, 0], [9, 9]]).labels_
+        array([-1, -1])
+        >>> model.partial_fit([[0, 0.1]]).labels_
+        array([0])
+        """
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         (tiling, min_samples), model = self._settings(), self._model
@@ -92,7 +172,25 @@ class TemplateDBSCAN(WholeCallEstimator):
         return self._commit(self._draft(model))
 
     def predict(self, X: Any) -> Array:
-        """The cluster of each row's cell, or of a core cell next to it; else -1. The model does not change."""
+        """Label new rows, without adding them to the model.
+
+        Parameters
+        ----------
+        X : array-like or table of shape (n_samples, 2)
+            The rows to label.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each row's cell or of a core cell next to it, or -1 if there is none.
+
+        Examples
+        --------
+        >>> from gridclust import TemplateDBSCAN
+        >>> model = TemplateDBSCAN(eps=1, min_samples=2).fit([[0, 0], [0, 0.1]])
+        >>> model.predict([[0.2, 0.2], [9, 9]])
+        array([ 0, -1])
+        """
         cores, table = self._start_predict(X)
         # The core cells are only read, so other threads need not wait.
         with ThreadPool(self.n_jobs, len(table)) as pool:
