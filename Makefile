@@ -7,7 +7,7 @@ PLAIN := build/plain
 JOBS ?= auto
 PYTEST_ARGS = -n $(JOBS) --dist worksteal $(ARGS)
 
-.PHONY: demo test lint sanitize test-plain test-x86 test-install mutations bench clean
+.PHONY: demo test lint docs sanitize test-plain test-x86 test-install mutations bench clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/world_towns.py
@@ -21,6 +21,11 @@ lint: $(VENV)/built
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd %.pxi,$(KERNELS))
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# The site, in build/site. A broken link or a malformed docstring fails it.
+docs: $(VENV)/built
+	$(BIN)/python -m pip install -q $$($(BIN)/python .ci/list-requirements.py docs)
+	$(BIN)/mkdocs build
 
 # The tests again, on kernels with bounds checks, AddressSanitizer and UBSan. It needs GCC on Linux.
 sanitize: $(VENV)/built
