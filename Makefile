@@ -7,7 +7,7 @@ PLAIN := build/plain
 JOBS ?= auto
 PYTEST_ARGS = -n $(JOBS) --dist worksteal $(ARGS)
 
-.PHONY: demo test lint docs sanitize test-plain test-x86 test-install mutations bench clean
+.PHONY: demo test lint lint-workflow docs sanitize test-plain test-x86 test-install mutations bench clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/world_towns.py
@@ -21,6 +21,9 @@ lint: $(VENV)/built
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd %.pxi,$(KERNELS))
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+lint-workflow:
+	bash .ci/lint-workflow
 
 # The site, in build/site. A broken link or a malformed docstring fails it.
 docs: $(VENV)/built
