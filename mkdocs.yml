@@ -14,6 +14,7 @@ nav:
       - Moving from scikit-learn: docs/scikit-learn.md
       - Tables and coordinates: docs/coordinates.md
       - Where, when and who: docs/where-when-who.md
+      - HDBSCAN: docs/hdbscan.md
       - From labels to answers: docs/results.md
       - Live clusters: docs/streams.md
       - TemplateDBSCAN: docs/template.md
