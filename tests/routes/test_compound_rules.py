@@ -246,11 +246,12 @@ def test_short_boxes_count_no_point_twice(monkeypatch, side, seed):
     assert (on_grid[0] is not None) == (side > 4.5)
 
 
-@pytest.mark.parametrize("gap", [0.97, 1.001])
-def test_crowds_that_barely_touch_through_a_face(monkeypatch, gap):
-    """Only their rare outermost points are near, so the quick tests find no link."""
+@pytest.mark.parametrize("gap", [0.9999, 1.0001])
+@pytest.mark.parametrize("seed", oracle.seeds(3))
+def test_tilted_lanes_that_barely_touch_through_a_face(monkeypatch, gap, seed):
+    """At most one pair is near, so the quick tests find no link, and boxes do not rule one out."""
     grid_settings.tune(monkeypatch, 1, 0, 8, False)
-    X = np.random.default_rng(0).uniform(0, 0.1, (1000, 2))
-    X[:, 0] = np.repeat([0.6, 9.4], 500)[np.random.default_rng(1).permutation(1000)] + X[:, 0] / 10
-    X[[300, 500]] = [gap / 2, 0.05], [10 - gap / 2, 0.05]
+    along, across = np.random.default_rng(seed).uniform(0, 0.2, 1000), np.arange(1000) % 2 * 1.0002
+    along[301], across[301] = along[300], gap
+    X = np.outer(along, [-0.6, 0.8]) + np.outer(across, [0.8, 0.6]) + [9.7, 5]
     check(X, oracle.neighbours(X, X, 1, 2, 10), 1, geometry_of("euclidean", boxsize=10), Density(3), Scope())
