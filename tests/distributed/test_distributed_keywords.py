@@ -16,8 +16,9 @@ from numpy.testing import assert_array_equal
 import gridclust
 import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
+from gridclust._base.types import BORDER, NOISE
 from gridclust._geometry.ball import Ball
-from gridclust.distributed import DBSCAN, _job, _labels, _splits, _tiles
+from gridclust.distributed import DBSCAN, _borders, _job, _labels, _splits, _tiles
 
 
 class Stressed(DBSCAN):
@@ -158,6 +159,31 @@ def test_counts_still_decide_dense_data_in_a_box_with_size_limits(tile_sizes):
         check(model.set_params(min_cluster_size=limits[0], max_cluster_size=limits[1]), X, 50_000)
         assert model.n_clusters_ == n_clusters
     assert sum(tile_sizes) < 3 * len(X) / 2
+
+
+@pytest.mark.parametrize("gap", [0.9, 0.99, 1.01])
+def test_no_cell_decides_what_lies_across_a_face(gap, tile_sizes):
+    """A dense band lies against the lower face. Another, and some lone points, lie this far from it."""
+    band = np.random.default_rng(0).random((30_000, 2)) * [8, 10]
+    lone = np.column_stack([np.full(4, -gap), [21, 23.5, 26, 28.5]])
+    X = np.vstack([band, band * [-1, 1] - [gap, 0], band + [0, 20], lone])
+    labels = check(DBSCAN(1, boxsize=[40, 0], tile_size=50_000), X, 30_000)
+    assert labels.max() == (1 if gap < 1 else 2)
+    assert sum(tile_sizes) < len(X) / 2
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(10))
+def test_a_border_point_is_contested_across_a_face(seed):
+    rng, ball = np.random.default_rng(seed), Ball(1, 2).with_periods(np.array([30.0, 0]))
+    borders = np.column_stack([rng.choice([0.01, 29.99], 40), np.arange(40) * 20])
+    cores = [(borders + [side, 0]) % [30, np.inf] for side in (-0.9, 0.9)]
+    filler = rng.random((4000, 2)) * [30, 800]  # as noise, for small boxes
+    numbers = rng.permutation(80).astype(np.uint32).reshape(2, 40)
+    marks = np.concatenate([*numbers, numbers.min(axis=0) | BORDER, np.full(4000, NOISE)])
+    contest = _borders.find_contest(np.vstack([*cores, borders, filler]), marks, np.ones(80, np.uint8), ball)
+    final = rng.permutation(80).astype(np.uint32)
+    assert_array_equal(contest.places, 80 + np.arange(40))
+    assert_array_equal(contest.decide(marks, final, ball), final[numbers].min(axis=0))
 
 
 N = 60_000
