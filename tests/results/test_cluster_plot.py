@@ -109,6 +109,12 @@ def test_zooming_redraws_sharply(width, is_image, is_inverted, ax):
         assert (side * (lines + columns - 300)).min() >= -blur
 
 
+def test_a_large_plot_follows_a_logarithmic_axis(ax):
+    X = 10 ** np.random.default_rng(0).uniform(0, 2, (200_000, 2))
+    plot.clusters(X, (X[:, 0] > 10).astype(int), ax=ax).set(aspect="auto", xscale="log", xlim=(1, 100))
+    assert [count(look(ax, x, 5, 5), colour_of(1)) > 0 for x in (8, 12)] == [False, True]
+
+
 @pytest.mark.parametrize("n", [50_000, 200_000])
 def test_a_small_hot_spot_stays_visible_until_it_needs_no_dot(n, ax):
     X, labels = np.random.default_rng(0).random((n, 2)), np.full(n, -1)

@@ -74,21 +74,22 @@ class Points(Circles):
     def _look(self, ax: Any) -> None:
         found, n_found = [], 0
         for rows in self._list_rows_in_view():
-            found.append(rows)
-            if (n_found := n_found + len(rows)) > MOST_MARKERS:
+            found.append(np.r_[rows])
+            if (n_found := n_found + len(found[-1])) > MOST_MARKERS:
                 self._image = self._paint(ax)
-                self._set_markers(rows[:0])
+                self._set_markers(found[0][:0])
                 return
         self._image = None
         self._set_markers(np.concatenate(found))
 
-    def _list_rows_in_view(self) -> Iterator[Array]:
+    def _list_rows_in_view(self) -> Iterator[Any]:
+        """A few at a time, as an array or, if none is left out, as a slice."""
         for start in range(0, len(self.x), STEP):
-            part = slice(start, start + STEP)
+            part = slice(start, min(start + STEP, len(self.x)))
             is_shown = are_in_view(self.axes, self.x[part], self.y[part])
             if self.source is not None:
                 is_shown &= are_in_view(self.source.axes, self.source.x[part], self.source.y[part])
-            yield start + np.flatnonzero(is_shown)
+            yield part if is_shown.all() else start + np.flatnonzero(is_shown)
 
     def _set_markers(self, rows: Array) -> None:
         rows = rows[np.argsort(self.paints[rows], kind="stable")]
@@ -102,8 +103,8 @@ class Points(Circles):
         width, height = int(ax.bbox.x1) - left + 1, int(ax.bbox.y1) - bottom + 1
         canvas = np.zeros((height, width), np.uint32)
         for rows in self._list_rows_in_view():
-            across, up = ax.transData.transform(np.column_stack([self.x[rows], self.y[rows]])).T
-            columns, lines = (across - left).astype(np.int32), (up - bottom).astype(np.int32)
+            across, up = _to_pixels(ax, self.x[rows], self.y[rows])
+            columns, lines = across.astype(np.int32) - left, up.astype(np.int32) - bottom
             pixels = lines.clip(0, height - 1) * np.int32(width) + columns.clip(0, width - 1)
             raise_boxes(pixels, self.paints[rows], canvas.ravel())
         if (size := round(ax.figure.dpi / PIXELS_AN_INCH)) > 1:
@@ -111,6 +112,13 @@ class Points(Circles):
         image = (self.palette * 255).round().astype(np.uint8)[canvas % COLOURS]
         image[canvas == 0] = 0
         return image
+
+
+def _to_pixels(ax: Any, x: Floats, y: Floats) -> Any:
+    if ax.get_xscale() != "linear" or ax.get_yscale() != "linear":
+        return ax.transData.transform(np.column_stack([x, y])).T
+    matrix = ax.transData.get_affine().get_matrix()  # which is quicker by column
+    return x * matrix[0, 0] + matrix[0, 2], y * matrix[1, 1] + matrix[1, 2]
 
 
 def are_in_view(ax: Any, x: Floats, y: Floats) -> Array:

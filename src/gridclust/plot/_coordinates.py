@@ -62,9 +62,10 @@ def _in_one_piece(longitudes: Floats) -> Floats:
 
 def choose_view(values: Floats, period: float) -> tuple[float, float]:
     """The range of the values, less those that would squeeze the rest into a corner. In a periodic box, none is far."""
-    if period:
-        return float(values.min()), float(values.max())
+    least, most = float(values.min()), float(values.max())
     low, high = np.quantile(values[:: 1 + len(values) // 10_000], [0.01, 0.99]).tolist()
     reach = 3 * (high - low) or math.inf
+    if period or (low - reach <= least and most <= high + reach):
+        return least, most
     near = values[(values >= low - reach) & (values <= high + reach)]
     return float(near.min()), float(near.max())
