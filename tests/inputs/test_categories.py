@@ -63,6 +63,8 @@ def test_every_kind_of_column(kind, values):
         ["a", b"b", b"a", "c", "b", np.str_("c"), "c"],
         [np.True_, 0, 1, 2.0, False, 2, 2],
         spread([-1, -2, 0]),
+        pl.Series(spread([2**62, 2**62 + 1, 0]), dtype=pl.Int128),
+        pd.Series(spread([(1, "a"), (1, "b"), (2, "a")])),
         pa.array(["z", *spread(["a", "b", "c"])], pa.large_string())[1:],
         spread([uuid.UUID(int=number) for number in range(3)]),
         pd.Series(spread([1, 40, 80]), dtype="M8[s]").dt.tz_localize("UTC"),
@@ -161,6 +163,11 @@ def test_later_batches_may_be_written_otherwise():
 def test_refused(groups, message):
     with pytest.raises(ValueError, match=message):
         read_groups(groups, 2)
+
+
+def test_any_iterable():
+    assert read_row_ids(iter(spread("abc")), 7).numbers.tolist() == PATTERN
+    assert read_groups(dict(enumerate(spread("abc"))).values(), 7).numbers.tolist() == PATTERN
 
 
 def test_ids_are_not_dates():

@@ -13,8 +13,8 @@ from .._base.types import Array, Rows
 from .._core import categories as kernels
 from .columns import Column, is_missing
 from .distinct import number_array, number_column
-from .frames import library_of_series, open_frame
-from .ids import TEXT, UNSIGNED, read_ids
+from .frames import PANDAS, library_of_series, open_frame
+from .ids import TEXT, UNSIGNED, is_python_collection, read_ids
 from .names import match_columns
 from .queries import check_row_order
 from .row_times import EXACT_IN_FLOAT, TICKS, Times, join_times, read_exact_times
@@ -97,6 +97,8 @@ def _split_columns(groups: Any, n_rows: int) -> tuple[list[Any], list[str] | Non
         return frame.collect(frame.names).columns(frame.names), frame.names if are_named else None
     if isinstance(groups, np.ndarray) and groups.ndim == 2:
         return list(groups.T), None
+    if _holds_tuples(groups):
+        groups = list(groups)
     if not (isinstance(groups, (list, tuple)) and groups and _is_sequence(groups[0])):
         return [groups], None
     if not all(map(_is_sequence, groups)) or len(set(map(len, groups))) > 1:
@@ -109,6 +111,11 @@ def _split_columns(groups: Any, n_rows: int) -> tuple[list[Any], list[str] | Non
     return list(zip(*groups, strict=True) if are_rows else groups), None
 
 
+def _holds_tuples(column: Any) -> bool:
+    is_array = isinstance(column, np.ndarray) or library_of_series(column.__class__) == PANDAS
+    return is_array and column.ndim == 1 and column.dtype == object and isinstance(next(iter(column), None), tuple)
+
+
 def _is_sequence(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim > 0
@@ -118,6 +125,8 @@ def _is_sequence(value: Any) -> bool:
 def _read_one_column(column: Any, n_rows: int, name: str) -> Categories:
     if isinstance(column, (str, bytes)):
         raise ValueError(f"{name} must be one value a row; got {column!r}. Pass the column itself, not its name.")
+    if is_python_collection(column) and not isinstance(column, (list, dict, set, range)):
+        column = list(column)
     numbers, firsts, distinct = number_column(column, name)
     if len(numbers) != n_rows:
         raise ValueError(f"{name} has {len(numbers)} values for {n_rows} rows.")

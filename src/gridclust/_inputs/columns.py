@@ -69,6 +69,8 @@ def _read_series(series: Any, library: str, name: str) -> Column:
         return Column(series.to_numpy())
     if library == PANDAS and getattr(getattr(dtype, "pyarrow_dtype", None), "tz", None):
         return _read_series(libraries.get_pyarrow().array(series), ARROW, name)
+    if library == POLARS and dtype.__class__.__name__ in ("Int128", "UInt128"):  # which NumPy does not have
+        return Column(np.array(series.to_list(), object))
     if library == ARROW and hasattr(dtype, "index_type"):  # NumPy would fill the gaps of a dictionary with its values
         series, dtype = series.cast(dtype.value_type), dtype.value_type
     if getattr(dtype, "time_zone" if library == POLARS else "tz", None):

@@ -28,7 +28,7 @@ def number_column(column: Any, name: str) -> tuple[Rows, Rows, Column]:
     Numbers count up as their values first come. The first gap is among the values. A value that is written in two
     ways, such as text and bytes, may get two numbers.
     """
-    if isinstance(column, (list, tuple)):
+    if isinstance(column, list):
         numbers, firsts = _number_objects(objects := list(column))
         return numbers, firsts, Column(np.fromiter(map(objects.__getitem__, firsts.tolist()), object, len(firsts)))
     library = library_of_series(column.__class__)

@@ -18,7 +18,7 @@ def read_ids(ids: Any, name: str = "ids") -> tuple[Any, Array | None, str | None
     """The ids as int64 or a list of text, a mask of the missing ones if there are any, and their kind."""
     if isinstance(ids, (str, bytes, int)):
         ids = [ids]
-    elif not _is_python_collection(ids):  # NumPy would turn a list of integers and text into text
+    elif not is_python_collection(ids):  # NumPy would turn a list of integers and text into text
         values, missing, _ = read_column(ids, name)
         if missing is not None and missing.all():
             return np.zeros(len(values), np.int64), missing, None
@@ -33,7 +33,7 @@ def read_ids(ids: Any, name: str = "ids") -> tuple[Any, Array | None, str | None
     return _read_mixed_ids(ids, name)
 
 
-def _is_python_collection(ids: Any) -> bool:
+def is_python_collection(ids: Any) -> bool:
     return isinstance(ids, (list, tuple)) or (
         hasattr(ids, "__iter__") and not hasattr(type(ids), "__array__") and not hasattr(type(ids), "columns")
     )
