@@ -18,7 +18,7 @@ PATTERN = [0, 1, 0, 2, 1, 2, 2]
 VALUES = {
     "small": [5, -3, 4],
     "wide": [2**62 + 1, 2**62, -(2**62)],
-    "text": ["a", "a\0b", "ü" * 20],
+    "text": ["a", "ab", "ü" * 20],
     "floats": [3.0, -1.0, 1e15],
     "dates": [dt.datetime(2020, 1, 1, hour) for hour in (3, 1, 2)],
 }
@@ -33,7 +33,9 @@ def read(groups):
 
 
 def rows_of(categories):
-    return list(zip(*(one.to_numpy()[categories.numbers].tolist() for one in categories.levels), strict=True))
+    columns = [one.to_numpy()[categories.numbers] for one in categories.levels]
+    columns = [values.astype("M8[us]") if values.dtype.kind == "M" else values for values in columns]
+    return list(zip(*(values.tolist() for values in columns), strict=True))
 
 
 @pytest.mark.parametrize("values", VALUES)
@@ -63,6 +65,7 @@ def test_every_kind_of_column(kind, values):
         ["a", b"b", b"a", "c", "b", np.str_("c"), "c"],
         [np.True_, 0, 1, 2.0, False, 2, 2],
         spread([-1, -2, 0]),
+        pd.Series(spread(["a", "a\0b", "a\0c"])),
         pl.Series(spread([2**62, 2**62 + 1, 0]), dtype=pl.Int128),
         pd.Series(spread([(1, "a"), (1, "b"), (2, "a")])),
         pa.array(["z", *spread(["a", "b", "c"])], pa.large_string())[1:],

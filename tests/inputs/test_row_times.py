@@ -53,7 +53,8 @@ def test_every_unit(unit):
     "values", [[2**60 + 1, -4, 2**60], [0.5, 2.25, 1e300], [dt.datetime(2020, 1, day, 0, 0, 0, 1) for day in (3, 1, 2)]]
 )
 def test_every_kind_of_column(kind, values):
-    assert read_row_times(COLUMNS[kind]([*values, values[0]]), 4).to_numpy().tolist() == [*values, values[0]]
+    found = read_row_times(COLUMNS[kind]([*values, values[0]]), 4).to_numpy()
+    assert (found.astype("M8[us]") if found.dtype.kind == "M" else found).tolist() == [*values, values[0]]
     with pytest.raises(ValueError, match="Row 3 has no time"):
         read_row_times(COLUMNS[kind]([*values, None]), 4)
 
