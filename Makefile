@@ -7,7 +7,7 @@ PLAIN := build/plain
 JOBS ?= auto
 PYTEST_ARGS = -n $(JOBS) --dist worksteal $(ARGS)
 
-.PHONY: demo test lint lint-workflow docs sanitize test-plain test-x86 test-install mutations bench clean
+.PHONY: demo test lint lint-workflow docs pictures sanitize test-plain test-x86 test-install mutations bench clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/world_towns.py
@@ -29,6 +29,9 @@ lint-workflow:
 docs: $(VENV)/built
 	$(BIN)/python -m pip install -q $$($(BIN)/python .ci/list-requirements.py docs)
 	$(BIN)/mkdocs build
+
+pictures: $(VENV)/built
+	$(BIN)/python docs/tools/pictures.py
 
 # The tests again, on kernels with bounds checks, AddressSanitizer and UBSan. It needs GCC on Linux.
 sanitize: $(VENV)/built

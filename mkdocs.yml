@@ -10,10 +10,12 @@ exclude_docs: /tools/
 # Paths are those of the repository. The hooks add a page for each public class and function under "Reference".
 nav:
   - Home: README.md
+  - Tutorial: docs/tutorial.md
   - User guide:
       - Moving from scikit-learn: docs/scikit-learn.md
       - Tables and coordinates: docs/coordinates.md
       - Where, when and who: docs/where-when-who.md
+      - Choosing eps: docs/choosing-eps.md
       - HDBSCAN: docs/hdbscan.md
       - From labels to answers: docs/results.md
       - Live clusters: docs/streams.md
