@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from gridclust import DBSCAN, eps_profile, suggest_eps
+from gridclust import DBSCAN, eps_profile, k_distances, suggest_eps
 
 from ..benchmarks import labelled
 from ..benchmarks.sentences import sentence_embeddings
@@ -45,16 +45,38 @@ TIMED = {
 }
 
 
-def _costs():
+def _least_time(call):
+    """Only a short call is repeated."""
+    seconds, result = timed(call)
+    return best(call, 0.1) if seconds < 0.3 else (seconds, result)
+
+
+def _time_in_fits(X, min_samples, metric, groups=None, boxsize=None):
     """A fit's time is the mean over the profile's values."""
+    options = {"min_samples": min_samples, "metric": metric, "boxsize": boxsize, "n_jobs": -1}
+    seconds, profile = _least_time(lambda: eps_profile(X, groups=groups, **options))
+    fits = _least_time(lambda: [DBSCAN(eps, **options).fit(X, groups=groups).n_features_in_ for eps in profile["eps"]])
+    fit = fits[0] / len(profile)
+    suggesting = timed(lambda: suggest_eps(X, groups=groups, **options))[0]
+    return ms(fit), f"{seconds / fit:.1f}", f"{suggesting / fit:.0f}"
+
+
+def _costs():
     header("data", "a fit (ms)", "`eps_profile`, in fits", "`suggest_eps`, in fits")
     for name, make in TIMED.items():
-        X, min_samples, metric = make()
-        seconds, profile = best(lambda: eps_profile(X, min_samples, metric, n_jobs=-1), 0.1)
-        models = [DBSCAN(eps, min_samples=min_samples, metric=metric, n_jobs=-1) for eps in profile["eps"]]
-        fit = best(lambda: [model.fit(X) for model in models], 0.1)[0] / len(models)
-        suggesting = timed(lambda: suggest_eps(X, min_samples, metric, n_jobs=-1))[0]
-        row(name, ms(fit), f"{seconds / fit:.1f}", f"{suggesting / fit:.0f}")
+        row(name, *_time_in_fits(*make()))
+
+
+def _keywords():
+    """On 1M rows in 2-D blobs, in random groups. The fits have the same keywords."""
+    header("1M rows", "`k_distances` (ms)", "a fit (ms)", "`eps_profile`, in fits", "`suggest_eps`, in fits")
+    X, rng = blobs(10**6, 2), np.random.default_rng(0)
+    for n_groups, boxsize in ((0, None), (10, None), (1000, None), (500_000, None), (0, 1), (1000, 1)):
+        options = {"groups": rng.integers(0, n_groups, len(X)) if n_groups else None, "boxsize": boxsize}
+        min_samples = 2 if n_groups > 1000 else 5
+        seconds = timed(lambda: k_distances(X, min_samples, n_jobs=-1, **options))[0]
+        name = (f"{n_groups:,} groups" if n_groups else "no groups") + (", periodic" if boxsize else "")
+        row(name, ms(seconds), *_time_in_fits(X, min_samples, "euclidean", **options))
 
 
 def _at_suggestion(X, min_samples, metric="euclidean"):
@@ -128,6 +150,7 @@ def _no_clusters():
 
 PARTS = {
     "costs": _costs,
+    "keywords": _keywords,
     "swallowing": _swallowing,
     "steadiness": _steadiness,
     "agreement": _agreement,

@@ -33,7 +33,7 @@ def calls(monkeypatch):
     watch(searches, "GeneralFinder", "search")
     watch(scaled, "settle", "settled")
     watch(scaled.ScaledIndex, "_mark_by_pairs", "predicted by pairs")
-    watch(eps_module, "_by_search", "search")
+    watch(eps_module.KthSearch, "_by_search", "search")
     return counts
 
 

@@ -22,13 +22,13 @@ def figures(eps, labels):
 @pytest.fixture
 def fitted_rows(monkeypatch):
     """The number of rows in each fit."""
-    counts, fit_model = [], fits.fit_model
+    counts, choose_search = [], fits.choose_search
 
-    def counting(settings, table, *arguments, **options):
+    def counting(settings, table, *arguments):
         counts.append(table.shape[0])
-        return fit_model(settings, table, *arguments, **options)
+        return choose_search(settings, table, *arguments)
 
-    monkeypatch.setattr(fits, "fit_model", counting)
+    monkeypatch.setattr(fits, "choose_search", counting)
     return counts
 
 

@@ -22,6 +22,8 @@ def eps_profile(
     eps: Any = None,
     ax: Any = None,
     *,
+    groups: Any = None,
+    boxsize: Any = None,
     n_jobs: int | None = None,
 ) -> Any:
     """Draw the shares of noise and of the largest cluster, and the number of clusters, against eps.
@@ -30,7 +32,7 @@ def eps_profile(
     ----------
     X : table of shape (n_samples, n_features), or a profile
         The rows, or the table that :func:`gridclust.eps_profile` returned, which is then drawn as it is.
-    min_samples, metric, eps, n_jobs
+    min_samples, metric, eps, groups, boxsize, n_jobs
         As in :func:`gridclust.eps_profile`. Of these, a finished profile uses only `metric`, for the unit of eps.
     ax : matplotlib.axes.Axes, default=None
         Where to draw. By default, in a new figure.
@@ -53,7 +55,7 @@ def eps_profile(
     if _is_profile(X):
         profile = np.rec.fromarrays([np.asarray(X[name]) for name in profiles.Line._fields], profiles.FIELDS)
     else:
-        profile = profiles.eps_profile(X, min_samples, metric, eps, n_jobs=n_jobs)
+        profile = profiles.eps_profile(X, min_samples, metric, eps, groups=groups, boxsize=boxsize, n_jobs=n_jobs)
     profile = np.sort(profile, order="eps")
     values, counts = profile["eps"], profile["n_clusters"]
 

@@ -14,12 +14,21 @@ from .._results.eps.suggestion import suggest
 ENOUGH_FOR_A_CURVE = 20_000
 
 
-def k_distance(X: Any, min_samples: int = 5, metric: Any = "euclidean", ax: Any = None, *, n_jobs: Any = None) -> Any:
+def k_distance(
+    X: Any,
+    min_samples: int = 5,
+    metric: Any = "euclidean",
+    ax: Any = None,
+    *,
+    groups: Any = None,
+    boxsize: Any = None,
+    n_jobs: int | None = None,
+) -> Any:
     """Draw the sorted k-distances, with the eps that :func:`gridclust.suggest_eps` gives.
 
     Parameters
     ----------
-    X, min_samples, metric, n_jobs
+    X, min_samples, metric, groups, boxsize, n_jobs
         As in :func:`gridclust.k_distances`.
     ax : matplotlib.axes.Axes, default=None
         Where to draw. By default, in a new figure.
@@ -35,14 +44,14 @@ def k_distance(X: Any, min_samples: int = 5, metric: Any = "euclidean", ax: Any 
     'eps, with min_samples=2'
     """
     pyplot = require("matplotlib.pyplot", "plot")
-    problem = read_problem(X, min_samples, metric, n_jobs)
+    problem = read_problem(X, min_samples, metric, n_jobs, groups, boxsize)
     suggested = suggest(problem)
     curve = np.sort(measure(problem, problem.min_samples, ENOUGH_FOR_A_CURVE))
     ax = ax or pyplot.subplots(layout="constrained")[1]
     ax.plot(np.linspace(0, 100, len(curve)), curve)
     ax.axhline(suggested, color="0.4", linestyle="--", label=f"suggested eps: {suggested:.3g}")
-    finite = curve[curve < np.inf]
-    top = max(min(finite[-1], max(finite[int(0.99 * (len(finite) - 1))], 2 * suggested)), suggested)
+    finite = np.sort(np.append(curve[curve < np.inf], suggested))
+    top = min(finite[-1], max(finite[int(0.99 * (len(finite) - 1))], 2 * suggested))
     ax.set(xlabel="share of points that are core (%)", xlim=(0, 100), ylim=(0, 1.1 * top))
     unit = problem.geometry.eps_unit
     title = f"eps ({unit})" if unit else "eps"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
+from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 
 from ..._base.thread_limits import count_openmp_threads
@@ -14,9 +16,11 @@ from ..._base.types import Array, Floats
 from ..._core.common import sampling
 from ..._dbscan.settings import BRUTE_COLUMNS
 from ..._geometry.base import Geometry
-from ..._geometry.metrics import PLANE
+from ..._geometry.metrics import PLANE, geometry_of
 from ..._routes.bits import find_kth_of_bits
-from ..._routes.choose import find_kth_distances
+from ..._routes.nearest_within import LARGEST_IN_GROUPS, find_kth_within
+from . import tuning
+from .batches import measure_in_batches
 from .problem import Problem, read_problem
 
 LARGEST_EPS = 1e305  # that is tried, which leaves room for a step beyond it
@@ -24,7 +28,15 @@ ROUGHEST = 1e-6  # the share of a distance that scaling the columns may add to i
 WORK_A_ROW = 10  # at least, in rows of a fit on the grid
 
 
-def k_distances(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jobs: int | None = None) -> Floats:
+def k_distances(
+    X: Any,
+    min_samples: int = 5,
+    metric: Any = "euclidean",
+    *,
+    groups: Any = None,
+    boxsize: Any = None,
+    n_jobs: int | None = None,
+) -> Floats:
     """For each row, the distance to its `min_samples`-th nearest row, itself included.
 
     That is the least eps at which the row is core.
@@ -34,37 +46,45 @@ def k_distances(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jo
     X : table of shape (n_samples, n_features)
     min_samples : int, default=5
     metric : str or callable, default="euclidean"
+    groups : array-like of shape (n_samples,), or a table of such columns, default=None
+    boxsize : float or array-like of shape (n_features,), default=None
     n_jobs : int, default=None
         All as in :class:`DBSCAN`.
 
     Returns
     -------
     distances : ndarray of shape (n_samples,)
-        In the unit of eps.
+        In the unit of eps. It is infinite for a row whose group has fewer than `min_samples` rows.
 
     Examples
     --------
     >>> from gridclust import k_distances
     >>> k_distances([[0], [1], [3], [7]], min_samples=2)
     array([1., 1., 2., 4.])
+    >>> k_distances([[0], [1], [3], [7]], min_samples=2, groups=["a", "b", "a", "a"], boxsize=8)
+    array([ 1., inf,  3.,  1.])
     """
-    problem = read_problem(X, min_samples, metric, n_jobs)
-    problem.check_enough_rows()
+    problem = read_problem(X, min_samples, metric, n_jobs, groups, boxsize)
+    if groups is None:
+        problem.check_enough_rows()
     return measure(problem, problem.min_samples)
 
 
 def measure(problem: Problem, k: int, most_rows: int | None = None) -> Floats:
     """The distance to the k-th nearest row, from all rows or from about `most_rows` of them, always the same ones."""
     asked = sampling.draw_rows(problem.n_rows, most_rows or problem.n_rows)
-    table, geometry, n_jobs = problem.table, problem.geometry, problem.n_jobs
+    table, geometry, groups = problem.table, problem.geometry, problem.scope.groups
     if sparse.issparse(table) and not geometry.keeps_sparse(table):
         table = table.toarray()
-    if (bits := geometry.as_bits(table)) is not None:
-        with _thread_pool(table, n_jobs) as pool:
-            return find_kth_of_bits(bits, geometry.divisor(table.shape[1]), asked, k, pool)
-    if not geometry.has_kernel(table):
-        return _by_scaling(table, asked, k, geometry, n_jobs)
-    return _by_kernels(table, asked, k, geometry, n_jobs)
+    if groups is None:
+        return KthSearch(k, geometry, problem.n_jobs).measure(table, asked, None)
+    if geometry.is_usually_scaled:  # by the variances of all the rows, not of a batch
+        geometry = geometry_of(geometry.metric, None, geometry.search_parameters(table))
+    search, too_large = KthSearch(k, geometry, problem.n_jobs), None
+    limits = tuning.SPARSE_BATCHES if sparse.issparse(table) else tuning.DENSE_BATCHES
+    if max(float(table.max()), -float(table.min())) > LARGEST_IN_GROUPS:
+        too_large = (abs(table) > LARGEST_IN_GROUPS).nonzero()[0]
+    return measure_in_batches(search.measure, table, asked, k, groups, limits, too_large)
 
 
 def positive(distances: Floats) -> Floats:
@@ -72,36 +92,70 @@ def positive(distances: Floats) -> Floats:
     return distances[(distances > 0) & (distances < LARGEST_EPS)]
 
 
-def _by_scaling(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int | None) -> Floats:
-    """From scaled columns, rounded up by their error. Where the metric has none, or they are too rough, by search."""
-    with ThreadPool(n_jobs, table.shape[0]) as pool:
-        scaling = geometry.scaling(table, geometry.search_parameters(table), pool)
-        if scaling is None or scaling.map.p != 2:
-            return _by_search(table, asked, k, geometry, n_jobs)
-        points = scaling.embed(scaling.read(table, pool), pool)
-    distances = _by_kernels(points, asked, k, PLANE, n_jobs)
-    errors = np.where(distances > 0, scaling.error_at(distances), 0)
-    distances += errors
-    if (are_rough := errors > ROUGHEST * distances).any():
-        distances[are_rough] = _by_search(table, asked[are_rough], k, geometry, n_jobs)
-    return distances
+class KthSearch(NamedTuple):
+    """Each method gives the k-distances of table[asked]. If there are groups, each has at least k rows."""
 
+    k: int
+    geometry: Geometry
+    n_jobs: int | None
 
-def _thread_pool(table: Any, n_jobs: int | None) -> ThreadPool:
-    n_rows, n_columns = table.shape
-    n_threads = count_openmp_threads(n_jobs) if n_columns > BRUTE_COLUMNS else n_jobs  # as in a fit
-    return ThreadPool(n_threads, n_rows * max(WORK_A_ROW, n_columns))
+    def measure(self, table: Any, asked: Array, groups: Array | None) -> Floats:
+        geometry = self.geometry
+        if groups is None and (bits := geometry.as_bits(table)) is not None:
+            with self._thread_pool(table) as pool:
+                return find_kth_of_bits(bits, geometry.divisor(table.shape[1]), asked, self.k, pool)
+        if geometry.has_kernel(table):
+            return self._by_kernels(table, asked, groups)
+        return self._by_scaling(table, asked, groups)
 
+    def _by_kernels(self, table: Any, asked: Array, groups: Array | None) -> Floats:
+        geometry = self.geometry
+        if sparse.issparse(table) and not geometry.keeps_sparse(table):  # a batch that is fuller than the rest
+            table = table.toarray()
+        with self._thread_pool(table) as pool:
+            points, ball = geometry.embed(table, 1, pool)[0], geometry.ball(1, table.shape[1])
+            if not geometry.keeps_distances(table):
+                return self._by_search(table.astype(np.float64), asked, groups)
+            return geometry.to_distances(find_kth_within(points, asked, self.k, ball, groups, pool))
 
-def _by_kernels(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int | None) -> Floats:
-    with _thread_pool(table, n_jobs) as pool:
-        points, ball = geometry.embed(table, 1, pool)[0], geometry.ball(1, table.shape[1])
-        if not geometry.keeps_distances(table):
-            return _by_search(table.astype(np.float64), asked, k, geometry, n_jobs)
-        return geometry.to_distances(find_kth_distances(points, asked, k, ball.norm, pool))
+    def _by_scaling(self, table: Any, asked: Array, groups: Array | None) -> Floats:
+        """From scaled columns, rounded up by their error. If there are none, or they are too rough, by search."""
+        geometry = self.geometry
+        if not geometry.is_usually_scaled:
+            return self._by_search(table, asked, groups)
+        with ThreadPool(self.n_jobs, table.shape[0]) as pool:
+            scaling = geometry.scaling(table, geometry.search_parameters(table), pool)
+            if scaling is None or scaling.map.p != 2:
+                return self._by_search(table, asked, groups)
+            points = scaling.embed(scaling.read(table, pool), pool)
+        distances = self._replace(geometry=PLANE).measure(points, asked, groups)
+        errors = np.where(distances > 0, scaling.error_at(distances), 0)
+        distances += errors
+        if (are_rough := errors > ROUGHEST * distances).any():
+            distances[are_rough] = self._by_search(table, asked[are_rough], groups)
+        return distances
 
+    def _by_search(self, table: Any, asked: Array, groups: Array | None) -> Floats:
+        if groups is not None:
+            return measure_in_batches(self._by_all_pairs, table, asked, self.k, groups, tuning.PAIR_BATCHES)
+        geometry = self.geometry
+        options = {"metric": geometry.metric, "metric_params": geometry.search_parameters(table) or None, "p": None}
+        search = NearestNeighbors(n_neighbors=self.k, n_jobs=self.n_jobs, **options).fit(table)
+        return search.kneighbors(table[asked])[0][:, -1]
 
-def _by_search(table: Any, asked: Array, k: int, geometry: Geometry, n_jobs: int | None) -> Floats:
-    options = {"metric": geometry.metric, "metric_params": geometry.search_parameters(table) or None, "p": None}
-    search = NearestNeighbors(n_neighbors=k, n_jobs=n_jobs, **options).fit(table)
-    return search.kneighbors(table[asked])[0][:, -1]
+    def _by_all_pairs(self, table: Any, asked: Array, groups: Array | None) -> Floats:
+        """For a few small groups."""
+        bits = self.geometry.as_bits(table)
+        if groups is None:
+            return (self._by_search if bits is None else self.measure)(table, asked, None)
+        if bits is not None:
+            table = bits[:, np.union1d(bits.indices, 0)].toarray() if sparse.issparse(bits) else bits
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            distances = pairwise_distances(table, metric=self.geometry.metric, **self.geometry.search_parameters(table))
+        distances = np.where(groups.take(asked)[:, None] == groups, distances.take(asked, axis=0), np.inf)
+        return np.partition(distances, self.k - 1, axis=1)[:, self.k - 1]
+
+    def _thread_pool(self, table: Any) -> ThreadPool:
+        n_rows, n_columns = table.shape
+        n_threads = count_openmp_threads(self.n_jobs) if n_columns > BRUTE_COLUMNS else self.n_jobs  # as in a fit
+        return ThreadPool(n_threads, n_rows * max(WORK_A_ROW, n_columns))

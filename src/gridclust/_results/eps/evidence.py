@@ -1,6 +1,6 @@
 """Which clusters are real: rows that are scattered at random form clusters too, but those soon merge as eps grows.
 
-When clusters merge, the largest goes on and the others end. The one that is left at last is the main cluster.
+When clusters merge, the largest goes on and the others end. The last one left in a group is its main cluster.
 
     eps
      ^     main
@@ -20,7 +20,7 @@ import numpy as np
 
 from ..._base.types import Array, Floats
 from . import tuning
-from .levels import Level
+from .levels import Level, flag_largest
 from .scales import Scales
 
 
@@ -51,11 +51,3 @@ def weigh_evidence(levels: list[Level], min_samples: int, scales: Scales) -> lis
             strength[heirs] = np.maximum(strength[heirs], found[-1].strength[flags])
         found.append(Evidence(is_main, strength))
     return found
-
-
-def flag_largest(sizes: Array, parents: Array) -> Array:
-    """Flag one largest of the clusters that have the same parent."""
-    order = np.lexsort((sizes, parents))
-    flags = np.empty(len(sizes), bool)
-    flags[order] = np.diff(parents.take(order), append=-1) != 0
-    return flags

@@ -13,7 +13,9 @@ import numpy as np
 from ..._base.types import BORDER, Array, Marks
 from ..._core.members import count_members, list_members
 from ..._dbscan.model import fit_model
+from ..._dbscan.searches import choose_search
 from ..._dbscan.settings import Settings
+from ..._stages.density import Density
 from .problem import Problem
 from .tuning import LEAST_NOISE_TO_DROP
 
@@ -40,7 +42,11 @@ def fit_at(eps: float, problem: Problem, rows: Array | None = None) -> Fit:
     options = {"metric": geometry.metric, "metric_params": None, "algorithm": "auto", "leaf_size": 30, "p": None}
     settings = Settings(eps, problem.min_samples, geometry, options)
     with settings.thread_pool(table, problem.n_jobs) as pool:
-        marks = fit_model(settings, table, NO_WEIGHTS, problem.n_jobs, pool, copy=False).marks
+        if geometry.is_symmetric:
+            search = choose_search(settings, table, problem.n_jobs, pool)
+            marks = search.cluster(Density.of(problem.min_samples, None), pool, problem.scope)
+        else:
+            marks = fit_model(settings, table, NO_WEIGHTS, problem.n_jobs, pool).marks
     return Fit(eps, problem, rows, marks, count_members(marks))
 
 

@@ -23,49 +23,65 @@ class Level(NamedTuple):
     eps: float
     sizes: Array
     core_rows: Array  # one of each cluster
-    parents: Array  # its cluster at the next level; at the last level, 0
+    groups: Array
+    parents: Array  # its cluster at the next level; at the last level, its group
 
     @classmethod
     def of(cls, fit: Fit) -> Level:
-        core_rows = fit.number_among_all(find_first_rows(fit.marks))
-        return cls(fit.eps, fit.sizes, core_rows, np.zeros(len(core_rows), np.uint32))
+        first_rows = find_first_rows(fit.marks)
+        groups = fit.problem.groups_of(first_rows)
+        return cls(fit.eps, fit.sizes, fit.number_among_all(first_rows), groups, groups)
 
     def below(self, above: Fit) -> Level:
         return self._replace(parents=above.clusters_of(self.core_rows))
 
 
 def find_levels(problem: Problem, scales: Scales) -> list[Level]:
-    """By rising eps, from where nearly all rows are noise to where nearly all are in one cluster. None is empty."""
+    """By rising eps, from nearly all noise to nearly all in one cluster for each group. None is without clusters."""
     start = fit_at(scales.middle * OFF_THE_TIE, problem)
-    return _descend(start, problem, scales)[::-1] + _ascend(start, problem, scales)
+    levels = _descend(start, problem, scales)[::-1] + _ascend(start, problem, scales)
+    return [level for level in levels if len(level.sizes)]
+
+
+def flag_largest(sizes: Array, parents: Array) -> Array:
+    """Flag one largest of the clusters that have the same parent."""
+    ranks, best = sizes << 32 | np.arange(len(sizes)), np.zeros(int(parents.max(initial=0)) + 1, np.int64)
+    np.maximum.at(best, parents, ranks)
+    return ranks == best.take(parents)
 
 
 def _descend(fit: Fit, problem: Problem, scales: Scales) -> list[Level]:
-    levels, step = [], scales.step
+    levels, step = [Level.of(fit)], scales.step
     while fit.sizes.sum() > tuning.FEW_CLUSTERED * problem.n_rows and (eps := fit.eps / math.exp(step)) > scales.least:
         above, fit = fit, fit_below(eps, fit)
-        if len(fit.sizes):
-            levels.append(Level.of(fit).below(above))
-        step = _next_step(step, fit, above, problem, scales)
-    return levels
+        levels.append(Level.of(fit).below(above))
+        step = _next_step(step, levels[-1], levels[-2], problem, scales)
+    return levels[1:]
 
 
 def _ascend(fit: Fit, problem: Problem, scales: Scales) -> list[Level]:
     """Beyond the k-distances, a single far level tells which clusters are well apart."""
-    levels, step = [], scales.step
-    while fit.sizes.max(initial=0) < tuning.SWALLOWED * problem.n_rows and fit.eps < scales.far:
-        eps = fit.eps * math.exp(step) if fit.eps < scales.most else scales.far * OFF_THE_TIE
-        below, fit = fit, fit_at(eps, problem)
-        if len(below.sizes):
-            levels.append(Level.of(below).below(fit))
-        step = _next_step(step, below, fit, problem, scales)
-    return [*levels, Level.of(fit)]
+    levels, step = [last := Level.of(fit)], scales.step
+    while last.eps < scales.far and not _is_swallowed(last, problem):
+        fit = fit_at(last.eps * math.exp(step) if last.eps < scales.most else scales.far * OFF_THE_TIE, problem)
+        levels[-1] = last.below(fit)
+        levels.append(last := Level.of(fit))
+        step = _next_step(step, levels[-2], last, problem, scales)
+    return levels
 
 
-def _next_step(step: float, below: Fit, above: Fit, problem: Problem, scales: Scales) -> float:
-    """Steps get longer while little changes, in the number of clustered rows and in that of pairs within a cluster."""
-    more_rows = above.sizes.sum() - below.sizes.sum()
-    more_pairs = np.linalg.norm(above.sizes) - np.linalg.norm(below.sizes)
-    if max(more_rows, more_pairs) > tuning.QUIET * problem.n_rows * step / scales.step:
+def _is_swallowed(level: Level, problem: Problem) -> bool:
+    return bool(level.sizes[flag_largest(level.sizes, level.groups)].sum() >= tuning.SWALLOWED * problem.n_rows)
+
+
+def _next_step(step: float, below: Level, above: Level, problem: Problem, scales: Scales) -> float:
+    """Steps get longer while few rows join clusters, and no large clusters merge."""
+    joined, merged = above.sizes.sum() - below.sizes.sum(), _size_as_one(above) - _size_as_one(below)
+    if max(joined, merged) > tuning.QUIET * problem.n_rows * step / scales.step:
         return scales.step
     return min(2 * step, max(scales.window, tuning.LONGEST_STEP))
+
+
+def _size_as_one(level: Level) -> float:
+    """The rows that one cluster a group would need, to hold as many pairs as these do."""
+    return float(np.sqrt(np.bincount(level.groups, np.square(level.sizes, dtype=float))).sum())

@@ -35,7 +35,14 @@ class Line(NamedTuple):
 
 
 def eps_profile(
-    X: Any, min_samples: int = 5, metric: Any = "euclidean", eps: Any = None, *, n_jobs: int | None = None
+    X: Any,
+    min_samples: int = 5,
+    metric: Any = "euclidean",
+    eps: Any = None,
+    *,
+    groups: Any = None,
+    boxsize: Any = None,
+    n_jobs: int | None = None,
 ) -> Array:
     """How the result of :class:`DBSCAN` changes with eps: a table with a row for each value.
 
@@ -48,8 +55,10 @@ def eps_profile(
     eps : float or sequence of floats, default=None
         The values to try, in any order. Each costs at most one fit. By default there are eight, ascending. They lie
         between mostly noise and mostly one cluster, and closest together where the result changes most.
+    groups : array-like of shape (n_samples,), or a table of such columns, default=None
+    boxsize : float or array-like of shape (n_features,), default=None
     n_jobs : int, default=None
-        As in :class:`DBSCAN`.
+        These are as in :class:`DBSCAN`.
 
     Returns
     -------
@@ -66,7 +75,7 @@ def eps_profile(
     >>> profile["largest_share"]
     array([0.4, 0.4, 0.8])
     """
-    problem = read_problem(X, min_samples, metric, n_jobs)
+    problem = read_problem(X, min_samples, metric, n_jobs, groups, boxsize)
     if eps is None:
         return np.array(profile_own_values(problem), FIELDS)
     distinct, places = np.unique(read_values(eps), return_inverse=True)
@@ -121,20 +130,24 @@ def _round_middle(low: float, high: float) -> float:
 def find_range(problem: Problem) -> tuple[float, float]:
     """From where few rows are core to where nearly all are, and somewhat beyond."""
     problem.check_enough_rows()
-    for sample, n_asked in ((_thin(problem), tuning.ROWS_FOR_RANGE), (problem, None)):
+    for sample, share, n_asked in ((*_thin(problem), tuning.ROWS_FOR_RANGE), (problem, 1.0, None)):
         # Among a share of the rows, the neighbour with that share of the rank is about as far away.
-        rank = math.ceil((problem.min_samples - 1) * sample.n_rows / problem.n_rows)
+        rank = math.ceil((problem.min_samples - 1) * share)
         distances = np.sort(positive(measure(sample, min(1 + max(rank, 1), sample.n_rows), n_asked)))
         if len(distances):
-            low, high = (float(distances[int(share * len(distances))]) for share in tuning.RANGE_SHARES)
+            low, high = (float(distances[int(part * len(distances))]) for part in tuning.RANGE_SHARES)
             margin = max((high / low) ** tuning.RANGE_MARGIN, tuning.LEAST_MARGIN)
             return low / margin, min(high * margin, LARGEST_EPS)
     raise ValueError("Every row has min_samples - 1 copies of itself, so any eps makes all rows core. Pass eps.")
 
 
-def _thin(problem: Problem) -> Problem:
-    """A share of the rows, since a search among all would take as long as several fits."""
-    n_kept = max(problem.n_rows // tuning.THINNING, tuning.LEAST_THINNED)
-    if n_kept >= problem.n_rows or not problem.geometry.has_coordinates:
-        return problem
-    return problem.take(sampling.draw_rows(problem.n_rows, n_kept))
+def _thin(problem: Problem) -> tuple[Problem, float]:
+    """Some of the rows, since a search among all would take as long as several fits; and their share of each group."""
+    share = max(1 / tuning.THINNING, tuning.LEAST_THINNED / problem.n_rows)
+    if share >= 1 or not problem.geometry.has_coordinates:
+        return problem, 1.0
+    groups, sizes = problem.scope.groups, problem.group_sizes()
+    if groups is None or share * np.average(sizes, weights=sizes) >= tuning.ROWS_A_THINNED_GROUP * problem.min_samples:
+        return problem.take(sampling.draw_rows(problem.n_rows, round(share * problem.n_rows))), share
+    is_kept = np.arange(len(sizes)) % round(1 / share) == 0
+    return problem.take(np.flatnonzero(is_kept.take(groups))), 1.0

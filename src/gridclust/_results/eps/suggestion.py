@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.types import Floats
+from ..._base.types import Array, Floats
 from . import tuning
 from .evidence import Evidence, weigh_evidence
 from .levels import Level, find_levels
@@ -15,7 +15,15 @@ from .problem import Problem, read_problem
 from .scales import Scales, find_scales
 
 
-def suggest_eps(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jobs: int | None = None) -> float:
+def suggest_eps(
+    X: Any,
+    min_samples: int = 5,
+    metric: Any = "euclidean",
+    *,
+    groups: Any = None,
+    boxsize: Any = None,
+    n_jobs: int | None = None,
+) -> float:
     """An eps for :class:`DBSCAN`, from how its clusters grow and merge as eps grows.
 
     It is the value that best divides the rows among clusters that stay apart for longer than chance would keep them.
@@ -26,6 +34,8 @@ def suggest_eps(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jo
     X : table of shape (n_samples, n_features)
     min_samples : int, default=5
     metric : str or callable, default="euclidean"
+    groups : array-like of shape (n_samples,), or a table of such columns, default=None
+    boxsize : float or array-like of shape (n_features,), default=None
     n_jobs : int, default=None
         All as in :class:`DBSCAN`.
 
@@ -47,13 +57,16 @@ def suggest_eps(X: Any, min_samples: int = 5, metric: Any = "euclidean", *, n_jo
     >>> int(labels.max()) + 1
     2
     """
-    return suggest(read_problem(X, min_samples, metric, n_jobs))
+    return suggest(read_problem(X, min_samples, metric, n_jobs, groups, boxsize))
 
 
 def suggest(problem: Problem) -> float:
-    if problem.min_samples == 1 and problem.n_rows > 1:  # the clusters are those of 2, and one for each row of noise
+    group_sizes = problem.group_sizes()
+    if problem.min_samples == 1 < group_sizes.max():  # the clusters are those of 2, and one for each row of noise
         problem = problem._replace(min_samples=2)
     problem.check_enough_rows()
+    if (groups := problem.scope.groups) is not None and group_sizes.min() < problem.min_samples:  # always noise
+        problem = problem.take(np.flatnonzero(group_sizes.take(groups) >= problem.min_samples))
     scales = find_scales(problem)
     levels = find_levels(problem, scales)
     evidence = weigh_evidence(levels, problem.min_samples, scales)
@@ -64,7 +77,7 @@ def suggest(problem: Problem) -> float:
     most_real = max(level.sizes[flags].sum() for level, flags in zip(levels, are_real, strict=True))
     if most_real < tuning.LEAST_REAL_SHARE * problem.n_rows:
         return settled.eps
-    scores = [_score(levels, place, one, problem, scales) for place, one in enumerate(evidence)]
+    scores = [_score(levels, place, one, group_sizes, scales) for place, one in enumerate(evidence)]
     return levels[int(np.argmax(scores))].eps
 
 
@@ -78,8 +91,8 @@ def _weak_evidence(problem: Problem, scales: Scales) -> float:
     return min(1, max(evenness, smallness, tuning.LEAST_STRENGTH))
 
 
-def _score(levels: list[Level], place: int, evidence: Evidence, problem: Problem, scales: Scales) -> float:
-    """The rows in real clusters, apart from the main one, which will swallow the rest.
+def _score(levels: list[Level], place: int, evidence: Evidence, group_sizes: Array, scales: Scales) -> float:
+    """The rows in real clusters, apart from the main one of each group, which will swallow the rest.
 
     A row counts for less if its cluster is about to grow or merge, and for more if its cluster is one of many. The main
     cluster enters only by a weak second factor, so that it is complete too where that costs the others nothing.
@@ -88,7 +101,7 @@ def _score(levels: list[Level], place: int, evidence: Evidence, problem: Problem
     _, shares = _look_ahead(levels, place, tuning.LOOK_AHEAD * scales.window, scales)
     lasting = sizes * shares**tuning.GROWTH_POWER
     real = lasting * np.minimum(evidence.strength, 1) ** tuning.DOUBT_POWER
-    information = np.log(problem.n_rows / sizes)
+    information = np.log(group_sizes.take(levels[place].groups) / sizes)
     in_all = real.sum() + lasting[evidence.is_main].sum()
     return float((real * np.sqrt(information)).sum() * in_all**tuning.MAIN_POWER)
 

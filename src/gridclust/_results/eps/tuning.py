@@ -2,6 +2,11 @@
 
 LEAST_NOISE_TO_DROP = 0.15  # of the rows of a fit: with less, copying the others costs more than it saves
 
+# The k-distances within groups: the size from which a group is searched alone, and the rows of a batch of smaller ones
+DENSE_BATCHES = 4096, 32_768
+SPARSE_BATCHES = 512, 1024
+PAIR_BATCHES = 256, 128  # where all pairs of a batch are measured
+
 # The default values of `eps_profile`, which must cost less than ten fits
 VALUES = 8
 LEAST_CHANGE = 0.15  # is added to that of the shares between two values, so that level stretches get some values too
@@ -9,6 +14,7 @@ THINNING, LEAST_THINNED = 12, 250  # the range is found among one row in so many
 ROWS_FOR_RANGE = 200  # by searches from this many of them.
 RANGE_SHARES = 0.02, 0.98  # It runs between these quantiles of their k-distances,
 RANGE_MARGIN, LEAST_MARGIN = 0.25, 1.2  # and beyond each by this power of their ratio, but at least by this factor
+ROWS_A_THINNED_GROUP = 4  # times min_samples: if groups would keep fewer rows, one group in so many is taken instead
 
 # The values that `suggest_eps` tries. Windows and steps are natural logarithms of a ratio of two values.
 ROWS_FOR_SPREAD, ROWS_FOR_CHANCE = 2000, 500  # whose k-distances give the window, and the spread by chance
