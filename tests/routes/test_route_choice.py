@@ -100,6 +100,7 @@ def test_few_rows_take_the_tree_if_many_pairs_are_near(eps, in_tree, spy):
 def test_k_distances_are_tried_on_the_rows_that_need_a_search(spy, monkeypatch):
     """A row with a copy finds it at once in the tree. But those are not searched, and the others read every leaf."""
     monkeypatch.setattr(nearest, "count_openmp_threads", lambda _: 1)
+    monkeypatch.setattr(tuning, "ROUGH_LEAF", 1)  # so that products beat reading every leaf
     X, by_products = np.random.default_rng(0).normal(size=(3000, 80)), spy(nearest, "find_by_products")
     k_distances(np.vstack([X, X[:2200]]), 2, n_jobs=1)
     assert by_products.called

@@ -10,8 +10,9 @@ from scipy.sparse.csgraph import connected_components
 
 from gridclust import k_distances
 from gridclust._base.threads import SERIAL, ThreadPool
-from gridclust._geometry.ball import Ball
+from gridclust._geometry.ball import EUCLIDEAN, Ball
 from gridclust._geometry.minkowski import root_upward
+from gridclust._routes import nearest, spanning
 from gridclust._routes.kdtree import build_tree
 from gridclust._routes.spanning import find_reachable, span
 from oracle import seeds
@@ -73,7 +74,7 @@ def draw(rng, n, dim):
 def test_the_tree_is_minimal(seed, p):
     rng = np.random.default_rng([seed, NORMS.index(p)])
     n = rng.integers(100, 900 if p in NORMS[:3] else 300)
-    check_tree(draw(rng, n, rng.choice([2, 2, 3, 3, 5, 9])), p, rng.choice([1, 2, 3, 5, 10, 17, 32, 33, 90]))
+    check_tree(draw(rng, n, rng.choice([2, 2, 3, 3, 5, 9])), p, rng.choice([1, 2, 3, 5, 10, 17, 22, 23, 90]))
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 31, 32, 33, 64, 65])
@@ -94,12 +95,78 @@ def test_equal_rows_alone(k):
     check_tree(np.ones((300, 3)), 2.0, k)
 
 
+@pytest.mark.parametrize("dim", [2, 7])
 @pytest.mark.parametrize("k", [2, 60, 120])
-def test_distances_that_overflow_are_infinite(k):
-    X = np.random.default_rng(0).random((250, 2))
+def test_distances_that_overflow_are_infinite(k, dim):
+    X = np.random.default_rng(0).random((250, dim))
     X[:100, 0] = 1e200
     X[100:150, 1] = -1e300
     check_tree(X, 2.0, k)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e-160, 1e-22, 1e-18, 1e14, 1e19, 1e153])
+@pytest.mark.parametrize(("p", "dim", "k"), [(2.0, 2, 40), (2.0, 7, 4), (1.9, 2, 4)])
+def test_scales_near_the_ends_of_float32_and_float64(scale, p, dim, k):
+    check_tree(np.random.default_rng(0).normal(size=(200, dim)) * scale, p, k)
+
+
+@pytest.fixture
+def spaces(monkeypatch):
+    """The spaces that were searched."""
+    made = []
+    monkeypatch.setattr(spanning, "prepare_space", lambda *args: made.append(nearest.prepare_space(*args)) or made[-1])
+    return made
+
+
+@pytest.mark.parametrize("seed", seeds(16))
+def test_many_columns_on_rough_leaves(seed, spaces):
+    rng = np.random.default_rng(seed)
+    n, dim = rng.integers(300, 900), rng.choice([6, 11, 24, 65])
+    X = rng.normal(size=(n, dim)) if seed % 4 == 0 else draw(rng, n, dim)
+    check_tree(X + rng.choice([0, 1e6]) * np.ptp(X), 2.0, rng.choice([1, 2, 6, 30]))
+    assert spaces[0].rough_leaves is not None
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_near_ties_that_float32_cannot_tell_apart(seed, spaces):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 3, (600, 7)) * 0.7 + rng.normal(0, 1e-9, (600, 7))
+    X[:20] += rng.choice([0, 300]) * rng.normal(size=(20, 7))
+    check_tree(X, 2.0, rng.choice([1, 4, 25]))
+    assert spaces[0].rough_leaves is not None
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+@pytest.mark.parametrize("p", NORMS[:3])
+def test_a_large_min_samples(seed, p):
+    rng = np.random.default_rng([seed, NORMS.index(p)])
+    check_tree(draw(rng, 1500, rng.choice([2, 3, 7])), p, rng.choice([200, 512, 900, 1500]))
+
+
+def test_windows_spare_a_large_min_samples_most_leaves():
+    tree, k = build_tree(np.random.default_rng(0).random((20_000, 2)), SERIAL), 10_000
+    space = nearest.prepare_space(tree, EUCLIDEAN, 2.0, 640, SERIAL)
+    _, n_leaves, n_kept = nearest.find_kth(space, k, np.empty(20_000), None, 0, 640)
+    assert n_leaves / 640 < k / 32 / 2 and n_kept / 640 < k / 4
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+@pytest.mark.parametrize("p", NORMS[:3])
+def test_tight_clusters_far_apart(seed, p):
+    """Late in the search, leaves are in one component and small beside its lightest edge, so they walk as boxes."""
+    rng = np.random.default_rng(seed)
+    dim = rng.choice([2, 3, 8])
+    X = rng.random((9, dim)).repeat(120, axis=0) + rng.normal(0, 0.01, (1080, dim))
+    check_tree(np.vstack([X, rng.random((rng.choice([0, 40]), dim))]), p, rng.choice([1, 5]))
+
+
+def test_a_long_search_looks_at_ctrl_c():
+    class Interrupted(ThreadPool):
+        def poll(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        span(np.random.default_rng(0).random((500, 2)), Ball(1.0, 2), 5, Interrupted())
 
 
 @pytest.mark.parametrize("seed", seeds(8))
@@ -110,16 +177,17 @@ def test_threads_share_the_rounds(seed, threaded):
     threaded.assert_shared("core distances", "spanning")
 
 
-def test_core_distances_are_those_of_k_distances():
-    X = draw(np.random.default_rng(3), 5000, 3)
-    assert_array_equal(root_upward(span(X, Ball(1.0, 3), 7, SERIAL).core), k_distances(X, 7))
+@pytest.mark.parametrize("dim", [3, 90])
+def test_core_distances_are_those_of_k_distances(dim):
+    X = np.random.default_rng(3).integers(0, 30 if dim == 3 else 2, (3000, dim)) * 0.1
+    assert_array_equal(root_upward(span(X, Ball(1.0, dim), 7, SERIAL).core), k_distances(X, 7))
 
 
 @pytest.mark.parametrize("seed", seeds(8))
 @pytest.mark.parametrize("p", NORMS)
 def test_the_nearest_reachable_row(seed, p):
     rng = np.random.default_rng([seed, NORMS.index(p)])
-    dim, k = rng.choice([2, 3, 6]), rng.choice([1, 4, 12, 50])
+    dim, k = rng.choice([2, 3, 6, 25]), rng.choice([1, 4, 12, 50])
     drawn = draw(rng, 400, dim)
     X, queries = drawn[:300], np.vstack([drawn[270:], drawn[:10] * 3])
     core = np.sort(reduced_distances(X, X, p), axis=1)[:, k - 1].copy()

@@ -14,10 +14,9 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from gridclust._core.common.base cimport greater, lesser
 from gridclust._core.common.doubles cimport bits_below, first_bit, just_above, least_of_32, load_double
-from gridclust._core.geometry.metric cimport MINKOWSKI
 from gridclust._core.spanning.forest cimport Forest, least_outside, offer_edge, store_edge, view_forest
-from gridclust._core.tree.nodes cimport LEAF, Node, Tree, is_leaf, lower_half, read_point, slot_of, upper_half
-from gridclust._core.tree.walking cimport Walk, coordinate, first_bits, measure
+from gridclust._core.tree.nodes cimport LEAF, Node, is_leaf, lower_half, read_point, slot_of, upper_half
+from gridclust._core.tree.walking cimport Walk, are_equal, first_bits, measure
 
 
 cdef enum:
@@ -31,22 +30,21 @@ cdef class EdgeWalk(Walk):
     cdef int64_t found[LEAF]  # by leader: the leaf and the query that have lowered its limit last, as one number
 
     cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
-        cdef double totals[LEAF]
         cdef double weights[LEAF]
         cdef Py_ssize_t query, leader
         cdef uint32_t bits = queries
         cdef double weight
+        measure(self, leaf, queries)
         while bits:
             query = first_bit(bits)
             bits &= bits - 1
-            measure(self, query, leaf, totals)
-            if self.metric.norm == MINKOWSKI:
-                make_exact(self, query, leaf, totals)
-            weights[query] = EdgeWalk.least_edge(self, leaf, totals, self.components[query])
+            weights[query] = self.least_edge(leaf, self.totals[query], self.components[query])
         while queries:
             query = first_bit(queries)
             queries &= queries - 1
             leader, weight = self.leaders[query], greater(weights[query], self.floors[query])
+            if self.has_bounds and weight < self.limits[leader]:
+                weight = greater(weigh_exactly(self, query, leaf, self.limits[leader]), self.floors[query])
             self.found[leader] += (weight < self.limits[leader]) * (leaf * LEAF + query - self.found[leader])
             self.limits[leader] = lesser(self.limits[leader], weight)
             self.skipped[query] = lesser(self.skipped[query], weight)
@@ -55,29 +53,34 @@ cdef class EdgeWalk(Walk):
         return least_outside(totals, self.forest.core + leaf * LEAF, self.forest.components + leaf * LEAF, component)
 
 
-cdef void make_exact(EdgeWalk walk, Py_ssize_t query, Py_ssize_t leaf, double* totals) noexcept nogil:
-    """Replace those lower bounds that could give the query's lightest edge into the leaf below its limit."""
-    cdef const double* cores = walk.forest.core + leaf * LEAF
-    cdef double limit = walk.limits[walk.leaders[query]]
-    cdef Py_ssize_t j
-    for j in range(LEAF):
-        if walk.forest.components[leaf * LEAF + j] != walk.components[query] and greater(totals[j], cores[j]) < limit:
-            totals[j] = walk.measure_exactly(query, leaf * LEAF + j)
-            limit = lesser(limit, greater(totals[j], cores[j]))
+cdef inline uint32_t edges_below(EdgeWalk walk, Py_ssize_t query, Py_ssize_t leaf, double limit) noexcept nogil:
+    """The points of the leaf, in any component, whose totals and core distances are below the limit."""
+    return bits_below(walk.totals[query], limit) & bits_below(walk.forest.core + leaf * LEAF, limit)
+
+
+cdef double weigh_exactly(EdgeWalk walk, Py_ssize_t query, Py_ssize_t leaf, double limit) noexcept nogil:
+    """least_edge, if that is below the limit, from totals that are lower bounds. Otherwise, the limit."""
+    cdef uint32_t bits = edges_below(walk, query, leaf, limit)
+    cdef Py_ssize_t place
+    while bits and limit > walk.floors[query]:
+        place = leaf * LEAF + first_bit(bits)
+        bits &= bits - 1
+        if walk.forest.components[place] != walk.components[query]:
+            if greater(walk.totals[query][place % LEAF], walk.forest.core[place]) < limit:
+                limit = lesser(limit, greater(walk.measure_exactly(query, place), walk.forest.core[place]))
+    return limit
 
 
 cdef Py_ssize_t find_target(EdgeWalk walk, Py_ssize_t query, Py_ssize_t leaf, double weight) noexcept nogil:
     """The other end of an edge that the query has found in the leaf."""
-    cdef double totals[LEAF]
-    cdef double limit = just_above(weight)
     cdef Py_ssize_t place
-    measure(walk, query, leaf, totals)
-    cdef uint32_t bits = bits_below(totals, limit) & bits_below(walk.forest.core + leaf * LEAF, limit)
+    measure(walk, leaf, 1U << query)
+    cdef uint32_t bits = edges_below(walk, query, leaf, just_above(weight))
     while True:
         place = leaf * LEAF + first_bit(bits)
         bits &= bits - 1
         if walk.forest.components[place] != walk.components[query]:
-            if walk.metric.norm != MINKOWSKI or walk.measure_exactly(query, place) <= weight:
+            if not walk.has_bounds or walk.measure_exactly(query, place) <= weight:
                 return place
 
 
@@ -133,10 +136,7 @@ cdef void search_from(EdgeWalk walk, Py_ssize_t leaf, uint32_t resting) noexcept
 
 
 def find_edges(
-    tree,                                 # IN
-    int norm,
-    double p,
-    poll,
+    space,                                # IN
     const uint32_t[::1] node_components,  # IN, by slot
     const double[:, ::1] node_floors,     # IN, by slot
     state,                                # IN and OUT: the forest's floors, offers and lightest edges
@@ -149,7 +149,7 @@ def find_edges(
 
     Returns the work done.
     """
-    cdef EdgeWalk walk = EdgeWalk(tree, norm, p, poll)
+    cdef EdgeWalk walk = EdgeWalk(space)
     cdef Py_ssize_t leaf
     cdef uint32_t component
     walk.forest, walk.node_components, walk.node_floors = view_forest(state), &node_components[0], &node_floors[0, 0]
@@ -166,14 +166,6 @@ def find_edges(
     return walk.work.boxes, walk.work.leaves, walk.work.points
 
 
-cdef inline bint are_equal(const Tree* tree, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(tree.dim):
-        if coordinate(tree, a, k) != coordinate(tree, b, k):
-            return False
-    return True
-
-
 cdef Py_ssize_t link_leaf(EdgeWalk walk, Py_ssize_t leaf) noexcept nogil:
     """Give each point an edge inside the leaf that weighs just its core distance, if it has one. None is lighter.
 
@@ -181,17 +173,18 @@ cdef Py_ssize_t link_leaf(EdgeWalk walk, Py_ssize_t leaf) noexcept nogil:
     an earlier point is linked to that. It has no edge that the first lacks, so it gets an infinite floor.
     """
     cdef Forest* forest = &walk.forest
-    cdef double totals[LEAF]
+    cdef double* totals
     cdef uint32_t copied[LEAF]
     cdef uint32_t reached[LEAF]
     cdef uint8_t links[LEAF]
-    cdef Py_ssize_t i, j, other, start = leaf * LEAF, n_added = 0
+    cdef Py_ssize_t i, j, other, start = leaf * LEAF, dim = walk.tree.dim, n_added = 0
     cdef Py_ssize_t n = min(<Py_ssize_t>LEAF, walk.tree.n_points - start)
     cdef const double* cores = forest.core + start
     for j in range(n):
-        read_point(&walk.tree, start + j, walk.queries + j * walk.tree.dim)
+        read_point(&walk.tree, start + j, walk.queries + j * dim)
+    measure(walk, leaf, first_bits(n))
     for j in range(n):
-        measure(walk, j, leaf, totals)
+        totals = walk.totals[j]
         copied[j] = bits_below(totals, just_above(0)) & first_bits(j)
         for i in range(LEAF):
             totals[i] = greater(totals[i], cores[i])
@@ -199,9 +192,9 @@ cdef Py_ssize_t link_leaf(EdgeWalk walk, Py_ssize_t leaf) noexcept nogil:
     for j in range(n):
         other = first_bit(reached[j] | (<uint32_t>(reached[j] == 0) << j))
         other += ((other > j) & (cores[other] == cores[j])) * (j - other)
-        if walk.metric.norm == MINKOWSKI and walk.measure_exactly(j, start + other) > cores[j]:
+        if walk.has_bounds and walk.measure_exactly(j, start + other) > cores[j]:
             other = j
-        if copied[j] and are_equal(&walk.tree, start + j, start + first_bit(copied[j])):
+        if copied[j] and are_equal(walk.queries + j * dim, walk.queries + first_bit(copied[j]) * dim, dim):
             other, forest.floors[start + j] = first_bit(copied[j]), INFINITY
         links[j] = <uint8_t>other
         n_added += other != j
@@ -215,16 +208,13 @@ cdef Py_ssize_t link_leaf(EdgeWalk walk, Py_ssize_t leaf) noexcept nogil:
 
 
 def link_in_leaves(
-    tree,  # IN
-    int norm,
-    double p,
-    poll,
+    space,  # IN
     state,  # IN and OUT: a forest without edges
     Py_ssize_t first,
     Py_ssize_t last,
 ):
     """Add the edges that a look at these leaves alone shows to be right, and return how many."""
-    cdef EdgeWalk walk = EdgeWalk(tree, norm, p, poll)
+    cdef EdgeWalk walk = EdgeWalk(space)
     cdef Py_ssize_t leaf, n_added = 0
     walk.forest = view_forest(state)
     with nogil:

@@ -6,9 +6,8 @@ from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport greater
 from gridclust._core.common.doubles cimport bits_below, first_bit, just_above
-from gridclust._core.geometry.metric cimport MINKOWSKI
-from gridclust._core.tree.nodes cimport LEAF, Tree
-from gridclust._core.tree.walking cimport NO_HOME, Walk, coordinate, filled_bits, first_bits, measure
+from gridclust._core.tree.nodes cimport LEAF, Node, Tree, box_of
+from gridclust._core.tree.walking cimport NO_HOME, Walk, are_equal, coordinate, filled_bits, first_bits, measure
 
 
 cdef struct Match:  # the best has the least of these in turn, and then the least coordinates
@@ -42,23 +41,31 @@ cdef class MatchWalk(Walk):
     cdef double own_cores[LEAF]
     cdef Match best[LEAF]
 
+    cdef uint32_t take_node(self, Node node, uint32_t queries) noexcept nogil:
+        """If the node's points are all equal, one of its leaves will do."""
+        cdef const double* box = box_of(&self.tree, node)
+        if not are_equal(box, box + self.tree.dim, self.tree.dim):
+            return queries
+        self.visit(node.first, queries)
+        return 0
+
     cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
-        cdef double totals[LEAF]
+        cdef const double* totals
         cdef Py_ssize_t j, query
         cdef uint32_t bits
         cdef Match match
         cdef Match* best
+        measure(self, leaf, queries)
         while queries:
             query = first_bit(queries)
             queries &= queries - 1
-            best = &self.best[query]
-            measure(self, query, leaf, totals)
+            best, totals = &self.best[query], self.totals[query]
             bits = bits_below(totals, self.limits[query]) & filled_bits(&self.tree, leaf)
             while bits:
                 j = first_bit(bits)
                 bits &= bits - 1
                 match.place, match.distance = leaf * LEAF + j, totals[j]
-                if self.metric.norm == MINKOWSKI:
+                if self.has_bounds:
                     match.distance = self.measure_exactly(query, match.place)
                 match.core = self.core[self.rows[match.place]]
                 match.reach = greater(greater(match.distance, match.core), self.own_cores[query])
@@ -71,10 +78,7 @@ cdef class MatchWalk(Walk):
 
 
 def find_matches(
-    tree,                          # IN
-    int norm,
-    double p,
-    poll,
+    space,                         # IN
     const double[::1] core,        # IN, by fitted row
     const double[:, ::1] points,   # IN
     const uint32_t[::1] rows,      # IN
@@ -86,10 +90,10 @@ def find_matches(
     Py_ssize_t stop,
 ):
     """Match points[rows[start:stop]]. A point whose distances all overflow gets any row, at infinity."""
-    cdef MatchWalk walk = MatchWalk(tree, norm, p, poll)
-    cdef const uint32_t[::1] fitted_rows = tree.rows
+    cdef MatchWalk walk = MatchWalk(space)
+    cdef const uint32_t[::1] fitted_rows = space.tree.rows
     cdef Py_ssize_t i, n, row, dim = walk.tree.dim
-    walk.rows, walk.core, walk.skips_copies = &fitted_rows[0], &core[0], True
+    walk.rows, walk.core, walk.takes_nodes = &fitted_rows[0], &core[0], True
     with nogil:
         while start < stop:
             n = min(<Py_ssize_t>LEAF, stop - start)

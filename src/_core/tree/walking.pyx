@@ -17,8 +17,9 @@ from gridclust._core.common.doubles cimport (
     Pair, bits_of, first_bit, first_of, infinite_if_below, least_of_pair, load_pair, magnitudes, maxima, minima, minus,
     pair_of, plus, second_of, store_pair, times, twice,
 )
-from gridclust._core.geometry.metric cimport CHEBYSHEV, MANHATTAN, MINKOWSKI, Ball, add_exact_term
+from gridclust._core.geometry.metric cimport CHEBYSHEV, EUCLIDEAN, MANHATTAN, MINKOWSKI, Ball, add_exact_term, add_term
 from gridclust._core.tree.nodes cimport LEAF, Node, box_of, is_leaf, lower_half, slot_of, upper_half, view_tree
+from gridclust._core.tree.rough cimport RoughLeaves
 
 
 cdef enum:
@@ -29,6 +30,9 @@ cdef enum:
     # The table `hdbscan` sets these. Queries of one component walk as one box
     LEAST_TOGETHER = 6  # if there are this many,
     WIDEST_TOGETHER = 4  # and its reduced diagonal is less than this many times their limit.
+    # In many columns a box rarely rules out a leaf, and costs half as much as a rough one. So from
+    LEAST_UNTESTED_COLUMNS = 24  # this many on, and where no query cares which of two nodes comes first,
+    MOST_UNTESTED_LEAVES = 8     # up to this many leaves of each are measured without a test.
 
 
 cdef void tabulate_powers(double p, double* powers) noexcept nogil:
@@ -104,7 +108,7 @@ cdef inline Py_ssize_t dim_of(const Kind* kind) noexcept nogil:
         return kind.metric.dim
 
 
-cdef void measure_leaf(const Kind* kind, const double* point, const double* leaf, double* out) noexcept nogil:
+cdef inline void measure_point(const Kind* kind, const double* point, const double* leaf, double* out) noexcept nogil:
     cdef Pair totals[8]  # half a leaf's sums stay in registers
     cdef Pair value
     cdef Py_ssize_t half, k, j
@@ -120,22 +124,36 @@ cdef void measure_leaf(const Kind* kind, const double* point, const double* leaf
             store_pair(out + half + 2 * j, totals[j])
 
 
+cdef void measure_leaf(
+    const Kind* kind, const double* leaf, const double* points, uint32_t queries, double* totals
+) noexcept nogil:
+    while queries:
+        measure_point(kind, points + first_bit(queries) * dim_of(kind), leaf, totals + first_bit(queries) * LEAF)
+        queries &= queries - 1
+
+
 cdef MeasureLeaf leaf_loop(const Kind* kind) noexcept:
-    cdef void (*loop)(const Kind*, const double*, const double*, double*) noexcept nogil
+    cdef void (*loop)(const Kind*, const double*, const double*, uint32_t, double*) noexcept nogil
     loop = measure_leaf[Kind]
     return <MeasureLeaf>loop
 
 
 cdef class Walk:
-    def __init__(self, tree, int norm, double p, poll):
-        cdef Py_ssize_t dim = tree.dim
-        cdef double[::1] memory = np.empty((LEAF + 6) * dim + EXPONENTS + FRACTIONS)
-        self.memory, self.tree, self.poll = memory, view_tree(tree), poll
+    def __init__(self, space):
+        cdef Py_ssize_t dim = space.tree.dim
+        cdef int norm = space.norm
+        cdef double[::1] memory = np.empty((LEAF + 7) * dim + EXPONENTS + FRACTIONS)
+        cdef const float[:, :, ::1] rough_leaves = space.rough_leaves
+        cdef const double[:, ::1] centres = space.centres
+        self.memory, self.tree, self.poll = memory, view_tree(space.tree), space.poll
         self.queries, self.box, self.sides = &memory[0], &memory[LEAF * dim], &memory[(LEAF + 2) * dim]
-        self.metric.norm, self.metric.p, self.metric.dim, self.metric.unit = norm, p, dim, 1
+        self.metric.norm, self.metric.p, self.metric.dim, self.metric.unit = norm, space.p, dim, 1
+        self.has_bounds = norm == MINKOWSKI or rough_leaves is not None
+        if rough_leaves is not None:
+            self.rough = RoughLeaves(&rough_leaves[0, 0, 0], &centres[0, 0], dim, <float*>&memory[(LEAF + 6) * dim])
         if norm == MINKOWSKI:
-            tabulate_powers(p, &memory[(LEAF + 6) * dim])
-            self.metric.powers = &memory[(LEAF + 6) * dim]
+            tabulate_powers(space.p, &memory[(LEAF + 7) * dim])
+            self.metric.powers = &memory[(LEAF + 7) * dim]
             self.measure_leaf = leaf_loop(<Minkowski*>NULL)
         elif norm == MANHATTAN:
             self.measure_leaf = leaf_loop(<Manhattan*>NULL)
@@ -150,6 +168,10 @@ cdef class Walk:
 
     cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
         """Offer a leaf's points to these queries."""
+
+    cdef uint32_t take_node(self, Node node, uint32_t queries) noexcept nogil:
+        """Deal with a whole node for some of the queries, and return the others."""
+        return queries
 
     cdef void walk(self, Py_ssize_t home, uint32_t queries) noexcept nogil:
         """Walk through all leaves but `home`, which holds the queries. With NO_HOME, walk through them all."""
@@ -180,8 +202,13 @@ cdef class Walk:
         cdef Py_ssize_t k, dim = self.tree.dim
         cdef const double* other = self.tree.leaves + (place // LEAF) * dim * LEAF + place % LEAF
         cdef double total = 0
-        for k in range(dim):
-            total = add_exact_term(&self.metric, total, self.queries[query * dim + k] - other[k * LEAF])
+        cdef const double* point = self.queries + query * dim
+        if self.metric.norm == EUCLIDEAN:  # a loop without the test of the norm
+            for k in range(dim):
+                total = add_term(&self.metric, EUCLIDEAN, total, point[k] - other[k * LEAF])
+        else:
+            for k in range(dim):
+                total = add_exact_term(&self.metric, total, point[k] - other[k * LEAF])
         return total
 
 
@@ -294,14 +321,18 @@ cdef double descend_together(
 
 
 cdef inline void measure_from_box(const Kind* kind, const double* box, const double* leaf, double* out) noexcept nogil:
-    cdef Py_ssize_t j, k, dim = dim_of(kind)
-    cdef Pair values, total
-    for j in range(0, LEAF, 2):
-        total = twice(0)
+    cdef Py_ssize_t half, j, k, dim = dim_of(kind)
+    cdef Pair totals[8]
+    cdef Pair values
+    for half in range(0, LEAF, 16):
+        for j in range(8):
+            totals[j] = twice(0)
         for k in range(dim):
-            values = load_pair(leaf + k * LEAF + j)
-            total = add(kind, total, outside(values, twice(box[k]), twice(box[dim + k])))
-        store_pair(out + j, total)
+            for j in range(8):
+                values = load_pair(leaf + k * LEAF + half + 2 * j)
+                totals[j] = add(kind, totals[j], outside(values, twice(box[k]), twice(box[dim + k])))
+        for j in range(8):
+            store_pair(out + half + 2 * j, totals[j])
 
 
 cdef inline double widest_limit(Walk walk, uint32_t queries) noexcept nogil:
@@ -346,7 +377,11 @@ cdef inline Pair outside(Pair values, Pair lows, Pair highs) noexcept nogil:
 
 
 cdef void walk_through(const Kind* kind, Walk walk, Node a, Node b, uint32_t queries, bint has_b) noexcept nogil:
-    """Each query goes to the nearer of two nodes first, so that it can often skip the other."""
+    """Each query goes to the nearer of two nodes first, so that it can often skip the other.
+
+    Beyond three columns that would soon scatter the batch. There only a firm query has its own way: one whose gap to
+    either node is over half its limit. The others follow the majority.
+    """
     cdef double gaps[2 * LEAF]
     cdef double few_sides[12]  # unlike walk.sides, these can stay in registers
     cdef double* sides = &few_sides[0] if Kind is Plane or Kind is Space else walk.sides
@@ -354,7 +389,7 @@ cdef void walk_through(const Kind* kind, Walk walk, Node a, Node b, uint32_t que
     cdef const double* box_b = box_of(&walk.tree, b)
     cdef const double* point
     cdef Py_ssize_t k, query, dim = dim_of(kind), slot_a = slot_of(a), slot_b = slot_of(b), n_queries = 0
-    cdef uint32_t component, want_a = 0, want_b = 0, prefer_b = 0
+    cdef uint32_t component, want_a = 0, want_b = 0, prefer_b = 0, firm = 0
     cdef double limit
     cdef Pair gap
     for k in range(dim):
@@ -368,6 +403,8 @@ cdef void walk_through(const Kind* kind, Walk walk, Node a, Node b, uint32_t que
         for k in range(1, dim):
             gap = add(kind, gap, outside(twice(point[k]), load_pair(sides + 4 * k), load_pair(sides + 4 * k + 2)))
         prefer_b |= <uint32_t>(second_of(gap) < first_of(gap)) << query
+        if Kind is not Plane and Kind is not Space:
+            firm |= <uint32_t>((greater(first_of(gap), second_of(gap)) > limit / 2) | (limit == INFINITY)) << query
         if walk.node_floors != NULL:
             component = walk.components[query]
             gap = maxima(gap, pair_of(floor_of(walk, slot_a, component), floor_of(walk, slot_b, component)))
@@ -380,6 +417,10 @@ cdef void walk_through(const Kind* kind, Walk walk, Node a, Node b, uint32_t que
     walk.work.boxes += 2 * n_queries
     if not has_b:
         want_b = 0
+    if Kind is not Plane and Kind is not Space:
+        prefer_b = (prefer_b & firm) | (~firm if 2 * count_bits(prefer_b) > n_queries else 0)
+        if firm == 0 and walk.rough.leaves != NULL and dim >= LEAST_UNTESTED_COLUMNS:
+            want_a, want_b = visit_if_few(walk, a, want_a), visit_if_few(walk, b, want_b)
     cdef uint32_t late_a = want_a & want_b & prefer_b, late_b = want_a & want_b & ~prefer_b
     if want_a & ~late_a:
         descend(kind, walk, a, want_a & ~late_a)
@@ -389,6 +430,16 @@ cdef void walk_through(const Kind* kind, Walk walk, Node a, Node b, uint32_t que
     late_a = still_wanting(walk, late_a, gaps)
     if late_a:
         descend(kind, walk, a, late_a)
+
+
+cdef inline uint32_t visit_if_few(Walk walk, Node node, uint32_t queries) noexcept nogil:
+    """Visit all leaves of a small node. Returns the queries that have yet to enter it."""
+    cdef Py_ssize_t leaf
+    if queries == 0 or node.last - node.first > MOST_UNTESTED_LEAVES:
+        return queries
+    for leaf in range(node.first, node.last):
+        walk.visit(leaf, queries)
+    return 0
 
 
 cdef inline uint32_t still_wanting(Walk walk, uint32_t queries, const double* gaps) noexcept nogil:
@@ -407,7 +458,10 @@ cdef inline uint32_t still_wanting(Walk walk, uint32_t queries, const double* ga
 
 
 cdef inline void descend(const Kind* kind, Walk walk, Node node, uint32_t queries) noexcept nogil:
-    if is_leaf(node) or (walk.skips_copies and is_one_point(box_of(&walk.tree, node), walk.tree.dim)):
+    if is_leaf(node):
         walk.visit(node.first, queries)
-    else:
+        return
+    if walk.takes_nodes:
+        queries = walk.take_node(node, queries)
+    if queries:
         walk_through(kind, walk, lower_half(node), upper_half(node), queries, True)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,26 +16,52 @@ from .._base.thread_limits import count_openmp_threads
 from .._base.threads import ThreadPool
 from .._base.types import Array, Floats, Rows
 from .._core.tree.nearest import find_kth, put_by_row
+from .._core.tree.rough import fill_rough_leaves
 from .._geometry.ball import EUCLIDEAN
 from . import costs, tuning
 from .kdtree import LEAF, Tree, Work, build_tree
 
 
-def find_in_tree(tree: Tree, asked: Array, k: int, norm: int, pool: ThreadPool, p: float = 2.0) -> Floats:
-    """`asked` are rows of the tree's points. `p` is that of the norm MINKOWSKI."""
+class Space(NamedTuple):
+    """A tree and a norm: what the kernels that search for nearest points walk in."""
+
+    tree: Tree
+    norm: int
+    p: float  # of the norm MINKOWSKI
+    poll: Callable[[], None]
+    rough_leaves: Array | None = None  # in float32, where that is faster (src/_core/tree/rough.pyx)
+    centres: Floats | None = None  # of those leaves
+
+
+def prepare_space(tree: Tree, norm: int, p: float, n_queries: int, pool: ThreadPool) -> Space:
+    n_leaves, dim = len(tree.leaves), tree.dim
+    if not _suits_rough(norm, dim) or n_queries * tuning.ROUGH_LEAVES_A_QUERY < n_leaves:
+        return Space(tree, norm, p, pool.poll)
+    rough_leaves, centres = np.empty((n_leaves, dim + 1, LEAF), np.float32), np.empty((n_leaves, dim))
+    chunks = pool.ranges(n_leaves, 1 + tuning.MEASURED_VALUES // (dim * LEAF))
+    pool.map(partial(fill_rough_leaves, tree.leaves, rough_leaves, centres), chunks)
+    return Space(tree, norm, p, pool.poll, rough_leaves, centres)
+
+
+def _suits_rough(norm: int, dim: int) -> bool:
+    return norm == EUCLIDEAN and tuning.LEAST_ROUGH_COLUMNS <= dim <= tuning.MOST_ROUGH_COLUMNS
+
+
+def find_in_tree(tree: Tree, asked: Array, k: int, norm: int, pool: ThreadPool) -> Floats:
+    """`asked` are rows of the tree's points. `norm` is EUCLIDEAN, MANHATTAN or CHEBYSHEV."""
     n_points = len(tree.rows)
     are_all = len(asked) == n_points and bool((asked[1:] > asked[:-1]).all())
     places = None if are_all else find_places(tree.rows, asked)
     by_place, by_row = empty_on_large_pages(n_points, np.float64), empty_on_large_pages(n_points, np.float64)
-    chunks = batches(tree, n_points if places is None else len(places), k, pool)
-    pool.map(partial(find_kth, tree, norm, p, pool.poll, k, by_place, places), chunks)
+    chunks = batches(tree, n_points if places is None else len(places), pool)
+    pool.map(partial(find_kth, prepare_space(tree, norm, 2.0, len(asked), pool), k, by_place, places), chunks)
     pool.over(n_points, put_by_row, by_place, tree.rows, by_row)
     return by_row if are_all else by_row.take(asked)
 
 
-def batches(tree: Tree, n_queries: int, k: int, pool: ThreadPool) -> list[tuple[int, int]]:
+def batches(tree: Tree, n_queries: int, pool: ThreadPool) -> list[tuple[int, int]]:
     """Ranges of queries that start at whole leaves. The kernels poll, so these need only move the progress bar."""
-    size = min(tuning.CHUNK_NEIGHBOURS // k, tuning.CHUNK_NEIGHBOURS // tree.dim**2, tuning.MOST_QUERIES)
+    size = tuning.CHUNK_QUERIES * 4 // tree.dim**2
     leaves = pool.ranges(-(-n_queries // LEAF), max(size // LEAF, tuning.LEAST_LEAVES), per_thread=8)
     return [(first * LEAF, min(last * LEAF, n_queries)) for first, last in leaves]
 
@@ -43,8 +70,8 @@ def time_in_tree(tree: Tree, asked: Array, k: int, rival: float, pool: ThreadPoo
     distances = np.empty(len(tree.rows))
 
     def search(places: Rows, start: int, stop: int) -> Work:
-        boxes, leaves, points = find_kth(tree, EUCLIDEAN, 2.0, pool.poll, k, distances, places, start, stop)
-        return boxes, leaves, points * k.bit_length()  # each point passes through the levels of a heap
+        boxes, leaves, points = find_kth(Space(tree, EUCLIDEAN, 2.0, pool.poll), k, distances, places, start, stop)
+        return boxes, round(leaves * (tuning.ROUGH_LEAF if _suits_rough(EUCLIDEAN, tree.dim) else 1)), points
 
     return costs.try_searches(search, find_places(tree.rows, asked), tree.dim, rival, pool)[0]
 
@@ -87,7 +114,7 @@ def find_by_products(points: Any, asked: Array, k: int, pool: ThreadPool) -> Flo
             reduced[places] = kth = np.partition(_squared_distances(points, rows, candidates), k - 1, axis=1)[:, k - 1]
             # A nearer row is at most that much longer than this one, which bounds the error of their product.
             error = rounding * (2 * lengths[rows] + np.sqrt(kth)) ** 2
-            is_tie = error < 1e-10 * kth  # any that was missed is as near, but for rounding
+            is_tie = is_sparse & (error < 1e-10 * kth)  # any that was missed is as near, but for rounding
             is_sure[places] = (rough[:, -1] ** 2 > kth + error) | is_tie | (kth == 0) | (n_candidates == n_rows)
         if not is_sparse and not is_sure.all():
             reduced[~is_sure] = find_in_tree(build_tree(points, pool), asked[~is_sure], k, EUCLIDEAN, pool)

@@ -17,7 +17,7 @@ from .._core.spanning import in_tree, reachable
 from .._core.tree.nearest import find_kth, find_kth_of_new
 from .._geometry.ball import Ball
 from .kdtree import LEAF, Tree, build_tree
-from .nearest import batches
+from .nearest import batches, prepare_space
 from .spanning_forest import SpanningTree, complete_forest, empty_cores, forest_without_edges, in_leaves
 
 
@@ -43,29 +43,27 @@ def find_reachable(
     # Queries that are near each other walk through the same nodes.
     rows = build_tree(queries, pool).rows if n_queries > LEAF else np.arange(n_queries, dtype=np.uint32)
 
-    def search(start: int, stop: int) -> None:
-        find_kth_of_new(tree, ball.norm, ball.p, pool.poll, min_samples, queries, rows, own_cores, start, stop)
-        reachable.find_matches(
-            tree, ball.norm, ball.p, pool.poll, core, queries, rows, own_cores, matches, reaches, distances, start, stop
-        )
+    space = prepare_space(tree, ball.norm, ball.p, n_queries, pool)
 
-    pool.map(search, batches(tree, n_queries, min_samples, pool), "predicting")
+    def search(start: int, stop: int) -> None:
+        find_kth_of_new(space, min_samples, queries, rows, own_cores, start, stop)
+        reachable.find_matches(space, core, queries, rows, own_cores, matches, reaches, distances, start, stop)
+
+    pool.map(search, batches(tree, n_queries, pool), "predicting")
     return own_cores, matches, reaches, distances
 
 
 def _span_in_tree(tree: Tree, ball: Ball, min_samples: int, pool: ThreadPool, given: Floats | None) -> SpanningTree:
     n_points, n_slots = len(tree.rows), len(tree.boxes)
-    core = empty_cores(n_points)
+    space, core = prepare_space(tree, ball.norm, ball.p, n_points, pool), empty_cores(n_points)
     if given is None:
-        kernel = partial(find_kth, tree, ball.norm, ball.p, pool.poll, min_samples, core, None)
-        pool.map(kernel, batches(tree, n_points, min_samples, pool), "core distances")
+        kernel = partial(find_kth, space, min_samples, core, None)
+        pool.map(kernel, batches(tree, n_points, pool), "core distances")
     else:
         core[:n_points] = given.take(tree.rows)
 
-    forest, leaves = forest_without_edges(tree.rows, core, pool), in_leaves(batches(tree, n_points, 1, pool))
-    n_edges = sum(
-        pool.map(partial(in_tree.link_in_leaves, tree, ball.norm, ball.p, pool.poll, forest), leaves, "linking")
-    )
+    forest, leaves = forest_without_edges(tree.rows, core, pool), in_leaves(batches(tree, n_points, pool))
+    n_edges = sum(pool.map(partial(in_tree.link_in_leaves, space, forest), leaves, "linking"))
     nodes = np.empty(n_slots, np.uint32), np.empty((n_slots, 2))
 
     def search(resting: int) -> None:
@@ -73,8 +71,6 @@ def _span_in_tree(tree: Tree, ball: Ball, min_samples: int, pool: ThreadPool, gi
         in_tree.describe_nodes(*nodes)
         # Leaves that hold several components go first. Their edges are light, and spare most other leaves a search.
         chunks = [(mixed, *chunk) for mixed in (True, False) for chunk in leaves]
-        pool.map(
-            partial(in_tree.find_edges, tree, ball.norm, ball.p, pool.poll, *nodes, forest, resting), chunks, "spanning"
-        )
+        pool.map(partial(in_tree.find_edges, space, *nodes, forest, resting), chunks, "spanning")
 
     return complete_forest(forest, n_edges, search, pool)

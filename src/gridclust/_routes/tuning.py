@@ -53,10 +53,16 @@ MOST_DISTINCT = 0.8  # of the rows: with more, merging saves less than it costs
 CHUNK_VALUES = 1 << 30  # the coordinates that a chunk reads if it measures every leaf
 FEW_COLUMNS = 8  # up to here a search never comes near that,
 LEAST_SEARCHES = 512  # so a chunk has at least this many
-CHUNK_NEIGHBOURS = 1 << 18  # the nearest points that a chunk finds, and fewer in many columns
-LEAST_LEAVES, MOST_QUERIES = 4, 1 << 15  # in such a chunk
-
+CHUNK_NEIGHBOURS = 1 << 18  # the nearest rows of bits that a chunk finds
+CHUNK_QUERIES = 1 << 15  # for nearest points, in two columns; in more columns fewer,
+LEAST_LEAVES = 4  # but at least those of this many leaves
 SUBTREE_ROWS = 1 << 16  # the most that one task builds into a tree; they should fit the cache (`unit_times`)
+
+# Leaves in float32, for the searches of nearest points (`hdbscan`)
+LEAST_ROUGH_COLUMNS = 6
+MOST_ROUGH_COLUMNS = 1 << 16  # with more, the allowance for rounding would be over 1%
+ROUGH_LEAF = 0.3  # the time to measure one, beside that of an exact leaf
+ROUGH_LEAVES_A_QUERY = 10  # with more leaves than this, making them costs more than they save
 
 # The spanning tree (`hdbscan`)
 SIZE_SAMPLE = 256  # points, by which the largest component is guessed

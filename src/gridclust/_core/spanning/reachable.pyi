@@ -1,13 +1,8 @@
-from collections.abc import Callable
-
 from ..._base.types import Floats, Rows
-from ..._routes.kdtree import Tree
+from ..._routes.nearest import Space
 
 def find_matches(
-    tree: Tree,
-    norm: int,
-    p: float,
-    poll: Callable[[], None],
+    space: Space,
     core: Floats,
     points: Floats,
     rows: Rows,

@@ -1,0 +1,3 @@
+from ..._base.types import Array, Floats
+
+def fill_rough_leaves(leaves: Floats, rough: Array, centres: Floats, first: int, last: int) -> None: ...
