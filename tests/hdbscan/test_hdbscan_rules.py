@@ -93,11 +93,11 @@ def test_a_tie_in_stability_goes_to_the_parent():
 
 
 def test_piles_of_equal_rows():
-    X = np.array([0.0] * 5 + [1] + [10] * 5 + [40])[:, None]
+    X = np.array([0.0] * 5 + [1, -2] + [10] * 5 + [50])[:, None]
     model = HDBSCAN(3).fit(X)
-    assert model.labels_.tolist() == [0] * 6 + [1] * 5 + [-1]
-    assert model.probabilities_.tolist() == [1] * 5 + [0] + [1] * 5 + [0]
-    assert model.outlier_scores_.tolist() == [0] * 5 + [1] + [0] * 5 + [1]
+    assert model.labels_.tolist() == [0] * 7 + [1] * 5 + [-1]
+    assert model.probabilities_.tolist() == [1] * 5 + [0, 0] + [1] * 5 + [0]
+    assert model.outlier_scores_.tolist() == [0] * 6 + [1 - 1 / 2] + [0] * 5 + [1 - 1 / 40]
 
 
 @pytest.mark.parametrize("allow_single_cluster", [False, True])

@@ -134,9 +134,10 @@ def predict(root, own_distances, new_distances, min_samples, alpha, **selection)
 def outlier_scores(root):
     scores = np.zeros(len(root.rows))
     for cluster in root.family():
-        last = min(member.death for member in cluster.family())
+        levels = [level for member in cluster.family() for level in (member.death, *member.exits.values())]
+        last = min((level for level in levels if level > 0), default=0)
         for row, level in cluster.exits.items():
-            scores[row] = 0 if level == last else 1 - last / level
+            scores[row] = 0 if level <= last else 1 - last / level
     return scores
 
 

@@ -59,7 +59,7 @@ def _find_by_all_pairs(rows: Any, weights: Floats, pairwise: Pairwise, pool: Thr
 
 
 def _find_by_bounds(rows: Any, weights: Floats, pairwise: Pairwise, pool: ThreadPool) -> int:
-    """By the triangle inequality, the totals of two rows at distance d are at least |total - d * sum of weights|.
+    """By the triangle inequality, a row at distance d from one with some total has at least |total - d * all weights|.
 
     So each row that is measured gives a floor under the total of every other. Those with the lowest floors are measured
     next, until no floor is below the best total.
@@ -69,7 +69,7 @@ def _find_by_bounds(rows: Any, weights: Floats, pairwise: Pairwise, pool: Thread
     step = max(LEAST_CANDIDATES, BLOCK // n_rows)
     while len(candidates):
         pool.poll()
-        chosen = candidates[np.argsort(floors[candidates], kind="stable")[:step]]
+        chosen = candidates[np.argpartition(floors[candidates], min(step, len(candidates) - 1))[:step]]
         distances = pairwise.between(rows[chosen], rows)
         totals[chosen] = np.einsum("ij,j->i", distances, weights)
         bounds = np.abs(totals[chosen, None] - weight * distances[:, candidates]).max(axis=0)

@@ -125,8 +125,13 @@ def attach(places: Rows, reaches: Floats, selected: Selected, numbers: Marks) ->
 
 
 def score_outliers(places: Rows, tree: CondensedTree) -> Floats:
-    """GLOSH: 1 less the ratio of the distance at which the last row of a row's cluster falls out, to the row's own."""
-    last_deaths = tree.deaths.copy()
+    """GLOSH: 1 less the ratio of the distance at which the last row of a row's cluster falls out, to the row's own.
+
+    A pile of equal rows falls out at 0, which would give all rows near it a score of 1. So 0 does not count as a last.
+    """
+    last_deaths = np.where(tree.deaths > 0, tree.deaths, np.inf)
+    beside_piles = np.flatnonzero((tree.deaths == 0).take(tree.homes) & (tree.exits > 0))
+    np.minimum.at(last_deaths, tree.homes.take(beside_piles).astype(np.intp), tree.exits.take(beside_piles))
     selecting.find_last_deaths(tree.parents, last_deaths)
     least = last_deaths.take(tree.homes)
     ratios = np.divide(least, tree.exits, out=np.ones(len(places)), where=least < tree.exits)

@@ -99,8 +99,14 @@ def fit_model(settings: Settings, table: Any, pool: ThreadPool) -> Model:
     rows, left_out = _read_rows(table, geometry, pool)
     _check_row_count(rows.shape[0], len(left_out.rows), settings.min_samples)
 
-    space = choose_space(settings, rows, pool)
-    dendrogram = build_dendrogram(sort_edges(space.span(rows, pool), pool), rows.shape[0], pool)
+    space, n_rows = choose_space(settings, rows, pool), rows.shape[0]
+    edges = space.span(rows, pool)
+    if not geometry.has_coordinates:
+        del rows  # it may be a copy
+    in_order = sort_edges(edges, pool)
+    del edges
+    dendrogram = build_dendrogram(in_order, n_rows, pool)
+    del in_order
     if dendrogram.gaps.max() == np.inf:
         message = "The minimum spanning tree contains edge weights with value infinity: some distances are missing."
         warnings.warn(message, UserWarning, stacklevel=4)
