@@ -153,6 +153,7 @@ def test_outlines_enclose_the_points_as_they_are_drawn(metric, shift, ax):
     enclosed = shapely.union_all([shapely.Polygon(ring) for ring in ax.collections[2].get_segments()])
     assert shapely.intersects_xy(enclosed, np.asarray(ax.collections[0].get_offsets())).all()
     assert np.ptp(ax.get_xlim()) < 1.2
+    assert not any(ring[:, 0].max() == 180 for ring in ax.collections[2].get_segments())
 
 
 def test_clusters_on_one_spot_come_apart_in_time_and_by_group(ax):

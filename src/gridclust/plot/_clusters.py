@@ -187,13 +187,15 @@ def _stack_in_layers(colours: Array, sizes: Array, step: int) -> Rows:
 
 def _add_outlines(ax: Any, shapes: Array, colours: Floats, runs_past_180: Any) -> None:
     shapely = require("shapely", "geo")
+    if runs_past_180:  # a copy lies a turn further east, which also closes the cut at the antimeridian
+        shapes, is_western = shapes.copy(), shapely.bounds(shapes)[:, 0] < 0
+        copies = shapely.transform(shapes[is_western], lambda vertices: vertices + [360, 0])
+        copies = shapely.make_valid(copies, method="structure", keep_collapsed=False)  # the sums are rounded
+        shapes[is_western] = shapely.union(shapes[is_western], copies)
     polygons, clusters = shapely.get_parts(shapes, return_index=True)
     rings, owners = shapely.get_rings(polygons, return_index=True)
     ends = shapely.get_num_coordinates(rings).cumsum()
     lines = np.split(shapely.get_coordinates(rings), ends)[:-1]
     shades = colours[clusters[owners], :3] * OUTLINE_SHADE
-    if runs_past_180:
-        western = np.flatnonzero(shapely.bounds(rings)[:, 0] < 0)
-        lines, shades = lines + [lines[ring] + [360, 0] for ring in western], np.vstack([shades, shades[western]])
     collection = require("matplotlib.collections", "plot").LineCollection(lines, colors=shades, linewidths=0.8)
     ax.add_collection(collection, autolim=False)
