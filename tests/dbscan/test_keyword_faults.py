@@ -71,7 +71,7 @@ def check_allocations(boxsize):
         check_whole(partial(faults.at_each_allocation, step=step_of(23)), case, boxsize)
 
 
-@pytest.mark.parametrize("boxsize", [None, pytest.param(1, marks=pytest.mark.xfail(reason="np.where may crash"))])
+@pytest.mark.parametrize("boxsize", [None, 1])
 def test_no_memory_at_each_allocation(boxsize):
     faults.in_a_subprocess(check_allocations, boxsize)
 

@@ -43,7 +43,7 @@ def plan_periodic(
         is_low = places[:, column] <= low[column]
         chosen = np.flatnonzero(is_low | (places[:, column] >= high[column]))
         moved = places.take(chosen, axis=0)
-        moved[:, column] += np.where(is_low[chosen], periods[column], -periods[column])
+        moved[:, column] += (2.0 * is_low[chosen] - 1) * periods[column]
         rows, places = np.concatenate([rows, rows[chosen]]), np.concatenate([places, moved])
     if not (images := Images.of(n_given, rows[n_near_faces:])):
         return None
