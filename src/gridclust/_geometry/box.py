@@ -16,6 +16,7 @@ from .ball import Ball
 from .base import Geometry
 from .minkowski import Minkowski
 
+MOST_MADE_DENSE = 2**28  # values, of 8 bytes each
 REACH_MARGIN = 1 + 2.0**-20  # on eps, for the rounding of a norm
 
 
@@ -43,8 +44,12 @@ class PeriodicBox(Minkowski):
         super().check_values(table)
 
     def keeps_sparse(self, table: Any) -> bool:
-        if super().keeps_sparse(table):
-            raise ValueError("boxsize does not take wide sparse rows; pass X.toarray().")
+        """Only the k-d tree knows periods in many columns, and it takes dense points."""
+        if super().keeps_sparse(table) and table.shape[0] * table.shape[1] > MOST_MADE_DENSE:
+            raise ValueError(
+                f"boxsize makes sparse rows dense, and those of shape {table.shape} are over the limit of "
+                f"{MOST_MADE_DENSE:,} values. Pass X.toarray() if they fit in memory."
+            )
         return False
 
     def has_kernel(self, table: Any) -> bool:
