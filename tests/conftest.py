@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+import zlib
 
 import matplotlib
 import pytest
@@ -19,6 +20,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts backg
 LOW_THRESHOLDS = {
     threads: {"ROWS_A_THREAD": 1, "QUICK": 0, "LONG_PASS": 500},
     grid_tuning: {
+        "LEAST_ROWS": 0,
         "ROWS_A_BATCH": 211,
         "ROWS_IN_ONE_BUCKET": 100,
         "ROWS_A_BUCKET": 50,
@@ -41,6 +43,13 @@ def threaded(monkeypatch):
                 if vars(module).get(name) is usual:
                     monkeypatch.setattr(module, name, low)
     return ChunkLog(monkeypatch)
+
+
+@pytest.fixture(autouse=True)
+def grid_at_any_size(request, monkeypatch):
+    """Few rows go to the tree. Tests of routes and geometries, and a fixed half of the rest, use the grid."""
+    if request.path.parent.name in ("routes", "geometry") or zlib.crc32(request.node.name.encode()) % 2:
+        monkeypatch.setattr(grid_tuning, "LEAST_ROWS", 0)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN, TemplateDBSCAN
 from gridclust._geometry.metrics import geometry_of
+from gridclust._routes import choose
 from oracle import unit_vectors as plain_unit_vectors
 
 
@@ -200,3 +201,21 @@ def test_verbose_shows_a_bar(estimator, capsys):
     assert capsys.readouterr().err == ""
     estimator(0.01, verbose=True).fit(blobs(500, 2))
     assert "done: 100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("least_rows", [0, 300])
+def test_the_cases_on_the_grid_and_on_the_tree(monkeypatch, least_rows):
+    monkeypatch.setattr(choose.grid_tuning, "LEAST_ROWS", least_rows)
+    grids, on_grid = [], choose.cluster_on_grid
+    monkeypatch.setattr(choose, "cluster_on_grid", lambda *given: grids.append(given) or on_grid(*given))
+    for X, parameters, expected in CASES.values():
+        assert_array_equal(DBSCAN(**parameters).fit_predict(X), expected)
+    assert bool(grids) == (least_rows == 0)
+
+
+def test_wide_sparse_rows_in_a_box():
+    X = sparse.csr_matrix(([0.1, 9.9, 5], [70, 70, 70], [0, 1, 2, 3]), (3, 100))
+    model = DBSCAN(0.3, min_samples=2, boxsize=10).fit(X)
+    assert model.labels_.tolist() == model.predict(X).tolist() == [0, 0, -1]
+    with pytest.raises(ValueError, match="over the limit"):
+        model.fit(sparse.eye(20_000, format="csr"))

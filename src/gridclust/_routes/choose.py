@@ -1,6 +1,6 @@
 """The choice of route: for a fit, for the index of `predict`, and for the distances to the k-th nearest point.
 
-up to 3 columns ---------> the grid; what it cannot hold goes on below
+up to 3 columns ---------> the grid; a few rows, and what it cannot hold, go on below
 any others: merge equal rows, then
     sparse --------------> matrix products
     not Euclidean -------> the k-d tree
@@ -31,6 +31,7 @@ from .._stages.scope import NO_SCOPE, Scope
 from . import costs, nearest, tuning
 from .costs import ProductPlan
 from .duplicates import cluster_merged, find_kth_merged, merge_cores
+from .grid import tuning as grid_tuning
 from .grid.index import index_on_grid
 from .grid.route import cluster_on_grid
 from .kdtree import Tree, build_tree
@@ -58,7 +59,7 @@ def cluster_points(
     if ball.periods is not None:
         bounds = bounds or find_bounds(points, pool)
         ball = opened_where_possible(ball, bounds)
-    on_grid = grids and _suits_grid(points, ball, scope)
+    on_grid = grids and _suits_grid(points, ball, scope) and len(points) >= grid_tuning.LEAST_ROWS
     if on_grid and (found := cluster_on_grid(points, bounds, ball, density, pool, scope)):
         marks, strays = found
         if len(strays) == 0:

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+# A fit of fewer rows is mostly Python, and the k-d tree takes fewer steps of that (`every_call`).
+LEAST_ROWS = 300
+
 # The sort (`peers`). A bucket's records and its counts of digits should fit the cache.
 ROWS_A_BATCH = 32_261  # below 2**16. At a power of two, the pieces of a bucket would evict each other from the cache.
 ROWS_IN_ONE_BUCKET = 30_000
