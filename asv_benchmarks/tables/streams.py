@@ -203,9 +203,13 @@ def _calmed_pairs(n_clusters):
     return times[200:]
 
 
-def _one_fast_clock(n):
-    """Objects in fours, whose reports are spread over the window. One goes on reporting from a third of it ahead."""
-    X, stream = np.column_stack([np.arange(n) // 4 * 10.0, np.zeros(n)]), ClusterStream(1, 3, window=300)
+def _in_fours(n):
+    return np.column_stack([np.arange(n) // 4 * 10.0, np.zeros(n)])
+
+
+def _one_fast_clock(X):
+    """Objects whose reports are spread over the window. One goes on reporting from a third of it ahead."""
+    n, stream = len(X), ClusterStream(1, 3, window=300)
     stream.update(X, np.arange(n), np.linspace(0, 299, n), now=299)
     return [timed(lambda: stream.update(X[-1], n - 1, 400 + call / 100))[0] for call in range(500)][1:]
 
@@ -221,7 +225,8 @@ def cliffs():
         ],
         "the same, uniform and all at the threshold": [_large_min_samples(uniform(n, 2), 0.0564) for n in sizes],
         "min_duration and grace: 50,000 and 200,000 clusters": [_calmed_pairs(50_000), _calmed_pairs(200_000)],
-        "a clock that is a little fast: 50,000 and 400,000 objects": [_one_fast_clock(n) for n in sizes],
+        "a clock that is a little fast: 50,000 and 400,000 objects": [_one_fast_clock(_in_fours(n)) for n in sizes],
+        "the same, all in one cluster": [_one_fast_clock(uniform(n, 2) * n**0.5 / 3) for n in sizes],
     }
     for name, (small, large) in cases.items():
         row(

@@ -57,6 +57,8 @@ cdef class Objects:
     cdef int expire(self, double clock) except -1
     cdef int expire_by_scan(self, double clock, const uint8_t* is_spared) except -1
     cdef int list_older(self, double time, Vector slots) except -1
+    cdef Py_ssize_t pop_older(self, double time) except -2
+    cdef int push_back(self, Vector slots) except -1
     cdef int need_heap(self) except -1
     cdef list names_of(self, const int32_t* slots, Py_ssize_t n)
     cdef tuple sorted_names(self, const int32_t* slots, Py_ssize_t n)

@@ -13,7 +13,7 @@ from libc.string cimport memset
 import numpy as np
 
 from gridclust._core.common.hashtable cimport HashTable
-from gridclust._core.common.heap cimport Heap
+from gridclust._core.common.heap cimport Heap, Timed
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.stream.batch cimport Batch, Report
 from gridclust._core.incremental.grouping cimport EXPIRED, REMOVED
@@ -255,17 +255,28 @@ cdef class Objects:
 
     cdef int list_older(self, double time, Vector slots) except -1:
         """The present objects whose reports are more than a window before this time. Some may come twice."""
-        cdef Py_ssize_t i, slot
+        cdef Py_ssize_t slot = self.pop_older(time)
         slots.clear()
+        while slot != NONE:
+            slots.push(slot)
+            slot = self.pop_older(time)
+        return self.push_back(slots)
+
+    cdef Py_ssize_t pop_older(self, double time) except -2:
+        """Take the oldest of those out of the heap, or return NONE. The caller must `push_back` all that it took."""
+        cdef Timed first
         self.need_heap()
         while time - self.expiries.first_time() > self.window:
-            slot = self.expiries.pop().item
-            if self.at(slot).state < INACTIVE:
+            first = self.expiries.pop()
+            if self.at(first.item).state < INACTIVE:
                 continue
-            if time - self.at(slot).report.time > self.window:
-                slots.push(slot)
-            else:
-                self.expiries.push(self.at(slot).report.time, slot)
+            if self.at(first.item).report.time <= first.time:
+                return first.item
+            self.expiries.push(self.at(first.item).report.time, first.item)
+        return NONE
+
+    cdef int push_back(self, Vector slots) except -1:
+        cdef Py_ssize_t i
         for i in range(slots.size):
             self.expiries.push(self.at(slots.ints()[i]).report.time, slots.ints()[i])
         return 0

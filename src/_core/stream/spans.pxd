@@ -26,11 +26,13 @@ cdef class Spans:
     cdef double newest    # no live report is newer
     cdef Vector replaced  # in this step
     cdef Vector groups, candidates, ends  # for list_candidates
+    cdef bint has_all_old  # the candidates hold all old members of their groups, and not just the oldest
 
     cdef int note(self, Py_ssize_t slot, double time) except -1
     cdef int hold_back(self, Vector slots) except -1
     cdef int expire_outnumbered(self, set too_new, Vector slots) except -1
     cdef bint list_candidates(self, Vector moved) except -1
+    cdef int list_oldest(self) except -1
     cdef double add_groups(self, Vector slots, double room) except? -1
     cdef int withdraw(self, Py_ssize_t slot, const Replaced* replaced) except -1
     cdef int end_step(self) except -1

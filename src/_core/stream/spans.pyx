@@ -94,6 +94,8 @@ cdef class Spans:
                 too_new.difference_update(members)
         if not limits:
             return 0
+        if not self.has_all_old:
+            objects.list_older(self.newest, self.candidates)
         for i in range(self.candidates.size):
             slot = self.candidates.ints()[i]
             limit = limits.get(self.grouping.point(slot).group) if objects.at(slot).state == LIVE else None
@@ -104,7 +106,7 @@ cdef class Spans:
         return 0
 
     cdef bint list_candidates(self, Vector moved) except -1:
-        """List objects among which are both ends of every such pair, or return False if there can be none.
+        """List objects among which are the newer end of every such pair and the oldest of its group; or return False.
 
         One end of a new pair has moved or changed its group. So the members of those groups will do, and so will all
         objects that are ahead of the clock or over a window before the newest. It takes whichever seem fewer.
@@ -117,13 +119,33 @@ cdef class Spans:
         room = self.add_groups(self.grouping.changed, self.add_groups(moved, room))
         if self.groups.size == 0:
             return False
+        self.has_all_old = room >= 0 or objects.is_large(moved.size + self.grouping.changed.size)
         if room >= 0:
             self.grouping.list_members(self.groups, False, self.candidates, self.ends)
             return True
-        objects.list_older(self.newest, self.candidates)
+        if self.has_all_old:
+            objects.list_older(self.newest, self.candidates)
+        else:
+            self.add_groups(self.grouping.changed, self.add_groups(moved, INFINITY))
+            self.list_oldest()
         for i in range(self.ahead.entries.size):
             self.candidates.push(objects.current((<Timed*>self.ahead.entries.data)[i].item))
         return True
+
+    cdef int list_oldest(self) except -1:
+        """List the old objects from the oldest on, and stop when each of `groups` has one. A large group soon has."""
+        cdef Objects objects = self.objects
+        cdef Py_ssize_t i, slot
+        lacking = {self.groups.ints()[i] for i in range(self.groups.size)}
+        self.candidates.clear()
+        while lacking:
+            slot = objects.pop_older(self.newest)
+            if slot == NONE:
+                break
+            self.candidates.push(slot)
+            if objects.at(slot).state == LIVE:
+                lacking.discard(self.grouping.point(slot).group)
+        return objects.push_back(self.candidates)
 
     cdef double add_groups(self, Vector slots, double room) except? -1:
         """Add the groups of those that may be an end of a pair. Returns `room` less their sizes, and stops below 0."""
