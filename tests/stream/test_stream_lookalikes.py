@@ -1,0 +1,88 @@
+"""Feeds with wrong clocks that begin with the very rows of a clean feed.
+
+Up to the row where they part, no stream can tell them apart, and the promises for the two conflict. The clean feed's
+promise is kept. Each test shows that on the common rows, and then what the other feed costs and how it ends.
+"""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from feeds import YEAR, either_way, send, skipped, told
+from gridclust import ClusterStream
+
+AWAY = [9.0, 9.0]
+
+
+def two_copies(stream):
+    return stream, pickle.loads(pickle.dumps(stream))
+
+
+@either_way
+def test_two_slightly_fast_devices_look_like_the_end_of_a_lull(singly):
+    """If it is 125, the crowd has been silent for over a window and must disperse. If it is 100, it must not."""
+    stream = ClusterStream(1, 3, 30)
+    for time in range(0, 100, 10):
+        send(stream, range(10), time, singly)
+    send(stream, range(10, 20), 100, singly, place=AWAY)
+    assert told(send(stream, [10, 11], 125, singly, place=AWAY)) == [("dispersed", 0)]
+    clean, fast = two_copies(stream)
+
+    assert send(clean, range(10, 20), 125, singly, place=AWAY) == []
+    assert (clean.clock, len(clean), skipped(clean)) == (125, 10, {})
+
+    # The crowd is back with its next reports, and the fast devices cause no further event.
+    events = []
+    for time in range(100, 400, 10):
+        events += send(fast, range(10), time, singly) + send(fast, range(12, 20), time, singly, place=AWAY)
+        assert fast.snapshot()[["id", "time"]].tolist().count((0, time)) == 1
+        assert len(fast.members(2)) == 10
+        events += send(fast, [10, 11], time + 25, singly, place=AWAY)
+    assert (told(events), fast.clock) == ([("formed", 2)], pytest.approx(390, abs=30 / 4))
+    assert not {"late", "stale"} & set(skipped(fast))
+
+
+def test_a_grace_hides_that_from_the_events():
+    stream = ClusterStream(1, 3, 30, grace=30)
+    events = [event for time in range(0, 100, 10) for event in send(stream, range(10), time)]
+    events += send(stream, [10, 11], 100, place=AWAY)
+    for time in range(100, 400, 10):
+        events += send(stream, [10, 11], time + 25, place=AWAY) + send(stream, range(10), time)
+    assert told(events) == [("formed", 0)]
+
+
+@either_way
+def test_without_a_window_a_small_slip_looks_like_rows_out_of_order(singly):
+    """If the report of 130 is right, the object must stay at it, and 110 and 120 are stale. If not, it must follow."""
+    stream = ClusterStream(1, 3)
+    for time in range(0, 101, 10):
+        send(stream, range(10), time, singly)
+    send(stream, [0], 130, place=AWAY)
+    for time in (110, 120):
+        send(stream, range(10), time, singly)
+    assert (stream.snapshot()[["x", "time"]].tolist()[0], skipped(stream)) == ((9, 130), {"stale": 2})
+    clean, slipped = two_copies(stream)
+
+    send(clean, range(1, 10), 130, singly)
+    assert (clean.snapshot()[["x", "time"]].tolist()[0], clean.clock) == ((9, 130), 130)
+
+    # It ends when the time reaches the slip. Only the newest position counts, so nothing of it remains.
+    send(slipped, range(10), 130, singly)
+    assert (slipped.snapshot()[["x", "time"]].tolist(), skipped(slipped)) == ([(0, 130)] * 10, {"stale": 2})
+
+
+@pytest.mark.parametrize("n_rounds", [1, 10, 1000])
+@pytest.mark.parametrize("offset", [20_000, YEAR])
+def test_without_a_window_a_fleet_that_starts_ahead_looks_like_a_backfill(offset, n_rounds):
+    """An archive of any length may follow live rows, and must move nothing. So no number of rounds can decide."""
+    stream, places = ClusterStream(1, 3), np.zeros((10, 2))
+    for time in range(0, 100, 10):
+        stream.update(places, range(10), time + offset)
+    for time in range(100, 100 + 10 * n_rounds, 10):
+        assert stream.update(places + 9, range(10), time) == []
+    assert (stream.snapshot()["x"].max(), stream.clock, skipped(stream)) == (0, offset + 90, {"stale": 10 * n_rounds})
+
+    # The live feed goes on. So does the corrected fleet, but only when the time has reached its first dates.
+    stream.update(places + 5, range(10), offset + 100)
+    assert stream.snapshot()[["x", "time"]].tolist() == [(5, offset + 100)] * 10
