@@ -14,6 +14,7 @@ from clock_oracle import NaiveWindow
 from feeds import SPOT, YEAR, either_way, send, skipped, told, wrong_offsets
 from gridclust import ClusterStream
 from gridclust._core.stream import voting
+from lost_rows import find_lost_rows
 from windowless_oracle import NaiveWindowless
 
 
@@ -343,7 +344,8 @@ def test_any_feed_follows_the_oracle(window, seed):
 @pytest.mark.filterwarnings("ignore:These reports span")
 def test_those_feeds_reach_every_rule():
     moves = sum((follow_the_oracle(seed, 20) for seed in range(15, 30)), Counter())
-    assert set(moves) == {"runs", "leaps", "rises", "falls", "lasting", "careful", "held back", "outnumbered"}
+    rules = {"runs", "leaps", "rises", "falls", "lasting", "careful", "held back", "outnumbered"}
+    assert set(moves) == rules | {"recalled", "pardoned", "went back"}
     moves = sum((follow_the_oracle(seed, None) for seed in range(20)), Counter())
     assert set(moves) == {"rises", "falls", "lasting", "gives way"}
 
@@ -439,3 +441,14 @@ def test_buses_lose_no_row_where_the_wrong_ones_are_at_times_most_of_those_heard
     """They are all behind, so a good row is lost only by being early."""
     table, is_wrong = with_slips(real.read("bus_austin"), 0.4, 1)
     assert skipped(play(table[:150_000], 150, 300, 30)[1]) == {"late": is_wrong[:150_000].sum()}
+
+
+@long_feed
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize("seconds", [0, 30])
+@pytest.mark.parametrize("share", [0.05, 0.2, 0.4])
+@pytest.mark.parametrize("seed", oracle.seeds(1))
+@pytest.mark.parametrize(("name", "window"), [("bus_austin", 300), ("ais_ny_harbor", 600)])
+def test_real_feeds_with_clocks_years_off_lose_no_good_row(real, name, window, seed, share, seconds):
+    table, _ = with_slips(real.read(name), share, seed + 1)
+    assert find_lost_rows(*(table[column].to_numpy() for column in ("id", "said", "true")), window, seconds) == []

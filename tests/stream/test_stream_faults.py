@@ -2,6 +2,7 @@
 
 import pickle
 import signal
+from functools import partial
 
 import numpy as np
 import pytest
@@ -25,6 +26,16 @@ def started(grace, texts=False, method="exact", window=30):
     return stream
 
 
+def outvoted(grace, texts=False, method="exact", window=30):
+    """The same after a gap, with a clock that four strangers have taken, and good rows that it has skipped."""
+    stream, names = started(grace, texts, method, window), np.arange(120).astype(str if texts else int)
+    for time in range(5000, 5100, 10):
+        stream.update(PLACES[116:], names[116:], time + 1e9)
+        if time > 5030:
+            stream.update(np.zeros((3, 2)), names[:3], time)
+    return stream
+
+
 def query(stream, ids):
     stream.predict(MOVED[:3]), stream.members(0), stream.alerts()
     return []
@@ -36,6 +47,7 @@ CALLS = {
     "large": lambda stream, ids: stream.update(MOVED, list(ids), np.full(120, 31, np.int32)),
     "gap": lambda stream, ids: stream.update(PLACES[50:], ids[50:], 5000),
     "fall": lambda stream, ids: stream.update(PLACES[30:], ids[30:], -1e9),
+    "recall": lambda stream, ids: stream.update(PLACES[:110], ids[:110], 9000),
     "advance": lambda stream, ids: stream.advance(33),
     "remove": lambda stream, ids: stream.remove(ids[:40]),
     "query": query,
@@ -53,14 +65,14 @@ def describe(stream, ids):
 
 def check_trials(inject, name, grace, texts=False, method="exact", window=30, **options):
     ids = ROWS.astype(str) if texts else ROWS
-    before, done = describe(started(grace, texts, method, window), ids), started(grace, texts, method, window)
+    start = partial(outvoted if name == "recall" else started, grace, texts, method, window)
+    before, done = describe(start(), ids), start()
     events = CALLS[name](done, ids)
     _, *after = describe(done, ids)
     assert name == "query" or (after != list(before[1:]) and (events or grace))
+    assert name != "recall" or done.skipped["late"] == start().skipped["late"] - 18
     outcomes = set()
-    for number, trial in enumerate(
-        inject(lambda: started(grace, texts, method, window), lambda s: CALLS[name](s, ids), **options)
-    ):
+    for number, trial in enumerate(inject(start, lambda s: CALLS[name](s, ids), **options)):
         waiting, *found = faults.in_another_thread(describe, trial.subject, ids[: 119 + number % 2])
         is_undone = trial.result is None and (waiting, *found) == before
         assert is_undone or ((trial.result or []) + waiting == events and found == after), trial.where

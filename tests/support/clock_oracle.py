@@ -27,10 +27,21 @@ class Held:
     since: float
     series: list  # the rising times that lead up to it
     n_rows: int = 1
+    was_live: bool = False
 
     @property
     def side(self):
         return None if not self.votes else AHEAD if self.kind == "early" else BEHIND
+
+
+@dataclass(eq=False)
+class Kept:
+    """A report that was given up, with what stood against it then."""
+
+    held: Held
+    support: int
+    was_suspect: bool
+    offset: float
 
 
 def second_latest(times, least):
@@ -46,6 +57,7 @@ class NaiveWindow:
         self.lag_balance = self.counted_at = self.recent_fleet = self.recent_fleet_at = 0
         self.objects, self.held, self.skipped = {}, {}, Counter()
         self.suspects, self.outvoted = set(), set()
+        self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.leader = None  # the latest report that was taken
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
         self.arrivals, self.moves = itertools.count(), Counter()
@@ -100,7 +112,7 @@ class NaiveWindow:
         return 2 * sum(side == AHEAD for _, side, _ in self.ballots(rows)) >= self.recent_fleet
 
     def elect(self, ballots, may_rise, may_fall):
-        """The time, "rises" or "falls", and whether suspects were heard; or None."""
+        """The time, "rises" or "falls", whether suspects were heard, and the votes for it; or None."""
         for with_suspects in (False, True):
             voters = [(time, side) for time, side, is_suspect in ballots if with_suspects or not is_suspect]
             former = [time for time, side in voters if side == FORMER]
@@ -120,14 +132,17 @@ class NaiveWindow:
                     median if close and median - close[0] < self.window <= time - close[0] else time,
                     "rises",
                     with_suspects,
+                    len(ahead),
                 )
-            behind = sorted(behind + former) if len(behind) >= 2 else []
+            former = [time for time in former if len(behind) >= 2 and time - behind[-2] < self.window]
+            behind = sorted(behind + former)
             if may_fall and len(behind) >= least and 2 * len(behind) > len(voters) + len(former):
                 median = behind[max(1, (len(voters) + len(former)) // 2)]
                 return (
                     second_latest([t for t in behind if t - median < self.window / 2], median),
                     "falls",
                     with_suspects,
+                    len(behind),
                 )
         return None
 
@@ -171,9 +186,9 @@ class NaiveWindow:
         if now > -math.inf:
             back = self.elect(self.ballots(rows), False, True) if self.clock - now >= self.window / 2 else None
             if back and abs(back[0] - now) < self.window:
-                return now, "falls", back[2]
+                return now, *back[1:]
             leaps = now - self.clock > self.window or self.clock == -math.inf
-            return max(now, self.clock), "leaps" if leaps else "runs", False
+            return max(now, self.clock), "leaps" if leaps else "runs", False, len(rows)
         may_fall = self.clock - self.last_now >= self.window
         elected = self.elect(self.ballots(rows), self.may_rise(rows), may_fall)
         if self.clock == -math.inf:
@@ -214,7 +229,8 @@ class NaiveWindow:
                 len(h.series) >= least and h.series[-1] - h.series[0] >= self.window for h in heard
             ):
                 self.moves["lasting"] += 1
-                return *self.elect([(held.report.time, side, False) for held in heard], True, True)[:2], are_suspects
+                time, how, *_ = self.elect([(held.report.time, side, False) for held in heard], True, True)
+                return time, how, are_suspects, len(heard)
         return None
 
     # Held reports
@@ -225,15 +241,13 @@ class NaiveWindow:
         before = old if self.has_ids else next((h for h in self.held.values() if h.report.row == report.row - 1), None)
         if before and before.side == side and self.is_unopposed(before) and report.time >= before.report.time:
             new.series = sorted({*before.series, report.time})
-        if old and old.kind == "early":
-            if kind != "early" or report.time < old.report.time or name in self.suspects:
-                self.skipped["early"] += old.n_rows
-            elif report.time - old.report.time >= self.window and len(old.series) < 3:
-                self.held[name, old.report.row] = replace(old, kind="replaced", votes=False)
-            else:
-                new.n_rows += old.n_rows
-        elif old and old.kind == kind and old.votes and self.clock - old.since < self.window:
-            new.n_rows += old.n_rows
+        if old:
+            new.n_rows += self.supersede(old, report, kind)
+        if not (old or name in self.suspects or name in self.outvoted):
+            self.offsets[name] = 0
+        elif (last := self.last_votes[name]).report.row < self.unopposed_from[False]:
+            self.offsets[name] = last.report.time - last.seen
+        self.last_votes[name] = new
         if old and old.side == side:
             new.since = old.since
         stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= self.window
@@ -242,6 +256,32 @@ class NaiveWindow:
         elif votes:
             self.unopposed_from[True] = self.n_rows
         self.held[name] = new
+
+    def supersede(self, old, report, kind):
+        """Returns the number of rows that now count with the new report."""
+        name = report.name
+        if old.kind == "early":
+            counts_with_new = kind == "early" and report.time >= old.report.time and self.may_be_reached(name, old)
+        else:
+            counts_with_new = old.kind == kind and old.votes and self.clock - old.since < self.window
+        if not counts_with_new:
+            self.skipped["early"] += old.n_rows * (old.kind == "early")
+            self.keep(name, old)
+            return 0
+        if old.kind == "early" and report.time - old.report.time >= self.window and len(old.series) < 3:
+            self.held[name, old.report.row] = replace(old, kind="replaced", votes=False)
+            return 0
+        self.keep(name, replace(old, n_rows=0))
+        return old.n_rows
+
+    def is_explained(self, name, held, until):
+        """Whether the clock's known error fits a report that came between `held.seen` and `until`."""
+        return held.seen - self.window < held.report.time - self.offsets[name] < until + self.window
+
+    def may_be_reached(self, name, held):
+        is_near = held.report.time - held.seen < 2 * self.window
+        is_believed = name not in self.suspects or (is_near and not self.is_explained(name, held, held.report.time))
+        return held.kind in ("waiting", "early", "replaced") and is_believed
 
     def clear(self, name):
         self.suspects.discard(name)
@@ -252,6 +292,7 @@ class NaiveWindow:
         held = self.held.pop(name)
         if held.kind in ("waiting", "early", "replaced"):
             self.skipped["early"] += held.n_rows
+        self.keep(name, held)
         if held.votes and self.has_ids and not self.is_lull:
             if held.since < held.seen or name in self.outvoted:
                 self.suspects.add(name)
@@ -259,6 +300,7 @@ class NaiveWindow:
 
     def hold_again(self, report, kind, votes=False):
         self.hold(replace(report, row=self.n_rows), kind, votes)
+        self.held[report.name].was_live = kind == "early"
         self.n_rows += 1
 
     def admit(self, names):
@@ -286,6 +328,8 @@ class NaiveWindow:
             is_kept |= held.kind == "left behind" and held.report.row >= self.call_rows.stop
             if how != "falls" and not is_kept and (lead < self.reach or held.report.row < first_kept):
                 self.drop(name)
+                if held.report.row >= self.unopposed_from[False]:
+                    held.seen = self.clock
                 continue
             if lead > 0 and held.kind not in ("early", "replaced"):
                 self.skipped[held.kind] -= held.n_rows * (held.kind in ("late", "stale"))
@@ -297,7 +341,7 @@ class NaiveWindow:
         """Returns those to admit."""
         admitted = []
         for name, held in list(self.held.items()):
-            may_be_reached = held.kind in ("waiting", "early", "replaced") and name not in self.suspects
+            may_be_reached = self.may_be_reached(name, held)
             is_near = may_be_reached and held.report.time - held.seen < 2 * self.window
             if self.clock >= (held.report.time if is_near else held.seen + self.window):
                 if may_be_reached and 0 <= self.clock - held.report.time < self.window:
@@ -314,6 +358,80 @@ class NaiveWindow:
                 del self.objects[report.name]
                 if report.active and report.name not in self.held:
                     self.hold_again(report, "early", votes)
+
+    # Reports that were given up
+
+    def keep(self, name, held):
+        if held.kind not in ("waiting", "left behind"):
+            self.kept.append(Kept(replace(held), self.support, name in self.suspects, self.offsets.get(name, 0)))
+
+    def pardon(self, time):
+        """A suspect that has reported in the gap was corrected, if its known error does not explain the date."""
+        for name in self.suspects & set(self.held):
+            held = self.held[name]
+            if held.kind != "early" or held.report.row < self.unopposed_from[False]:
+                continue
+            lead, came_at = held.report.time - time, held.report.time - self.offsets[name]
+            lands = lead > -self.window and came_at - held.seen >= self.window
+            if lead < self.reach and (lands or not self.is_explained(name, held, time)):
+                self.suspects.discard(name)
+                self.moves["pardoned"] += 1
+
+    def came_in_gap(self, held):
+        return held.report.time > max(held.seen, self.clock) and held.report.row >= self.unopposed_from[False]
+
+    def is_borne_out(self, kept, time, n_votes, fleet_size):
+        report, shift = kept.held.report, time - self.clock
+        lead = report.time - kept.held.seen
+        if report.time - time >= self.reach:
+            return False
+        if min(time, self.clock) - report.time >= self.window and abs(shift) < 2 * self.window:
+            return False
+        if self.came_in_gap(kept.held):
+            if report.name not in self.suspects or kept.offset <= 0:
+                return report.name not in self.suspects
+            lead = kept.offset
+        if 2 * kept.support > fleet_size:
+            return kept.support <= 8 and abs(time - report.time) + self.window < abs(lead) / 8
+        if kept.was_suspect and kept.support > max(8, 4 * n_votes):
+            return False
+        if time - report.time < max(self.window, abs(lead)):
+            return True
+        return report.row >= self.jumped_at and abs(lead - shift) < self.window
+
+    def recall(self, time, n_votes):
+        """Hold again the reports that a jump to `time` bears out. Returns the earliest of their times."""
+        n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
+        fleet_size, support, first = max(self.fleet_size, n_voters, n_votes), self.support, math.inf
+        self.kept = [kept for kept in self.kept if self.n_rows - kept.held.report.row <= 16_384]
+        recalled = [kept for kept in self.kept if self.is_borne_out(kept, time, n_votes, fleet_size)]
+        self.kept = [kept for kept in self.kept if kept not in recalled]
+        for kept in self.kept:
+            if time < self.clock and self.came_in_gap(kept.held):
+                kept.held.seen, kept.support = time, 0
+        for name, held in list(self.held.items()):
+            is_passed = time - held.report.time >= self.window and held.kind in ("early", "replaced", "late", "stale")
+            would_go = is_passed or (held.kind == "early" and name in self.suspects)
+            kept = Kept(held, support, name in self.suspects, self.offsets.get(name, 0))
+            if would_go and not self.is_played(name, held) and self.is_borne_out(kept, time, n_votes, fleet_size):
+                self.skipped["early"] += self.clear(name).n_rows * (held.kind in ("early", "replaced"))
+                recalled.append(kept)
+        for held in (kept.held for kept in recalled):
+            report = held.report
+            self.skipped["early" if held.kind == "replaced" else held.kind] -= held.n_rows
+            self.moves["recalled"] += 1
+            if not held.was_live:
+                self.held[report.name, report.row] = replace(held, kind="replaced", votes=False, seen=report.time)
+                first = min(first, report.time)
+        self.jumped_at = self.call_rows.start
+        return first
+
+    def go_back(self, first, time, votes):
+        self.moves["went back"] += 1
+        self.cross_gap(time, [])
+        self.clock = time
+        self.withdraw_ahead(True, votes)
+        self.clock = first
 
     # Rows
 
@@ -341,9 +459,10 @@ class NaiveWindow:
         self.skipped[kind] += 1
         if kind == "stale" and (not votes or report.name in self.reported):
             return
-        if held and held.kind in ("waiting", "early"):
-            return
-        if not (held and held.report.row >= self.call_rows.start and held.report.time > report.time):
+        has_newer = held and held.report.row >= self.call_rows.start and held.report.time > report.time
+        if has_newer or (held and held.kind in ("waiting", "early")):
+            self.keep(report.name, Held(report, kind, False, self.clock, self.clock, []))
+        else:
             self.hold(report, kind, votes)
 
     def take_in_time(self, report):
@@ -414,14 +533,18 @@ class NaiveWindow:
             )
             self.settle(spared={row.name for row in known if row.time - self.objects[row.name].time < self.window})
 
+    def is_played(self, key, held):
+        return (
+            held.kind in ("waiting", "early", "replaced")
+            and key not in self.suspects
+            and (held.report.row >= self.unopposed_from[False] or held.report.time - held.seen < 2 * self.window)
+        )
+
     def play_passed(self, time):
         passed = [
             (held.report.time, held.report.row, key)
             for key, held in self.held.items()
-            if time - held.report.time >= self.window
-            and held.kind in ("waiting", "early", "replaced")
-            and key not in self.suspects
-            and (held.report.row >= self.unopposed_from[False] or held.report.time - held.seen < 2 * self.window)
+            if time - held.report.time >= self.window and self.is_played(key, held)
         ]
         passed.sort()
         while passed:
@@ -432,7 +555,7 @@ class NaiveWindow:
             self.admit(key for _, _, key in together)
             self.settle()
 
-    def take(self, rows, time, how, with_suspects):
+    def take(self, rows, time, how, with_suspects, n_votes=0):
         old_clock, was_young = self.clock, how == "rises" and self.clock - self.steady_since < self.window
         if how != "runs":
             if abs(time - old_clock) >= 16 * self.window:
@@ -443,15 +566,15 @@ class NaiveWindow:
                 self.recent_fleet = 0
             self.mark, self.lag_balance, self.counted_at = time, 0, 0
         self.moves[how] += 1
-        if how == "rises":
-            if (
-                self.clock - self.steady_since < self.window
-                and self.has_ids
-                and len(rows) <= max(1, len(self.objects) // 2)
-            ):
+        if how != "runs" and old_clock > -math.inf:
+            self.pardon(time)
+            first = self.recall(time, n_votes)
+            if was_young and self.has_ids and len(rows) <= max(1, len(self.objects) // 2):
                 for report in self.live:
                     if time - report.time >= self.window and report.name not in self.held:
                         self.hold_again(report, "left behind")
+            if min(time, self.clock) - first >= self.window:
+                self.go_back(first, time, votes=bool(rows))
             self.play_passed(time)
         self.cross_gap(time, rows)
         self.clock = time
@@ -503,6 +626,8 @@ class NaiveWindow:
             if self.n_rows - self.held[name].report.row > n_kept:
                 self.drop(name)
         self.fleet_size -= self.n_rows // 1024 - self.call_rows.start // 1024
+        n_in_time = sum(not (name in self.held and self.held[name].votes) for name in self.objects)
+        self.support = n_in_time if self.jumped_at == self.call_rows.start else max(self.support, n_in_time)
         n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
         self.fleet_size = max(self.fleet_size, n_voters)
         n_voters -= sum(is_suspect for _, _, is_suspect in self.ballots([]))
@@ -520,4 +645,5 @@ class NaiveWindow:
             self.objects.pop(name, None)
             if self.leader and self.leader.name == name:
                 self.leader = None
+        self.kept = [kept for kept in self.kept if kept.held.report.name not in names]
         self.settle()

@@ -115,13 +115,17 @@ cdef class Admission:
             self.status.n_stale += 1
         else:
             self.status.n_late += 1
-        # It is not kept if its object has a newer report from this step, a report ahead, or a newer late one.
-        if is_stale and (not votes or self.objects.at(slot).before != UNCHANGED):
+        if is_stale and (not votes or self.objects.at(slot).before != UNCHANGED):  # a backlog, or out of order
             return 0
+        cdef int kind = STALE if is_stale else LATE
+        cdef Held passed_over
+        # It does not take the place of a report ahead, or of a newer late one.
         if entry != NULL and entry.kind != EMPTY:
             if entry.kind in (WAITING, EARLY) or (entry.row >= self.first_row and entry.report.time > report.time):
-                return 0
-        cdef int kind = STALE if is_stale else LATE
+                passed_over = entry[0]
+                passed_over.report, passed_over.is_active, passed_over.was_live = report[0], batch.is_active(row), False
+                passed_over.row, passed_over.kind, passed_over.seen = self.first_row + row, kind, self.status.clock
+                return self.held.keep(&passed_over, 1)
         return self.held.hold(slot, report, batch.is_active(row), self.first_row + row, kind, votes)
 
     cdef int give_way(self, Py_ssize_t slot, double time) except -1:
@@ -172,10 +176,8 @@ cdef class Admission:
 
     cdef void uncount(self, const Held* entry) noexcept:
         """It was the clock that was wrong, so the report was not skipped after all."""
-        if entry.kind == LATE:
-            self.status.n_late -= entry.n_rows
-        elif entry.kind == STALE:
-            self.status.n_stale -= entry.n_rows
+        if entry.kind in (LATE, STALE):
+            self.held.count_skipped(entry.kind, -entry.n_rows)
 
     cdef int keep_left_behind(self, double time, Batch batch) except -1:
         """Before the clock rises to `time`, hold the live reports that will expire, if the vote may be an accident.
@@ -218,6 +220,7 @@ cdef class Admission:
                 continue
             if self.objects.at(slot).state == LIVE and (entry == NULL or entry.kind == EMPTY):
                 self.held.hold(slot, &report, True, self.status.n_rows, EARLY, votes)
+                self.held.of(slot).was_live = True
                 self.status.n_rows += 1
             self.objects.leave(slot, EXPIRED)
         return 0
@@ -255,6 +258,8 @@ cdef class Admission:
             is_kept |= entry.kind == LEFT_BEHIND and entry.row >= self.end_row  # by this very jump
             if move.how != FALLS and not is_kept and (lead < held.reach() or entry.row < first_kept):
                 held.drop(index)
+                if entry.row >= self.status.unopposed_from[0]:  # it came in the gap, which is no part of its offset
+                    entry.seen = move.time
                 continue
             if lead > 0 and entry.kind not in (EARLY, REPLACED):  # the clock has fallen past it
                 self.uncount(entry)
@@ -267,7 +272,6 @@ cdef class Admission:
     cdef int remove(self, Py_ssize_t slot) except -1:
         cdef Py_ssize_t index = self.objects.at(slot).held
         if index != NONE:
-            self.held.drop_replaced(slot)
             self.held.drop(index)
             self.held.clear(index)
         if self.status.leader != NONE and self.objects.current(self.status.leader) == slot:

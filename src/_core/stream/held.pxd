@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.stream.batch cimport Report
+from gridclust._core.stream.kept cimport Kept, KeptReports
 from gridclust._core.stream.objects cimport Objects
 from gridclust._core.stream.status cimport Status
 
@@ -16,7 +17,7 @@ cdef enum:  # what an entry holds; see gridclust._stream.saving.HELD_KINDS
     STALE    # the same, counted as stale
     LEFT_BEHIND  # one that was in time until the clock, not yet a window old, jumped forward
     LAGGING  # only without a window: one that was stored, though far behind
-    REPLACED  # an early one whose object has a newer, a window or more later; the object does not point to it
+    REPLACED  # one to be played, though its object may have a newer; the object does not point to it
 
 
 cdef enum:  # the side that an object is on; see gridclust._stream.election
@@ -44,10 +45,12 @@ cdef struct Held:
     double since    # the clock when its object first took this side
     double series_start  # the time of the first of the unopposed rising reports that lead up to it,
     int64_t n_series     # and their number
+    double offset   # how far its object's clock was off when it could last be compared, or 0
     double queued   # when it is in the heap for, or infinity
     int32_t slot    # that its object had
     uint8_t kind, votes, is_active, is_suspect
     uint8_t was_outvoted  # a vote of its object has been dropped, and no report of it taken since
+    uint8_t was_live      # the report was live until the clock fell, or started, far behind it
 
 
 @cython.final
@@ -57,6 +60,7 @@ cdef class HeldReports:
     cdef double window
     cdef bint have_ids
     cdef Vector entries  # has a journal
+    cdef KeptReports kept
     cdef Heap due
     cdef Py_ssize_t latest  # the entry last written, or NONE
     cdef Py_ssize_t n_in_use, n_late, n_left_behind, n_replaced
@@ -72,8 +76,12 @@ cdef class HeldReports:
     cdef int hold(
         self, Py_ssize_t slot, const Report* report, bint is_active, int64_t row, int kind, bint votes
     ) except -1
+    cdef int64_t supersede(self, Py_ssize_t index, double time, int kind) except -1
     cdef int keep_replaced(self, Py_ssize_t index) except -1
-    cdef int drop_replaced(self, Py_ssize_t slot) except -1
+    cdef int keep(self, const Held* entry, int64_t n_rows) except -1
+    cdef Kept to_kept(self, const Held* entry) noexcept
+    cdef void count_skipped(self, int kind, int64_t n_rows) noexcept
+    cdef int forget(self, const int32_t[::1] slots) except -1
     cdef int clear(self, Py_ssize_t index) except -1
     cdef int drop(self, Py_ssize_t index) except -1
     cdef int restart(self, Py_ssize_t index) except -1
@@ -83,6 +91,9 @@ cdef class HeldReports:
     cdef void tally(self, const Held* entry, int step) noexcept
     cdef double due_time(self, const Held* entry) noexcept
     cdef bint is_near(self, const Held* entry) noexcept
+    cdef bint is_explained(self, const Held* entry, double until) noexcept
+    cdef bint may_be_reached(self, const Held* entry) noexcept
+    cdef bint is_played(self, const Held* entry) noexcept
 
     cdef inline Held* at(self, Py_ssize_t index) noexcept:
         return <Held*>self.entries.data + index

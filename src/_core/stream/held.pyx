@@ -12,6 +12,7 @@ Each object has at most one entry, with its newest such report. Most are votes, 
 
 An early report is counted as skipped only when it is dropped, or its object is a suspect. Until then, one that gives
 way to a newer counts with that one, as in a batch; but if it would have expired first, it keeps an entry of its own.
+A report that gives way or is dropped goes to the kept ones (kept.pyx), in case a later jump bears it out.
 
 Invariant: the counts are those of the entries. An entry is written only between `open` and `close`, which see to that.
 """
@@ -21,15 +22,12 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
+from gridclust._core.common.hashtable cimport HashTable
 from gridclust._core.common.heap cimport Heap, Timed
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.stream.batch cimport Report
+from gridclust._core.stream.kept cimport Kept, KeptReports
 from gridclust._core.stream.objects cimport Object, Objects
-
-
-cdef inline bint may_be_reached(const Held* entry) noexcept:
-    """Whether a report is taken if the clock simply runs up to its time."""
-    return entry.kind in (WAITING, EARLY, REPLACED) and not entry.is_suspect
 
 
 @cython.final
@@ -37,6 +35,7 @@ cdef class HeldReports:
     def __cinit__(self, Objects objects, bint have_ids):
         self.objects, self.window, self.have_ids = objects, objects.window, have_ids
         self.entries, self.due, self.latest = Vector(sizeof(Held)), Heap(), NONE
+        self.kept = KeptReports()
 
     cdef Py_ssize_t index_for(self, Py_ssize_t slot) except -1:
         """An object's entry, made if need be."""
@@ -58,6 +57,7 @@ cdef class HeldReports:
         entry.slot = <int32_t>self.objects.current(entry.slot)
         if not self.is_remembered(entry):
             entry.is_suspect = entry.was_outvoted = False
+            entry.offset = 0
         return entry
 
     cdef int close(self, Py_ssize_t index) except -1:
@@ -75,19 +75,11 @@ cdef class HeldReports:
     ) except -1:
         """Put a report in the place of whatever its object had held."""
         cdef Py_ssize_t index = self.index_for(slot)
-        cdef Held* entry = self.at(index)
-        cdef double clock = self.status.clock, step = report.time - entry.report.time
-        cdef int64_t n_replaced = 0  # rows that now count with this one
-        if entry.kind == EARLY:
-            if kind != EARLY or step < 0 or entry.is_suspect:
-                self.status.n_early += entry.n_rows
-            elif step >= self.window and entry.n_series < SERIES_WITH_IDS:  # a longer series is alone, or has won
-                self.keep_replaced(index)
-            else:
-                n_replaced = entry.n_rows
-        elif entry.kind == kind and entry.votes and clock - entry.since < self.window:
-            n_replaced = entry.n_rows
-        entry = self.open(index)
+        cdef double clock = self.status.clock
+        cdef int64_t n_replaced = self.supersede(index, report.time, kind)
+        cdef Held* entry = self.open(index)
+        if self.is_remembered(entry) and entry.row < self.status.unopposed_from[0]:  # the last met a running clock
+            entry.offset = entry.report.time - entry.seen
         cdef int side = AHEAD if kind == EARLY else BEHIND
         # The report continues a series if it is on the same side, no older, and nothing has opposed the last.
         # Without ids, a series is one of rows that come one after another.
@@ -107,9 +99,29 @@ cdef class HeldReports:
             entry.is_suspect = True
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
+        entry.was_live = False
         if votes and not entry.is_suspect:
             self.oppose(only_suspects=True)
         return self.close(index)
+
+    cdef int64_t supersede(self, Py_ssize_t index, double time, int kind) except -1:
+        """See to a held report whose object has a new one. Returns the number of rows that now count with that."""
+        cdef const Held* entry = self.at(index)
+        cdef bint counts_with_new
+        if entry.kind == EARLY:
+            counts_with_new = kind == EARLY and time >= entry.report.time and self.may_be_reached(entry)
+        else:
+            counts_with_new = entry.kind == kind and entry.votes and self.status.clock - entry.since < self.window
+        if not counts_with_new:
+            if entry.kind == EARLY:
+                self.status.n_early += entry.n_rows
+            return self.keep(entry, entry.n_rows)
+        if entry.kind == EARLY and time - entry.report.time >= self.window:
+            if entry.n_series < SERIES_WITH_IDS:  # a longer series is alone, or has won
+                self.keep_replaced(index)
+                return 0
+        self.keep(entry, 0)
+        return entry.n_rows
 
     cdef int keep_replaced(self, Py_ssize_t index) except -1:
         """Copy an early report to an entry of its own. Pointers to entries become invalid."""
@@ -117,22 +129,53 @@ cdef class HeldReports:
         cdef Held* entry = self.at(copy)
         entry[0] = self.at(index)[0]
         entry.slot = <int32_t>self.objects.current(entry.slot)
-        entry.kind, entry.votes, entry.queued = REPLACED, False, INFINITY
+        entry.kind, entry.votes, entry.is_suspect, entry.queued = REPLACED, False, False, INFINITY
         return self.close(copy)
 
-    cdef int drop_replaced(self, Py_ssize_t slot) except -1:
-        """Those of an object that is being removed."""
-        cdef Py_ssize_t index
-        if self.n_replaced:
-            for index in range(self.entries.size):
-                if self.at(index).kind == REPLACED and self.objects.current(self.at(index).slot) == slot:
-                    self.drop(index)
+    cdef int keep(self, const Held* entry, int64_t n_rows) except -1:
+        """Keep a report that is given up, with the number of rows that were counted as skipped for it."""
+        if entry.kind not in (EARLY, REPLACED, LATE, STALE) or self.window == INFINITY:
+            return 0
+        cdef Kept kept = self.to_kept(entry)
+        kept.n_rows = n_rows
+        return self.kept.add(&kept)
+
+    cdef Kept to_kept(self, const Held* entry) noexcept:
+        return Kept(
+            entry.report, entry.row, entry.n_rows, entry.seen, entry.offset, entry.slot,
+            <int32_t>self.status.most_in_time, entry.kind, entry.is_active, entry.is_suspect, entry.was_live,
+        )
+
+    cdef void count_skipped(self, int kind, int64_t n_rows) noexcept:
+        if kind == LATE:
+            self.status.n_late += n_rows
+        elif kind == STALE:
+            self.status.n_stale += n_rows
+        else:
+            self.status.n_early += n_rows
+
+    cdef int forget(self, const int32_t[::1] slots) except -1:
+        """Drop the replaced and the kept reports of objects that have been removed."""
+        cdef Py_ssize_t i
+        if self.n_replaced == 0 and self.kept.size() == 0:
+            return 0
+        cdef HashTable removed = HashTable()
+        for i in range(slots.shape[0]):
+            if slots[i] != NONE:
+                removed.put(slots[i], i)
+        for i in range(self.entries.size if self.n_replaced else 0):
+            if self.at(i).kind == REPLACED and removed.get(self.objects.current(self.at(i).slot)) != NONE:
+                self.drop(i)
+        for i in range(self.kept.size()):
+            if self.kept.at(i) != NULL and removed.get(self.objects.current(self.kept.at(i).slot)) != NONE:
+                self.kept.edit(i).kind = EMPTY
         return 0
 
     cdef int clear(self, Py_ssize_t index) except -1:
         """Empty an entry whose object is in time again."""
         cdef Held* entry = self.open(index)
         entry.kind, entry.votes, entry.is_suspect, entry.was_outvoted = EMPTY, False, False, False
+        entry.offset = 0
         return self.close(index)
 
     cdef int drop(self, Py_ssize_t index) except -1:
@@ -140,6 +183,7 @@ cdef class HeldReports:
         cdef Held* entry = self.open(index)
         if entry.kind in (WAITING, EARLY, REPLACED):
             self.status.n_early += entry.n_rows
+        self.keep(entry, entry.n_rows)
         if entry.votes and self.have_ids and not self.is_lull():
             if entry.since < entry.seen or entry.was_outvoted:
                 entry.is_suspect = True
@@ -167,7 +211,7 @@ cdef class HeldReports:
             if self.due_time(entry) > clock:
                 self.open(first.item)
                 self.close(first.item)
-            elif may_be_reached(entry) and 0 <= clock - entry.report.time < self.window:
+            elif self.may_be_reached(entry) and 0 <= clock - entry.report.time < self.window:
                 reached.push(entry.row, first.item)
             else:
                 self.drop(first.item)
@@ -215,10 +259,26 @@ cdef class HeldReports:
         """A report waits for a window; or for its own time, if by then the clock is less than a window from it."""
         if entry.kind == EMPTY:
             return INFINITY
-        if may_be_reached(entry) and self.is_near(entry):
+        if self.may_be_reached(entry) and self.is_near(entry):
             return entry.report.time
         return entry.seen + self.window
 
     cdef bint is_near(self, const Held* entry) noexcept:
         """Whether a report came less than two windows ahead, so that a running clock would take it and not drop it."""
         return entry.report.time - entry.seen < 2 * self.window
+
+    cdef bint is_explained(self, const Held* entry, double until) noexcept:
+        """Whether a report, less its object's known offset, is from between the clock that it met and `until`."""
+        return entry.seen - self.window < entry.report.time - entry.offset < until + self.window
+
+    cdef bint may_be_reached(self, const Held* entry) noexcept:
+        """Whether a report is taken if the clock simply runs up to its time. A suspect must be corrected."""
+        if entry.kind not in (WAITING, EARLY, REPLACED):
+            return False
+        return not entry.is_suspect or (self.is_near(entry) and not self.is_explained(entry, entry.report.time))
+
+    cdef bint is_played(self, const Held* entry) noexcept:
+        """Whether a report is played if the clock jumps over it: not a suspect's, nor a far one that was opposed."""
+        if entry.kind not in (WAITING, EARLY, REPLACED) or entry.is_suspect:
+            return False
+        return self.is_near(entry) or entry.row >= self.status.unopposed_from[0]

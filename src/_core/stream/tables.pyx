@@ -14,6 +14,7 @@ from gridclust._core.incremental.grouping cimport CORE_POINT, EXPIRED
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.grace cimport Ended
 from gridclust._core.stream.held cimport EMPTY, REPLACED, Held
+from gridclust._core.stream.kept cimport Kept
 from gridclust._core.stream.objects cimport INACTIVE, LIVE
 from gridclust._core.stream.status cimport Status
 from gridclust._core.stream.window cimport Window
@@ -128,6 +129,18 @@ def read_held(Window window not None):
     return names_of(window, slots), found.base[: slots.size]
 
 
+def read_kept(Window window not None):
+    """The names of the objects of the kept reports, and those as a structured array."""
+    cdef Vector slots = Vector()
+    cdef Py_ssize_t i
+    cdef Kept[::1] found = np.zeros(window.held.kept.size(), KEPT)
+    for i in range(found.shape[0]):
+        if window.held.kept.at(i) != NULL:
+            found[slots.size] = window.held.kept.at(i)[0]
+            slots.push(window.objects.current(found[slots.size].slot))
+    return names_of(window, slots), found.base[: slots.size]
+
+
 def read_leader(Window window not None):
     """The name of the object that is ahead of the clock, in a list or array; or none."""
     cdef Vector slots = Vector()
@@ -202,6 +215,17 @@ def load_held(Window window not None, names, const Held[::1] entries):
         window.n_remembered += entry.kind == EMPTY
 
 
+def load_kept(Window window not None, names, const Kept[::1] entries):
+    cdef Batch batch = batch_of_names(names)
+    cdef Py_ssize_t i
+    cdef Kept kept
+    window.objects.find_slots(batch, True)
+    for i in range(batch.size):
+        kept = entries[i]
+        kept.slot = batch.slots.ints()[i]
+        window.held.kept.add(&kept)
+
+
 def finish_loading(Window window not None, leader):
     """`leader` is as `read_leader` gives it."""
     cdef Batch batch = batch_of_names(leader)
@@ -230,7 +254,9 @@ def tidy(Window window not None, const int32_t[::1] expired, bint refit):
 
 
 cdef Held a_held
+cdef Kept a_kept
 HELD = np.asarray(<Held[:1]>&a_held).dtype
+KEPT = np.asarray(<Kept[:1]>&a_kept).dtype
 
 
 cdef Batch batch_of_names(names):

@@ -17,6 +17,7 @@ cdef struct Move:
     double time
     int how
     bint by_suspects  # it took their votes
+    Py_ssize_t n_votes
 
 
 @cython.final

@@ -52,15 +52,17 @@ cdef class Voting:
             if clock - now >= self.window / 2:  # the clock goes back to `now` only if most objects agree
                 move = self.vote(batch, False, True)
                 if move.how == FALLS and fabs(move.time - now) < self.window:
-                    return Move(now, FALLS, move.by_suspects)
-            return Move(max(clock, now), LEAPS if now - clock > self.window or clock == -INFINITY else RUNS, False)
+                    return Move(now, FALLS, move.by_suspects, move.n_votes)
+            if now - clock > self.window or clock == -INFINITY:
+                return Move(now, LEAPS, False, batch.size)
+            return Move(max(clock, now), RUNS, False, 0)
         if clock == -INFINITY:
-            move = Move(clock, LEAPS, False)
+            move = Move(clock, LEAPS, False, 0)
             if self.status.leader == NONE and batch.latest - batch.earliest < self.window:  # nothing to vote on
                 move.time = self.reached_by_two(batch, batch.earliest)
             else:
                 move.time = self.count_ballots(batch, True, False).time
-            return move if move.time > clock else Move(clock, RUNS, False)
+            return move if move.time > clock else Move(clock, RUNS, False, 0)
         move = self.vote(batch, True, clock - self.status.last_now >= self.window)
         if move.how != RUNS:
             return move
@@ -86,6 +88,8 @@ cdef class Voting:
         cdef Py_ssize_t n_voters = self.held.count_voters(False)
         status.fleet_size -= status.n_rows // ROWS_TO_FORGET_ONE - first_row // ROWS_TO_FORGET_ONE
         status.fleet_size = max(status.fleet_size, self.held.count_voters(True))
+        if status.jumped_at == first_row or status.most_in_time < self.objects.n_in_time:
+            status.most_in_time = self.objects.n_in_time
         if n_voters >= status.recent_fleet or status.n_rows - status.recent_fleet_at > 2 * status.recent_fleet:
             status.recent_fleet, status.recent_fleet_at = n_voters, status.n_rows
 
@@ -121,7 +125,7 @@ cdef class Voting:
                         times.append(entry.report.time)
                 sides, no_suspects = np.full(len(times), side), np.zeros(len(times), bool)
                 move.time = elect(np.array(times), sides, no_suspects, self.window, 0, True, True)[0]
-                return Move(move.time, RISES if side == AHEAD else FALLS, are_suspects)
+                return Move(move.time, RISES if side == AHEAD else FALLS, are_suspects, len(times))
         return move
 
     cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept:
@@ -140,7 +144,7 @@ cdef class Voting:
         may_rise, may_fall = may_rise and self.may_win(batch, AHEAD), may_fall and self.may_win(batch, BEHIND)
         if may_rise or may_fall:
             return self.count_ballots(batch, may_rise, may_fall)
-        return Move(self.status.clock, RUNS, False)
+        return Move(self.status.clock, RUNS, False, 0)
 
     cdef bint may_win(self, Batch batch, int side) noexcept:
         """False if the side has too few votes, even if no row of the batch is a new vote against it."""
@@ -171,8 +175,8 @@ cdef class Voting:
         may_rise = may_rise and np.count_nonzero(sides == AHEAD) >= self.quorum_to_rise()
         result = elect(times, sides, are_suspects.view(bool), self.window, self.status.fleet_size, may_rise, may_fall)
         if result is None:
-            return Move(self.status.clock, RUNS, False)
-        return Move(result[0], RISES if result[0] > self.status.clock else FALLS, result[1])
+            return Move(self.status.clock, RUNS, False, 0)
+        return Move(result[0], RISES if result[0] > self.status.clock else FALLS, result[1], result[2])
 
     cdef tuple draw_up_ballots(self, Batch batch):
         """Each slot's time, side, and whether it is a suspect.
@@ -284,8 +288,8 @@ cdef class Voting:
             time = self.reached_by_most(batch)
             self.status.counted_at, self.status.ceiling = self.status.n_rows, time + self.window / 4
             if clock - time >= self.window / 2 and clock - self.status.last_now >= self.window:
-                return Move(time, FALLS, False)
-        return Move(max(clock, min(target, self.status.ceiling)), RUNS, False)
+                return Move(time, FALLS, False, 0)
+        return Move(max(clock, min(target, self.status.ceiling)), RUNS, False, 0)
 
     cdef double reached_by_most(self, Batch batch) except? -1:
         """Among the objects that are in time, or late by less than another window."""

@@ -8,6 +8,7 @@ from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.objects cimport Objects
 from gridclust._core.stream.outbox cimport Outbox
+from gridclust._core.stream.recall cimport Recall
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.status cimport Status
 from gridclust._core.stream.tracker cimport Tracker
@@ -27,7 +28,8 @@ cdef class Window:
     cdef HeldReports held
     cdef Voting voting
     cdef Admission admission
-    cdef WindowlessClock windowless  # takes the place of those two if there are times but no window; else None
+    cdef Recall recall
+    cdef WindowlessClock windowless  # takes the place of those three if there are times but no window; else None
     cdef Spans spans
     cdef Grouping grouping
     cdef Tracker tracker
@@ -44,6 +46,7 @@ cdef class Window:
     cdef int begin(self) except -1
     cdef int commit(self, schema) except -1
     cdef int take(self, Batch batch, Move move) except -1
+    cdef int prepare_jump(self, Batch batch, Move move) except -1
     cdef int play_passed(self, double time) except -1
     cdef int cross_gap(self, double time, Batch batch) except -1
     cdef int settle(self, bint ends_gap) except -1

@@ -4,7 +4,7 @@
 
 If there are times but no window, windowless.pyx takes the place of voting and admission.
 
-A call is one such *step*, or several if it crosses a gap. It is all or nothing. What lasts between calls is in four
+A call is one such *step*, or several if it crosses a gap. It is all or nothing. What lasts between calls is in five
 vectors with journals, the clusters in their grace, and the Status; everything else is a cache of those. The call's last
 act is `commit`, which cannot fail halfway. If it raises before that, `is_in_call` stays set, and the owner must call
 `roll_back`, save what lasts, and load that into a new window (tables.pyx).
@@ -24,9 +24,10 @@ from gridclust._core.incremental.engine cimport MOST_AT_ONCE, Engine
 from gridclust._core.incremental.grouping cimport STAYED
 from gridclust._core.stream.admission cimport Admission
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport AHEAD, EARLY, MEMORY, REPLACED, WAITING, Held, HeldReports
+from gridclust._core.stream.held cimport AHEAD, MEMORY, Held, HeldReports
 from gridclust._core.stream.objects cimport LIVE, Object, Objects
 from gridclust._core.stream.outbox cimport Outbox
+from gridclust._core.stream.recall cimport Recall
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.tracker cimport Tracker
 from gridclust._core.stream.voting cimport FALLS, RISES, RUNS, Move, Voting
@@ -54,9 +55,9 @@ cdef class Window:
         self.objects = Objects(self.length, settings.has_texts, self.has_times)
         self.objects.are_unsigned = schema.is_unsigned
         self.held = HeldReports(self.objects, settings.has_ids)
-        self.held.status = &self.status
+        self.held.status = self.held.kept.status = &self.status
         self.voting, self.spans = Voting(self.held), Spans(self.held, self.grouping)
-        self.admission = Admission(self.voting, self.spans)
+        self.admission, self.recall = Admission(self.voting, self.spans), Recall(self.held)
         if self.has_times and self.length == INFINITY:
             self.windowless = WindowlessClock(self.held, settings.day)
         per_radian = 180 / M_PI if self.in_degrees else self.on_sphere
@@ -94,6 +95,7 @@ cdef class Window:
     def is_sparse(self):
         """Whether so many slots are unused that loading a new window would pay."""
         cdef Py_ssize_t n_used = self.objects.n_present + self.held.n_in_use + self.tracker.grace.n_members // 8
+        n_used += self.held.kept.size()
         if self.status.n_rows - self.loaded_at <= MEMORY:
             n_used += self.n_remembered
         return max(self.objects.records.size, self.held.entries.size) > 2 * n_used + SPARE_SLOTS and not self.is_in_call
@@ -116,6 +118,7 @@ cdef class Window:
         for i in range(slots.shape[0]):
             if slots[i] != NONE:
                 self.admission.remove(slots[i])
+        self.held.forget(slots)
         self.settle(False)
         self.commit(self.schema)
 
@@ -123,6 +126,7 @@ cdef class Window:
         """Undo a call that raised, in all that lasts. If this raises too, call it again."""
         self.objects.records.roll_back()
         self.held.entries.roll_back()
+        self.held.kept.ring.roll_back()
         self.grouping.points.roll_back()
         self.grouping.groups.roll_back()
         self.status = self.committed
@@ -142,6 +146,7 @@ cdef class Window:
         self.outbox.add(self.events)  # the last thing that can fail
         self.objects.records.commit()
         self.held.entries.commit()
+        self.held.kept.ring.commit()
         self.grouping.points.commit()
         self.grouping.groups.commit()
         self.tracker.grace.journal, self.events = empty, None
@@ -188,10 +193,8 @@ cdef class Window:
         cdef double old_clock = self.status.clock
         if move.how != RUNS:
             self.voting.note_jump(move)
-        if move.how == RISES:
-            self.admission.keep_left_behind(move.time, batch)
-            if self.play_passed(move.time):
-                self.objects.find_slots(batch, True)  # some have moved
+            if old_clock > -INFINITY:
+                self.prepare_jump(batch, move)
         self.cross_gap(move.time, batch)
         if move.how == FALLS or old_clock == -INFINITY < move.time:
             self.tracker.rewind(move.time)
@@ -199,19 +202,32 @@ cdef class Window:
         self.objects.expire(move.time)
         return self.settle(False)
 
-    cdef int play_passed(self, double time) except -1:
-        """Before the clock jumps to `time`, play the reports that it would pass over, and return how many.
+    cdef int prepare_jump(self, Batch batch, Move move) except -1:
+        """Play what lies on the way: the reports that have waited, and the skipped ones that the jump bears out."""
+        self.recall.pardon(move.time)
+        cdef double first = self.recall.bring_back(move)
+        self.status.jumped_at = self.admission.first_row
+        if move.how == RISES:
+            self.admission.keep_left_behind(move.time, batch)
+        if min(move.time, self.status.clock) - first >= self.length:  # all leave first, and the clock goes back
+            self.cross_gap(move.time, self.no_rows)
+            self.status.clock = move.time
+            self.admission.withdraw_ahead(True, batch.size > 0)
+            self.status.clock = first
+            self.tracker.rewind(first)
+        if self.play_passed(move.time):
+            self.objects.find_slots(batch, True)  # some have moved
+        return 0
 
-        It leaves out those of suspects, and those from far ahead that a report in time has opposed.
-        """
+    cdef int play_passed(self, double time) except -1:
+        """Before the clock jumps to `time`, play the reports that it would pass over, and return how many."""
         cdef Py_ssize_t index, start = 0, stop = 0
         cdef const Held* entry
         cdef list passed = []
         for index in range(self.held.entries.size):
             entry = self.held.at(index)
-            if time - entry.report.time >= self.length and entry.kind in (WAITING, EARLY, REPLACED):
-                if not entry.is_suspect and (self.held.is_near(entry) or entry.row >= self.status.unopposed_from[0]):
-                    passed.append((entry.report.time, entry.row, index))
+            if time - entry.report.time >= self.length and self.held.is_played(entry):
+                passed.append((entry.report.time, entry.row, index))
         passed.sort()
         while start < len(passed):
             while stop < len(passed) and passed[stop][0] - passed[start][0] < self.length:

@@ -11,12 +11,13 @@ AHEAD, BEHIND, IN_TIME, NO_VOTE, FORMER = range(5)
 
 def elect(
     times: Floats, sides: Array, are_suspects: Array, window: float, fleet_size: int, may_rise: bool, may_fall: bool
-) -> tuple[float, bool] | None:
-    """The new clock, and whether it took the votes of suspects; or None if the clock stands.
+) -> tuple[float, bool, int] | None:
+    """The new clock, whether it took the votes of suspects, and the votes for it; or None if the clock stands.
 
     Half of the voters take the clock forward, since new reports outweigh old ones; it takes more than half to go back.
     The trusted objects vote alone first. With the suspects, a side must also be most of `fleet_size`. Objects that
-    a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for that.
+    a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for their
+    time or a later one.
     """
     for with_suspects in (False, True):
         may_vote = with_suspects | ~are_suspects
@@ -25,13 +26,16 @@ def elect(
         ahead, half = times[may_vote & (sides == AHEAD)], max(2, (n_voters + 1) // 2)
         if may_rise and len(ahead) >= max(half, least):
             ahead.sort()
-            return _rise(ahead, ahead[-half], window), with_suspects
-        behind, former = times[may_vote & (sides == BEHIND)], times[sides == FORMER]
+            return _rise(ahead, ahead[-half], window), with_suspects, len(ahead)
+        behind, former = np.sort(times[may_vote & (sides == BEHIND)]), times[sides == FORMER]
+        if not may_fall or len(behind) < 2:
+            continue
+        former = former[former - behind[-2] < window]
         most = max(2, (n_voters + len(former)) // 2 + 1)
-        if may_fall and len(behind) >= 2 and len(behind) + len(former) >= max(most, least):
+        if len(behind) + len(former) >= max(most, least):
             behind = np.sort(np.concatenate([behind, former]))
             median = behind[most - 1]
-            return max(_second_latest(behind[behind - median < window / 2]), float(median)), with_suspects
+            return max(_second_latest(behind[behind - median < window / 2]), float(median)), with_suspects, len(behind)
     return None
 
 

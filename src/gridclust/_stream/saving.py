@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.types import Array
 from .._core.stream import tables
 from .._core.stream.batch import Batch
 from .._core.stream.outbox import Outbox
@@ -20,8 +21,10 @@ from .settings import Parameters, Schema, Settings, choose_route
 SKIPPED = ("stale", "late", "invalid", "early")
 # In the order of src/_core/stream/held.pxd:
 HELD_KINDS = np.array(["suspect", "waiting", "early", "late", "stale", "left behind", "lagging", "replaced"])
-HELD_FLAGS = ("votes", "is_active", "is_suspect", "was_outvoted")  # a stored stream may lack the last
-HELD_COLUMNS = ("row", "n_rows", "seen", "since", "series_start", "n_series", *HELD_FLAGS)
+# A stored stream may lack some of these, which are then 0.
+HELD_FLAGS = ("votes", "is_active", "is_suspect", "was_outvoted", "was_live")
+HELD_COLUMNS = ("row", "n_rows", "seen", "since", "series_start", "n_series", "offset", *HELD_FLAGS)
+KEPT_COLUMNS = ("row", "n_rows", "seen", "offset", "support", "is_active", "was_suspect", "was_live")
 CLOCK = ("clock", "steady_since", "last_now", "n_rows", "fleet_size", "unopposed_from")
 # What the clock learns, with a window and without, as at the start. A stored stream may lack it.
 WINDOWED = {
@@ -32,6 +35,8 @@ WINDOWED = {
     "counted_at": 0,
     "recent_fleet": 0,
     "recent_fleet_at": 0,
+    "jumped_at": 0,
+    "most_in_time": 0,
 }
 WINDOWLESS = {
     "intervals": [0.0] * 15,
@@ -58,6 +63,7 @@ def empty_state() -> dict[str, Any]:
         "objects": None,  # live, in the order of their arrival: id, time, position, label, core
         "inactive": None,  # id, time, position
         "held": None,  # id, time, position, kind, and HELD_COLUMNS
+        "kept": None,  # skipped reports: the same with KEPT_COLUMNS. A stored stream may lack it.
         "clusters": None,  # by label: label, since, peak_size, announced
         "ended": [],  # a dict for each cluster in its grace
     }
@@ -85,14 +91,10 @@ def save_window(window: Window | None) -> dict[str, Any]:
     state["ended"] = tables.read_ended(window)
     names, entries = tables.read_held(window)
     order = np.argsort(entries["row"])
-    entries = entries[order]
-    state["held"] = {
-        "id": take_names(names, order),
-        "time": entries["report"]["time"].copy(),
-        "position": entries["report"]["coordinates"][:, : window.settings.n_columns].copy(),
-        "kind": HELD_KINDS.take(entries["kind"]),
-        **{name: entries[name].copy() for name in HELD_COLUMNS},
-    }
+    state["held"] = _to_table(take_names(names, order), entries[order], HELD_COLUMNS, window.settings.n_columns)
+    names, entries = tables.read_kept(window)
+    if len(entries):
+        state["kept"] = _to_table(names, entries, KEPT_COLUMNS, window.settings.n_columns)
     return state
 
 
@@ -120,19 +122,36 @@ def load_window(
             window, clusters["label"], clusters["since"], clusters["peak_size"], announced, state["ended"]
         )
     if (held := state["held"]) is not None:
-        entries = np.zeros(len(held["time"]), tables.HELD)
-        entries["report"]["time"] = held["time"]
-        entries["report"]["coordinates"][:, : settings.n_columns] = held["position"]
-        for number, kind in enumerate(HELD_KINDS):
-            entries["kind"][held["kind"] == kind] = number
-        for name in HELD_COLUMNS:
-            entries[name] = held.get(name, 0)
+        entries = _to_entries(held, tables.HELD, HELD_COLUMNS, settings.n_columns)
         if settings.window < math.inf:  # these are copies of stored reports, which only a stream without one needs
             is_copy = held["kind"] == "lagging"
             entries["kind"][is_copy] = entries["votes"][is_copy] = 0
         tables.load_held(window, held["id"], entries)
+    if (kept := state.get("kept")) is not None:
+        tables.load_kept(window, kept["id"], _to_entries(kept, tables.KEPT, KEPT_COLUMNS, settings.n_columns))
     tables.finish_loading(window, clock["leader"])
     return window
+
+
+def _to_table(names: Any, entries: Array, columns: tuple[str, ...], n_columns: int) -> dict[str, Any]:
+    return {
+        "id": names,
+        "time": entries["report"]["time"].copy(),
+        "position": entries["report"]["coordinates"][:, :n_columns].copy(),
+        "kind": HELD_KINDS.take(entries["kind"]),
+        **{name: entries[name].copy() for name in columns},
+    }
+
+
+def _to_entries(table: dict[str, Any], dtype: np.dtype[Any], columns: tuple[str, ...], n_columns: int) -> Array:
+    entries = np.zeros(len(table["time"]), dtype)
+    entries["report"]["time"] = table["time"]
+    entries["report"]["coordinates"][:, :n_columns] = table["position"]
+    for number, kind in enumerate(HELD_KINDS):
+        entries["kind"][table["kind"] == kind] = number
+    for name in columns:
+        entries[name] = table.get(name, 0)
+    return entries
 
 
 def _batch(table: dict[str, Any]) -> Batch:

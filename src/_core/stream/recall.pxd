@@ -1,0 +1,19 @@
+cimport cython
+
+from gridclust._core.stream.held cimport HeldReports
+from gridclust._core.stream.kept cimport Kept
+from gridclust._core.stream.status cimport Status
+from gridclust._core.stream.voting cimport Move
+
+
+@cython.final
+cdef class Recall:
+    cdef HeldReports held
+    cdef Status* status
+    cdef double window
+
+    cdef int pardon(self, double time) except -1
+    cdef double bring_back(self, Move move) except? -1
+    cdef bint is_borne_out(self, const Kept* kept, Move move, Py_ssize_t fleet_size) noexcept
+    cdef bint came_in_gap(self, const Kept* kept) noexcept
+    cdef double hold_again(self, const Kept* kept) except? -1

@@ -1,0 +1,118 @@
+"""Before the clock jumps: which of the reports that it refused were right after all.
+
+When few objects are heard, those with wrong clocks may be most of them and take the clock. The others' reports are then
+skipped, but kept (kept.pyx). The jump that takes the clock back bears them out, and they are played on the way.
+
+Invariant: a report that comes back is no longer counted as skipped, and is held as REPLACED until it is played.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, fabs
+
+from gridclust._core.common.base cimport lesser
+from gridclust._core.stream.held cimport EARLY, EMPTY, LATE, REPLACED, STALE, Held, HeldReports
+from gridclust._core.stream.kept cimport Kept
+from gridclust._core.stream.voting cimport Move
+
+
+cdef enum:  # These define the rule of docs/streams.md, and are no matter of speed.
+    FEW = 8  # so many objects may all be wrong, and have made a suspect of a right one;
+    FEW_FOR_A_VOTE = 4  # and so may this many for each vote against them
+    TIMES_NEARER = 8  # it is hardly by chance that a report is so much nearer to the new clock than to the old
+
+
+@cython.final
+cdef class Recall:
+    def __cinit__(self, HeldReports held):
+        self.held, self.status, self.window = held, held.status, held.window
+
+    cdef int pardon(self, double time) except -1:
+        """Trust again the suspects that have been corrected in the gap up to `time`.
+
+        Their reports are dated in the gap, and their known offsets cannot explain that, or only by a coincidence.
+        """
+        cdef HeldReports held = self.held
+        cdef Py_ssize_t index
+        cdef const Held* entry
+        cdef double lead
+        cdef bint is_in_time
+        for index in range(held.entries.size):
+            entry = held.at(index)
+            if not entry.is_suspect or entry.kind != EARLY or entry.row < self.status.unopposed_from[0]:
+                continue
+            lead = entry.report.time - time
+            # One that came before the gap is in time too, if the gap is as long as its offset.
+            is_in_time = lead > -self.window and entry.report.time - entry.offset - entry.seen >= self.window
+            if lead < held.reach() and (is_in_time or not held.is_explained(entry, time)):
+                held.open(index).is_suspect = False
+                held.close(index)
+        return 0
+
+    cdef double bring_back(self, Move move) except? -1:
+        """Hold again the reports that the move bears out. Returns the earliest of their times, or infinity."""
+        cdef HeldReports held = self.held
+        cdef Py_ssize_t index, fleet_size = max(self.status.fleet_size, held.count_voters(True), move.n_votes)
+        cdef const Held* entry
+        cdef Kept kept
+        cdef double first = INFINITY
+        for index in range(held.kept.size()):
+            if held.kept.at(index) == NULL:
+                continue
+            kept = held.kept.at(index)[0]
+            if self.is_borne_out(&kept, move, fleet_size):
+                held.kept.edit(index).kind = EMPTY
+                first = lesser(first, self.hold_again(&kept))
+            elif move.time < self.status.clock and self.came_in_gap(&kept):  # only this fall has refused it
+                kept.seen, kept.support = move.time, 0
+                held.kept.edit(index)[0] = kept
+        for index in range(held.entries.size):  # an object's newest report is still held
+            entry = held.at(index)
+            if entry.kind not in (EARLY, REPLACED, LATE, STALE):
+                continue
+            if move.time - entry.report.time < self.window and not (entry.kind == EARLY and entry.is_suspect):
+                continue  # the jump takes it anyway, or leaves it to wait
+            kept = held.to_kept(entry)
+            if not held.is_played(entry) and self.is_borne_out(&kept, move, fleet_size):
+                if entry.kind in (EARLY, REPLACED):  # it was not yet counted
+                    self.status.n_early += entry.n_rows
+                held.clear(index)
+                first = lesser(first, self.hold_again(&kept))
+        return first
+
+    cdef bint is_borne_out(self, const Kept* kept, Move move, Py_ssize_t fleet_size) noexcept:
+        cdef double time = kept.report.time, clock = self.status.clock
+        cdef double lead = time - kept.seen, shift = move.time - clock
+        if time - move.time >= self.held.reach():
+            return False
+        # To play a report from further back, all objects must leave first. They do anyway only in a long jump.
+        if min(move.time, clock) - time >= self.window and fabs(shift) < 2 * self.window:
+            return False
+        if self.came_in_gap(kept):
+            if not self.held.is_suspect(self.held.of(self.held.objects.current(kept.slot))):
+                return True
+            if kept.offset <= 0:
+                return False
+            lead = kept.offset  # without the part of the gap that had passed
+        if 2 * kept.support > fleet_size:  # most of the fleet are right, unless so far only a few have been heard
+            return kept.support <= FEW and fabs(move.time - time) + self.window < fabs(lead) / TIMES_NEARER
+        if kept.was_suspect and kept.support > max(<Py_ssize_t>FEW, FEW_FOR_A_VOTE * move.n_votes):
+            return False
+        if move.time - time < max(self.window, fabs(lead)):
+            return True
+        return kept.row >= self.status.jumped_at and fabs(lead - shift) < self.window  # off by as much as the clock was
+
+    cdef bint came_in_gap(self, const Kept* kept) noexcept:
+        """Whether a report is ahead, and none has been taken since it came."""
+        return kept.report.time > max(kept.seen, self.status.clock) and kept.row >= self.status.unopposed_from[0]
+
+    cdef double hold_again(self, const Kept* kept) except? -1:
+        """Returns the report's time; or infinity if it has been live, and so is not played again."""
+        self.held.count_skipped(kept.kind, -kept.n_rows)
+        if kept.was_live:
+            return INFINITY
+        cdef Py_ssize_t index = self.held.new_entry(kept.slot)
+        cdef Held* entry = self.held.open(index)
+        entry.report, entry.is_active, entry.row, entry.n_rows = kept.report, kept.is_active, kept.row, kept.n_rows
+        entry.kind, entry.seen = REPLACED, kept.report.time  # as if it had met the right clock
+        self.held.close(index)
+        return kept.report.time
