@@ -99,6 +99,15 @@ def test_what_most_of_the_fleet_refused_stays_skipped(offset):
     assert stream.clock == 590 + offset
 
 
+@pytest.mark.parametrize("offset", [YEAR, -YEAR])
+def test_a_long_error_is_undone_even_if_most_of_those_known_shared_it(offset):
+    stream = after_a_day(range(20), offset)
+    for time in range(100, 200, 10):
+        come_back(stream, time + offset) + send(stream, [50, 51, 52], time)
+    events = stream.update(np.c_[5.0 * np.arange(30), np.full(30, -50)], range(100, 130), 500)
+    assert ([event.members for event in events], skipped(stream)) == ([(50, 51, 52)] * 2, {})
+
+
 def test_a_crowd_that_was_live_before_the_clock_fell_is_not_announced_again():
     stream = after_a_day()
     events = send(stream, range(3), 90)

@@ -391,9 +391,11 @@ class NaiveWindow:
             if report.name not in self.suspects or kept.offset <= 0:
                 return report.name not in self.suspects
             lead = kept.offset
+        were_few = kept.support <= max(8, 4 * n_votes)
         if 2 * kept.support > fleet_size:
-            return kept.support <= 8 and abs(time - report.time) + self.window < abs(lead) / 8
-        if kept.was_suspect and kept.support > max(8, 4 * n_votes):
+            may_be_wrong = kept.support <= 8 or (were_few and abs(lead) > 1024 * self.window)
+            return may_be_wrong and abs(time - report.time) + self.window < abs(lead) / 8
+        if kept.was_suspect and not were_few:
             return False
         if time - report.time < max(self.window, abs(lead)):
             return True

@@ -18,6 +18,7 @@ from gridclust._core.stream.voting cimport Move
 cdef enum:  # These define the rule of docs/streams.md, and are no matter of speed.
     FEW = 8  # so many objects may all be wrong, and have made a suspect of a right one;
     FEW_FOR_A_VOTE = 4  # and so may this many for each vote against them
+    LONG_LEAD = 1024  # in windows: an outage is hardly ever as long as this and as some device's offset too
     TIMES_NEARER = 8  # it is hardly by chance that a report is so much nearer to the new clock than to the old
 
 
@@ -93,9 +94,12 @@ cdef class Recall:
             if kept.offset <= 0:
                 return False
             lead = kept.offset  # without the part of the gap that had passed
-        if 2 * kept.support > fleet_size:  # most of the fleet are right, unless so far only a few have been heard
-            return kept.support <= FEW and fabs(move.time - time) + self.window < fabs(lead) / TIMES_NEARER
-        if kept.was_suspect and kept.support > max(<Py_ssize_t>FEW, FEW_FOR_A_VOTE * move.n_votes):
+        cdef bint were_few = kept.support <= max(<Py_ssize_t>FEW, FEW_FOR_A_VOTE * move.n_votes)
+        if 2 * kept.support > fleet_size:  # it takes a close fit to overrule most of the fleet
+            if kept.support > FEW and not (were_few and fabs(lead) > LONG_LEAD * self.window):
+                return False
+            return fabs(move.time - time) + self.window < fabs(lead) / TIMES_NEARER
+        if kept.was_suspect and not were_few:
             return False
         if move.time - time < max(self.window, fabs(lead)):
             return True
