@@ -29,6 +29,8 @@ def started(grace, texts=False, method="exact", window=30):
 def outvoted(grace, texts=False, method="exact", window=30):
     """The same after a gap, with a clock that four strangers have taken, and good rows that it has skipped."""
     stream, names = started(grace, texts, method, window), np.arange(120).astype(str if texts else int)
+    for time in (20, 40):  # a clock that has not run for a window would come back at once
+        stream.update(PLACES[:60], names[:60], time)
     for time in range(5000, 5100, 10):
         stream.update(PLACES[116:], names[116:], time + 1e9)
         if time > 5030:
