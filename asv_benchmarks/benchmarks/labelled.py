@@ -39,6 +39,11 @@ def linked_rings(rng):
     return _join([rng.normal(np.column_stack(ring), 0.06) for ring in ([x, y, 0 * x], [x + 1, 0 * x, y])], rng, 0.1)
 
 
+def waves(rng):
+    xs = rng.uniform(0, 12, (4, 900))
+    return _join([rng.normal([x, np.sin(x) + 1.5 * row], 0.08).T for row, x in enumerate(xs)], rng, 0.05)
+
+
 def stripes(rng):
     return _join([rng.random((800, 2)) * [10, 0.4] + [0, row] for row in range(6)], rng, 0.1)
 
@@ -74,13 +79,14 @@ TUNING = {
     "blobs, 8 columns": lambda rng: mixed_blobs(rng, 2400, 8, 10, 0.25),
     "blobs, 50 columns": lambda rng: datasets.make_blobs(1500, 50, centers=5, cluster_std=4, random_state=_seed(rng)),
     "moons": lambda rng: datasets.make_moons(1500, noise=0.07, random_state=_seed(rng)),
+    "linked rings": linked_rings,
     "three close blobs": lambda rng: _join([rng.normal(c, 0.4, (250, 2)) for c in ([1, 1], [-1, -1], [1, -1])], rng),
     "nine tenths in one": lambda rng: _join([rng.normal(0, 1, (4500, 2)), rng.normal([10, 0], 1, (500, 2))], rng),
 }
 HELD_OUT = {
     "circles": lambda rng: datasets.make_circles(2000, noise=0.05, factor=0.5, random_state=_seed(rng)),
     "spirals": spirals,
-    "linked rings": linked_rings,
+    "waves": waves,
     "stripes": stripes,
     "25 squares": squares,
     "heavy tails": heavy_tails,

@@ -95,6 +95,12 @@ def test_simulated_clusters_are_found(name):
     assert scores[4] > max(0.95 * max(scores), 0.8)
 
 
+@pytest.mark.parametrize(("seed", "min_samples"), [(1, 5), (1, 20), (2, 10)])
+def test_thin_shapes_are_not_cut_at_their_gaps(seed, min_samples):
+    X, truth = labelled.linked_rings(np.random.default_rng(seed))
+    assert adjusted_rand_score(truth, labels_at_suggestion(X, min_samples)) > 0.9
+
+
 @pytest.mark.parametrize("draw", ["random", "standard_normal"])
 @pytest.mark.parametrize(("n", "dim"), [(300, 1), (300, 2), (30_000, 2), (3000, 3), (1000, 10)])
 @pytest.mark.parametrize("min_samples", [5, 20])

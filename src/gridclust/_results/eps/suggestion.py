@@ -77,6 +77,7 @@ def suggest(problem: Problem) -> float:
     most_real = max(level.sizes[flags].sum() for level, flags in zip(levels, are_real, strict=True))
     if most_real < tuning.LEAST_REAL_SHARE * problem.n_rows:
         return settled.eps
+    evidence = _beside_the_strongest(levels, evidence, problem)
     scores = [_score(levels, place, one, group_sizes, scales) for place, one in enumerate(evidence)]
     return levels[int(np.argmax(scores))].eps
 
@@ -89,6 +90,14 @@ def _weak_evidence(problem: Problem, scales: Scales) -> float:
     """
     evenness, smallness = tuning.EVEN_SPREAD * scales.chance / scales.window, tuning.SMALL_COUNT / problem.min_samples
     return min(1, max(evenness, smallness, tuning.LEAST_STRENGTH))
+
+
+def _beside_the_strongest(levels: list[Level], evidence: list[Evidence], problem: Problem) -> list[Evidence]:
+    """Chance cuts thin shapes more often than round ones. So beside a large, clear cluster, weak ones count for less."""
+    large, pairs = tuning.LARGE_SHARE * problem.n_rows, zip(levels, evidence, strict=True)
+    strongest = max(one.strength[level.sizes >= large].max(initial=0) for level, one in pairs)
+    divisor = np.clip(strongest / tuning.CLEAR_STRENGTH, 1, tuning.MOST_DISCOUNT)
+    return [one._replace(strength=one.strength / divisor) for one in evidence]
 
 
 def _score(levels: list[Level], place: int, evidence: Evidence, group_sizes: Array, scales: Scales) -> float:

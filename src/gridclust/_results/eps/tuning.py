@@ -35,8 +35,10 @@ LEAST_REAL_SHARE = 0.01  # of the rows: with fewer in real clusters beside the m
 # The score of a value, tuned on the chameleon sets and the table's other tuning sets
 LOOK_AHEAD = 2 / 3  # of a window
 GROWTH_POWER = 0.25  # of a cluster's share of the one that it is in by then
-DOUBT_POWER = 4  # of a strength below 1
-MAIN_POWER = 0.25  # of the rows in real clusters, the main one included
+DOUBT_POWER = 6  # of a strength below 1
+LARGE_SHARE, CLEAR_STRENGTH = 0.25, 3  # a cluster with this share of the rows, and more than this strength,
+MOST_DISCOUNT = 2  # lowers all strengths by the ratio, up to this
+MAIN_POWER = 0.3  # of the rows in real clusters, the main one included
 
 # Data without real clusters
 FEW_CLUSTERS = 4  # times min_samples: fewer clustered rows may stay as they are by chance
