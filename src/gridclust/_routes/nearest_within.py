@@ -34,7 +34,7 @@ def find_kth_within(points: Any, asked: Array, k: int, ball: Ball, groups: Array
     tree, distances = build_tree(points, pool), np.empty(len(points))
     distances[asked] = find_in_tree(tree, asked, k, ball.norm, pool)
     shorten = partial(shorten_by_periods, tree, ball, pool.poll, k, distances, find_places(tree.rows, asked))
-    pool.map(shorten, batches(tree, len(asked), k, pool))
+    pool.map(shorten, batches(tree, len(asked), pool))
     return distances.take(asked)
 
 
