@@ -93,7 +93,7 @@ def _weak_evidence(problem: Problem, scales: Scales) -> float:
 
 
 def _beside_the_strongest(levels: list[Level], evidence: list[Evidence], problem: Problem) -> list[Evidence]:
-    """Chance cuts thin shapes more often than round ones. So beside a large, clear cluster, weak ones count for less."""
+    """Chance cuts thin shapes more often than round ones. Beside a large, clear cluster, weak ones count for less."""
     large, pairs = tuning.LARGE_SHARE * problem.n_rows, zip(levels, evidence, strict=True)
     strongest = max(one.strength[level.sizes >= large].max(initial=0) for level, one in pairs)
     divisor = np.clip(strongest / tuning.CLEAR_STRENGTH, 1, tuning.MOST_DISCOUNT)

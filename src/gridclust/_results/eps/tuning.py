@@ -36,7 +36,7 @@ LEAST_REAL_SHARE = 0.01  # of the rows: with fewer in real clusters beside the m
 LOOK_AHEAD = 2 / 3  # of a window
 GROWTH_POWER = 0.25  # of a cluster's share of the one that it is in by then
 DOUBT_POWER = 6  # of a strength below 1
-LARGE_SHARE, CLEAR_STRENGTH = 0.25, 3  # a cluster with this share of the rows, and more than this strength,
+LARGE_SHARE, CLEAR_STRENGTH = 0.25, 5  # a cluster with this share of the rows, and more than this strength,
 MOST_DISCOUNT = 2  # lowers all strengths by the ratio, up to this
 MAIN_POWER = 0.3  # of the rows in real clusters, the main one included
 
