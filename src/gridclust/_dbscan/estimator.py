@@ -42,8 +42,9 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
     metric_params : dict, default=None
         Further arguments of the metric.
     algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        The method of scikit-learn's neighbour search, for the few metrics that are left to it.
     leaf_size : int, default=30
-        These two matter only for metrics that scikit-learn's neighbour search has to serve.
+        The size of a leaf of that search's tree. It matters only for those metrics too.
     p : float, default=None
         The power of the Minkowski metric. None means 2.
     n_jobs : int, default=None
@@ -57,18 +58,21 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
     boxsize : float or array-like of shape (n_features,), default=None
         The lengths of a periodic box, where 0 leaves a column open. Only for Minkowski metrics.
     min_cluster_size : float, default=None
+        A cluster with fewer members than this becomes noise, its core rows too. With `sample_weight`, the limit is
+        on the sum of the members' weights.
     max_cluster_size : float, default=None
-        A cluster with fewer or more members than this becomes noise, its core rows too. With `sample_weight`, the
-        limits are on the sum of the members' weights.
+        The same for a cluster with more members than this.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
         The cluster of each row, or -1 for noise.
     core_sample_indices_ : ndarray of shape (n_core_samples,)
+        The positions of the core rows, in order.
     components_ : ndarray of shape (n_core_samples, n_features)
         A copy of the core rows.
     n_features_in_ : int
+        The number of columns that were clustered.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if the columns of `X` have names.
 
@@ -140,10 +144,11 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         Parameters
         ----------
         X : table or sparse matrix of shape (n_samples, n_features)
-            With ``metric="precomputed"``, the distances between the rows.
-        y : ignored
+            The rows to cluster. With ``metric="precomputed"``, the distances between them.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
         sample_weight : float or array-like of shape (n_samples,), default=None
-            Of any sign.
+            How much each row counts toward `min_samples`. Weights may be negative.
         time : array-like of shape (n_samples,), default=None
             Numbers or dates; one value stands for all rows. It needs `time_eps`.
         groups : array-like of shape (n_samples,), or a table or list of such columns, default=None
@@ -155,6 +160,13 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         Returns
         -------
         self : DBSCAN
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from gridclust import DBSCAN
+        >>> DBSCAN(eps=1, min_samples=3).fit([[0], [1], [9]], sample_weight=[2, 1, 1]).labels_
+        array([ 0,  0, -1])
         """
         settings = self._settings()
         table = settings.geometry.read(X, accept_sparse=True)
@@ -173,16 +185,61 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
     def fit_predict(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, time: Any = None, groups: Any = None, ids: Any = None
     ) -> Array:
-        """Cluster the rows of `X` as `fit` does, and return their labels."""
+        """Cluster the rows of `X`, and return their labels.
+
+        Parameters
+        ----------
+        X : table or sparse matrix of shape (n_samples, n_features)
+            The rows to cluster.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            How much each row counts toward `min_samples`.
+        time, groups, ids : array-like of shape (n_samples,), default=None
+            As in :meth:`fit`.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each row, or -1 for noise.
+
+        Examples
+        --------
+        >>> from gridclust import DBSCAN
+        >>> DBSCAN(eps=1, min_samples=2).fit_predict([[0], [1], [8], [9]], ids=["a", "b", "c", "c"])
+        array([ 0,  0, -1, -1])
+        """
         return self.fit(X, sample_weight=sample_weight, **_those_given(time, groups, ids)).labels_
 
     @takes_turns
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, time: Any = None, groups: Any = None, ids: Any = None
     ) -> DBSCAN:
-        """Append rows. The fitted attributes then equal those of one `fit` on all rows so far.
+        """Add rows to those that were fitted.
 
-        The parameters are those of `fit`. Each call must pass the same ones of `time`, `groups` and `ids`.
+        The attributes then equal those of one :meth:`fit` on all the rows so far. That work is done when you read one.
+
+        Parameters
+        ----------
+        X : table or sparse matrix of shape (n_samples, n_features)
+            The rows to add.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            How much each row counts toward `min_samples`.
+        time, groups, ids : array-like of shape (n_samples,), default=None
+            As in :meth:`fit`. Each call must pass the same ones of these.
+
+        Returns
+        -------
+        self : DBSCAN
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from gridclust import DBSCAN
+        >>> DBSCAN(eps=1, min_samples=2).fit([[0], [9]]).partial_fit([[1]]).labels_
+        array([ 0, -1,  0])
         """
         settings = self._settings()
         is_fitted = self.__sklearn_is_fitted__()
@@ -210,13 +267,20 @@ class DBSCAN(WholeCallEstimator, cluster.DBSCAN):
         Parameters
         ----------
         X : table or sparse matrix of shape (n_queries, n_features)
-            With ``metric="precomputed"``, the distances to the fitted rows.
-        time, groups : as in `fit`, default=None
-            Each is needed if the fit had it. A row of a group that was not fitted is noise.
+            The rows to label. With ``metric="precomputed"``, their distances to the fitted rows.
+        time, groups : array-like of shape (n_queries,), default=None
+            As in :meth:`fit`. Each is needed if the fit had it. A row of a group that was not fitted is noise.
 
         Returns
         -------
         labels : ndarray of shape (n_queries,)
+            The cluster of each row, or -1 for noise.
+
+        Examples
+        --------
+        >>> from gridclust import DBSCAN
+        >>> DBSCAN(eps=1, min_samples=2).fit([[0], [1]]).predict([[2], [3]])
+        array([ 0, -1])
         """
         model, table, labels = self._start_predict(X, is_plain=time is None and groups is None)
         if model is None:
@@ -301,7 +365,46 @@ def dbscan(
     groups: Any = None,
     ids: Any = None,
 ) -> tuple[Array, Array]:
-    """Cluster the rows of `X` as :class:`DBSCAN` does. The parameters are those of that class and of its `fit`.
+    """Cluster the rows of `X` in one call, as :func:`sklearn.cluster.dbscan` does.
+
+    :class:`DBSCAN` and :meth:`DBSCAN.fit` say more about each parameter.
+
+    Parameters
+    ----------
+    X : table or sparse matrix of shape (n_samples, n_features)
+        The rows to cluster. With ``metric="precomputed"``, the distances between them.
+    eps : float, default=0.5
+        Points at most this far apart are neighbours. In metres for ``metric="geographic"``.
+    min_samples : int, default=5
+        A point is core if its neighbours, itself included, weigh at least this much.
+    metric : str or callable, default="minkowski"
+        Any of scikit-learn's, or ``"geographic"`` for (latitude, longitude) in degrees.
+    metric_params : dict, default=None
+        Further arguments of the metric.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        The method of scikit-learn's neighbour search, for the few metrics that are left to it.
+    leaf_size : int, default=30
+        The size of a leaf of that search's tree.
+    p : float, default=2
+        The power of the Minkowski metric.
+    sample_weight : float or array-like of shape (n_samples,), default=None
+        How much each row counts toward `min_samples`.
+    n_jobs : int, default=None
+        The number of threads; -1 is all.
+    verbose : bool, default=False
+        Show a progress bar.
+    time_eps : float or timedelta, default=None
+        Neighbours are also at most this far apart in `time`.
+    boxsize : float or array-like of shape (n_features,), default=None
+        The lengths of a periodic box, where 0 leaves a column open.
+    min_cluster_size, max_cluster_size : float, default=None
+        A cluster with fewer or more members than this becomes noise.
+    time : array-like of shape (n_samples,), default=None
+        Numbers or dates. It needs `time_eps`.
+    groups : array-like of shape (n_samples,), or a table or list of such columns, default=None
+        Neighbours are also in the same group.
+    ids : array-like of shape (n_samples,), default=None
+        A point is then core if its neighbours have `min_samples` different ids.
 
     Returns
     -------

@@ -72,7 +72,24 @@ class WholeCallEstimator(GridEstimator):
 
     @takes_turns
     def set_params(self: Self, **params: Any) -> Self:
-        """Set the parameters of this estimator, and return it."""
+        """Set the parameters of this estimator.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values, by the names that the constructor takes.
+
+        Returns
+        -------
+        self : estimator
+            This estimator.
+
+        Examples
+        --------
+        >>> from gridclust import DBSCAN
+        >>> DBSCAN().set_params(eps=2)
+        DBSCAN(eps=2)
+        """
         return super().set_params(**params)
 
     @takes_turns
