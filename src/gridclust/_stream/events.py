@@ -7,26 +7,41 @@ from typing import Any, NamedTuple
 
 
 class Event(NamedTuple):
-    """The net change that one call made to one cluster.
+    """The net change that one call to a :class:`ClusterStream` made to one cluster.
+
+    It is a named tuple, so ``pandas.DataFrame(events)`` makes a table of a list of them.
 
     Attributes
     ----------
     kind : {"split", "formed", "merged", "dispersed"}
-    time : the stream's clock, as a number or a datetime; None if it has none
+        What happened.
+    time : float, datetime or None
+        The stream's clock, if it has one.
     cluster : int
-        The id that this is about.
+        The id of the cluster.
     others : tuple of int
-        For ``split``, the new clusters that came out of `cluster`; for ``merged``, those that it absorbed.
-    size, center, since
-        Of `cluster` after the call, or as last known if it is gone. `center` is in the units of the positions.
-    members : tuple
-        The object ids, sorted, for ``formed`` and ``dispersed``; else None.
-    reason : {"moved", "expired", "removed"}
-        For ``dispersed``, what most of its leavers did; else None.
+        For ``"split"``, the new clusters that came out of `cluster`. For ``"merged"``, those that it absorbed.
+    size : int
+        The number of objects in `cluster` after the call, or as last known if it is gone.
+    center : tuple of float
+        Its centre at that moment, in the units of the positions.
+    since : float, datetime or None
+        When it began.
+    members : tuple or None
+        For ``"formed"`` and ``"dispersed"``, the ids of its objects, sorted.
+    reason : {"moved", "expired", "removed"} or None
+        For ``"dispersed"``, what most of the objects that left it did.
     peak_size : int
-        The most objects that `cluster` had after any call.
-    until
-        For ``dispersed``, when the cluster really ended, which with ``grace`` is before `time`; else None.
+        The most objects that it had after any call.
+    until : float, datetime or None
+        For ``"dispersed"``, when it really ended. After expiry or a `grace`, that is before `time`.
+
+    Examples
+    --------
+    >>> from gridclust import ClusterStream
+    >>> (event,) = ClusterStream(eps=1, min_samples=2).update([[0, 0], [0, 1]], ids=["a", "b"], time=5)
+    >>> event.kind, event.cluster, event.center, event.members
+    ('formed', 0, (0.0, 0.5), ('a', 'b'))
     """
 
     kind: str
@@ -42,7 +57,21 @@ class Event(NamedTuple):
     until: Any = None
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, ready for JSON. Dates become ISO 8601 text."""
+        """Turn the event into plain values, ready for JSON.
+
+        Returns
+        -------
+        fields : dict
+            Each field by its name. Tuples become lists, and dates become ISO 8601 text.
+
+        Examples
+        --------
+        >>> from datetime import datetime
+        >>> from gridclust import ClusterStream
+        >>> (event,) = ClusterStream(eps=1, min_samples=2).update([[0, 0], [0, 1]], time=datetime(2025, 6, 6, 18))
+        >>> event.to_dict()["time"]
+        '2025-06-06T18:00:00'
+        """
         return {name: _plain(value) for name, value in self._asdict().items()}
 
 

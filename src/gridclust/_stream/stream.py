@@ -35,28 +35,37 @@ ROWS_TO_WARN_AT_FIRST, ROWS_TO_WARN, SHARE_THAT_AGREES = 3, 50, 0.4
 class ClusterStream:
     """The DBSCAN clusters among the objects that reported within the last `window`, and how they change.
 
+    Give it reports with :meth:`update`, which returns an :class:`Event` whenever a cluster forms, merges, splits or
+    disperses. ``len(stream)`` is the number of live objects. A stream can be pickled, and goes on where it left off.
+
     Parameters
     ----------
-    eps : float
+    eps : float, default=0.5
         Objects at most this far apart are neighbours. In metres for ``metric="geographic"``.
-    min_samples : int
+    min_samples : int, default=5
         An object is core if it has this many neighbours, itself included.
-    window : number, timedelta or None
-        How long a report keeps its object live. Numbers are seconds if the times are dates. None never expires.
-    metric : {"euclidean", "geographic", "haversine"}
-    method : {"exact", "dg2cep"}
-        ``"dg2cep"`` only counts the objects in cells of side `eps`: see docs/streams.md.
-    min_duration : number or timedelta
+    window : float or timedelta, default=None
+        How long a report keeps its object live. A number is in the unit of the times, or in seconds if they are
+        dates. With None, objects stay until they are removed.
+    metric : {"euclidean", "geographic", "haversine"}, default="euclidean"
+        Euclidean positions have 2 or 3 columns. The others take latitude and longitude, in degrees or in radians.
+    method : {"exact", "dg2cep"}, default="exact"
+        ``"dg2cep"`` is the approximate method of the paper of that name. It only counts the objects in cells of side
+        `eps`, and takes 2 columns.
+    min_duration : float or timedelta, default=0
         A cluster is announced once it has existed this long.
-    grace : number or timedelta
-        How long the id of a cluster that ended waits for a nearby one that shares a member.
-    n_jobs : int or None
-        Threads for large batches.
+    grace : float or timedelta, default=0
+        The end of a cluster is announced only after this long. If a nearby cluster that shares a member forms in
+        that time, it takes over the id, and there is no event.
+    n_jobs : int, default=None
+        The number of threads for large batches, as in :class:`DBSCAN`.
 
     Attributes
     ----------
+    clock : float, datetime or None
+        The time that the objects agree on, or that `now` gave. It is None until there is one.
     skipped : dict
-        How many rows were ``"stale"``, ``"late"``, ``"early"`` or ``"invalid"``.
+        How many rows were skipped as ``"stale"``, ``"late"``, ``"early"`` or ``"invalid"``.
 
     Examples
     --------
@@ -130,8 +139,33 @@ class ClusterStream:
     ) -> list[Event]:
         """Take a batch of reports, and return the events.
 
-        `time` is one value or one a row. Without `ids` each row is a new point. Rows that `active` marks False remove
-        their objects. With `now`, that sets the clock and the reports do not.
+        Parameters
+        ----------
+        positions : array-like or table of shape (n_reports, n_features)
+            Where the objects are. A row with a missing value is skipped.
+        ids : array-like of shape (n_reports,), default=None
+            The object that sent each report, as integers of up to 64 bits or as text. Without ids, each row is a new
+            object.
+        time : float, datetime or array-like of shape (n_reports,), default=None
+            When the reports were made: one value for all, or one for each.
+        active : array-like of bool of shape (n_reports,), default=None
+            A row that is False removes its object.
+        now : float or datetime, default=None
+            Sets the clock. The times of the reports then do not move it.
+
+        Returns
+        -------
+        events : list of Event
+            The net changes that this call made.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> stream.update([[0, 0], [9, 9]], ids=["a", "b"], time=0)
+        []
+        >>> [(event.kind, event.size) for event in stream.update([[0, 1]], ids=["b"], time=10)]
+        [('formed', 2)]
         """
         return self._keeper.change(self._update, (positions, ids, time, active, now))
 
@@ -142,11 +176,51 @@ class ClusterStream:
             self._keeper.apply(call, self.n_jobs)
 
     def advance(self, now: Any) -> list[Event]:
-        """Move the clock without reports, and return the events."""
+        """Move the clock without any reports, and return the events.
+
+        Call it when the feed falls silent, so that objects still expire.
+
+        Parameters
+        ----------
+        now : float or datetime
+            The present time, of the same kind as the times of the reports.
+
+        Returns
+        -------
+        events : list of Event
+            The net changes that this call made.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> _ = stream.update([[0, 0], [0, 1], [9, 9]], ids=["a", "b", "c"], time=0)
+        >>> [(event.kind, event.until) for event in stream.advance(100)]
+        [('dispersed', 30.0)]
+        """
         return self._keeper.change(lambda: self._keeper.apply(read_now(self._keeper.schema, now), self.n_jobs), ())
 
     def remove(self, ids: Any) -> list[Event]:
-        """Forget these objects, and return the events. Unknown ids are ignored."""
+        """Forget these objects, and return the events.
+
+        Parameters
+        ----------
+        ids : array-like of shape (n_objects,)
+            The objects to forget. Unknown ids are ignored.
+
+        Returns
+        -------
+        events : list of Event
+            The net changes that this call made.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> _ = stream.update([[0, 0], [0, 1], [9, 9]], ids=["a", "b", "c"], time=0)
+        >>> [(event.kind, event.reason) for event in stream.remove(["a"])]
+        [('dispersed', 'removed')]
+        """
         return self._keeper.change(self._remove, (ids,))
 
     def _remove(self, ids: Any) -> None:
@@ -156,9 +230,36 @@ class ClusterStream:
     def replay(
         self, positions: Any, ids: Any = None, time: Any = None, *, step: Any, active: Any = None
     ) -> Iterator[Event]:
-        """Play a table in any order, `step` by `step`, and yield the events. The table is checked at once.
+        """Play a stored table of reports in order of time, and yield the events.
 
-        Events that have not been yielded when the loop ends, or when the stream is pickled, come with the next call.
+        The table is checked at once, and played as you iterate. If you leave the loop early, or pickle the stream
+        inside it, the events that were not yet yielded come with the next call.
+
+        Parameters
+        ----------
+        positions : array-like or table of shape (n_reports, n_features)
+            Where the objects were. The rows may be in any order.
+        ids : array-like of shape (n_reports,), default=None
+            The object that sent each report, as in :meth:`update`.
+        time : array-like of shape (n_reports,)
+            When each report was made, as numbers or dates.
+        step : float or timedelta
+            The stretch of time whose reports make one batch. A step longer than the window is cut to the window.
+        active : array-like of bool of shape (n_reports,), default=None
+            A row that is False removes its object.
+
+        Returns
+        -------
+        events : iterator of Event
+            In order of time.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> events = stream.replay([[0, 0], [0, 1], [9, 9]], ids=["a", "b", "b"], time=[0, 0, 10], step=5)
+        >>> [event.kind for event in events]
+        ['formed', 'dispersed']
         """
         check_duration(step, "step")
         if time is None:
@@ -215,32 +316,130 @@ class ClusterStream:
         return self._keeper.turns.call(lambda: query(self._keeper.ready(self.n_jobs)))
 
     def labels(self, ids: Any) -> Array:
-        """The cluster of each object: -1 for noise and for unknown objects."""
+        """Look up the clusters of some objects.
+
+        Parameters
+        ----------
+        ids : array-like of shape (n_objects,)
+            The objects to look up.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_objects,)
+            The id of each object's cluster, or -1 if the object is noise or unknown.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> _ = stream.update([[0, 0], [0, 1], [9, 9]], ids=["a", "b", "c"], time=0)
+        >>> stream.labels(["a", "c", "unknown"]).tolist()
+        [0, -1, -1]
+        """
         return self._ask(lambda window: tables.read_labels(window, queries.find_slots(window, ids)))
 
     def members(self, cluster: int) -> Array:
-        """The ids of a cluster's objects, sorted. Empty if there is no such cluster now."""
+        """List the objects in a cluster.
+
+        Parameters
+        ----------
+        cluster : int
+            The id of the cluster.
+
+        Returns
+        -------
+        ids : ndarray of shape (n_members,)
+            The ids of its objects, sorted. It is empty if there is no such cluster now.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> _ = stream.update([[0, 0], [0, 1], [9, 9]], ids=["a", "b", "c"], time=0)
+        >>> stream.members(0).tolist()
+        ['a', 'b']
+        """
         cluster = min(check_count(cluster, "cluster", least=0), 2**62)
         return self._ask(lambda window: queries.list_members(window, cluster))
 
     def snapshot(self) -> Array:
-        """The live objects in order of arrival: id, a field for each coordinate, time, label, core."""
+        """List the live objects.
+
+        Returns
+        -------
+        objects : structured ndarray of shape (n_objects,)
+            In order of arrival, with the fields ``id``, one for each coordinate, ``time``, ``label`` and ``core``.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> _ = stream.update([[0, 0], [0, 1], [9, 9]], ids=["a", "b", "c"], time=0)
+        >>> stream.snapshot()[["id", "y", "label"]].tolist()
+        [('a', 0.0, 0), ('b', 1.0, 0), ('c', 9.0, -1)]
+        """
         return self._ask(queries.list_objects)
 
     def clusters(self) -> Array:
-        """One row for each cluster, announced or not, as :func:`gridclust.summarize` gives for the snapshot."""
+        """List the clusters that exist now, whether or not they have been announced.
+
+        Returns
+        -------
+        clusters : structured ndarray of shape (n_clusters,)
+            What :func:`summarize` gives for the :meth:`snapshot`.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> _ = stream.update([[0, 0], [0, 1], [9, 9]], ids=["a", "b", "c"], time=0)
+        >>> stream.clusters()[["label", "size", "radius"]].tolist()
+        [(0, 2, 0.5)]
+        """
         return self._ask(queries.list_clusters)
 
     def alerts(self) -> Array:
-        """One row for each announced cluster, those in their grace too: what the events so far leave open.
+        """List the clusters that have been announced, and whose end has not.
 
-        The fields are ``label``, ``size``, ``center_`` for each coordinate, ``since``, ``peak_size``, and ``until``:
-        when a cluster in its grace ended, and NaN or NaT for a live one.
+        These are the alerts that the events so far leave open, so they include the clusters in their `grace`.
+
+        Returns
+        -------
+        alerts : structured ndarray of shape (n_alerts,)
+            The fields are ``label``, ``size``, ``center_`` for each coordinate, ``since``, ``peak_size`` and ``until``.
+            The last is when a cluster in its grace ended, and NaN or NaT for a live one.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> _ = stream.update([[0, 0], [0, 1], [9, 9]], ids=["a", "b", "c"], time=0)
+        >>> stream.alerts()[["label", "since", "peak_size"]].tolist()
+        [(0, 0.0, 2)]
         """
         return self._ask(queries.list_alerts)
 
     def predict(self, points: Any) -> Array:
-        """The cluster that each point would be a border of: the lowest id with a core object near it, or -1."""
+        """Find the cluster that each point lies in, without adding the point.
+
+        Parameters
+        ----------
+        points : array-like or table of shape (n_points, n_features)
+            Positions, like those of the reports.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_points,)
+            The lowest id among the clusters that have a core object within `eps`, or -1 if there is none.
+
+        Examples
+        --------
+        >>> from gridclust import ClusterStream
+        >>> stream = ClusterStream(eps=1, min_samples=2, window=30)
+        >>> _ = stream.update([[0, 0], [0, 1], [9, 9]], ids=["a", "b", "c"], time=0)
+        >>> stream.predict([[0.5, 0.5], [5, 5]]).tolist()
+        [0, -1]
+        """
         return self._ask(lambda window: queries.predict(window, self._intake.read_positions(window.schema, points)[0]))
 
     # Pickling
