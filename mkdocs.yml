@@ -19,6 +19,7 @@ nav:
       - HDBSCAN: docs/hdbscan.md
       - From labels to answers: docs/results.md
       - Live clusters: docs/streams.md
+      - Wrong clocks in detail: docs/stream-clock.md
       - TemplateDBSCAN: docs/template.md
       - Dask: docs/distributed.md
   - Reference:
