@@ -22,6 +22,7 @@ TABLES = {
     "keywords": ["keywords", "keyword_columns", "keyword_routes", "keyword_cliffs", "keyword_memory", "periodic"],
     "metrics": ["scaled", "scaled_calls"],
     "calls": ["every_call"],
+    "hdbscan": ["hdbscan", "hdbscan_scale"],
     "hdbscan_calls": ["hdbscan_calls"],
     "inputs": ["small_tables"],
 }
