@@ -26,6 +26,7 @@ class Slip(NamedTuple):
 
 STAGES = ["tests/stages"]
 HDBSCAN = ["tests/hdbscan", "-k", "rules or kernels or metrics"]
+SPANNING = ["tests/routes/test_spanning.py"]
 ROUTES = ["tests/routes", "--ignore=tests/routes/test_near_ties.py"]
 GRID = ["tests/routes", "-k", "test_grid or test_routes"]
 PLAN = "../gridclust/_routes/grid/"  # the Python that sets up the grid's kernels
@@ -223,4 +224,19 @@ SLIPS = {
         "hierarchy/selecting.pyx", "and birth <= epsilon", "and birth < epsilon", HDBSCAN
     ),
     "hierarchy: a pair in one block is offered twice": Slip("hierarchy/pairs.pyx", " and column < start", "", HDBSCAN),
+    "spanning: a floor forgets what was skipped late": Slip(
+        "tree/walking.pyx", "    note_skipped(walk, queries, skipped)", "    pass", SPANNING
+    ),
+    "spanning: a node forgets its other half's components": Slip(
+        "spanning/in_tree.pyx", "2 * b + (components[b] == components[a])", "2 * b + 1", SPANNING
+    ),
+    "spanning: equal core distances link both ways": Slip(
+        "spanning/in_tree.pyx", "(other > j) & (cores[other] == cores[j])", "False", SPANNING
+    ),
+    "spanning: float32 bounds allow for no rounding": Slip(
+        "tree/rough.pyx", "square * (1.0 / (1 << 22)) + UNDERFLOW", "UNDERFLOW", SPANNING
+    ),
+    "spanning: a window that is too high is trusted": Slip(
+        "tree/nearest.pyx", "elif self.lacking[query] <= 0 or self", "elif self", SPANNING
+    ),
 }

@@ -42,7 +42,6 @@ def find_reachable(
     matches = np.empty(n_queries, np.uint32)
     # Queries that are near each other walk through the same nodes.
     rows = build_tree(queries, pool).rows if n_queries > LEAF else np.arange(n_queries, dtype=np.uint32)
-
     space = prepare_space(tree, ball.norm, ball.p, n_queries, pool)
 
     def search(start: int, stop: int) -> None:
