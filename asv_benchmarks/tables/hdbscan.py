@@ -12,7 +12,7 @@ import gridclust
 
 from ..benchmarks import hard_inputs
 from ..benchmarks.tracks import twenty_cities
-from ..benchmarks.workloads import NoData, blobs, embeddings, in_metres, real, uniform, walks
+from ..benchmarks.workloads import NoData, blobs, in_metres, real, uniform, walks
 from .measure import apart, best, chosen, geometric_mean, header, ms, peak_memory, row, timed
 
 MIN_SAMPLES, MIN_CLUSTER_SIZE = 10, 50
@@ -33,7 +33,7 @@ UNTUNED = {
     "walks 2-D 200k": lambda: (walks(200_000, 2, 1), "euclidean"),
     "uniform 4-D 100k": lambda: (uniform(100_000, 4, 1), "euclidean"),
     "shuttle 9-D": lambda: (real("uci_shuttle", [f"f{i}" for i in range(9)]), "euclidean"),
-    "embeddings 128-D 5k": lambda: (embeddings(5000, 128, 1).astype(np.float64), "euclidean"),
+    "letters 16-D": lambda: (real("uci_letter", [f"f{i}" for i in range(16)]), "euclidean"),
 }
 
 
