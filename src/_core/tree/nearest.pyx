@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from gridclust._core.common.base cimport count_bits, greater, lesser, scramble
 from gridclust._core.common.doubles cimport (
-    Pair, bits_below, first_bit, just_above, load_pair, maxima, minima, store_pair,
+    Pair, bits_below, first_bit, first_of, just_above, load_pair, maxima, minima, pair_of, second_of, store_pair,
 )
 from gridclust._core.geometry.metric cimport EUCLIDEAN, MINKOWSKI, add_exact_term
 from gridclust._core.tree.nodes cimport LEAF, Node, box_of, read_point, stop_of
@@ -59,7 +59,7 @@ cdef class SortedWalk(KthWalk):
 
     cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
         cdef uint32_t nearer[LEAF]
-        cdef uint32_t bits, changed = 0, filled = filled_bits(&self.tree, leaf)
+        cdef uint32_t bits, changed = 0, unlimited = 0, filled = filled_bits(&self.tree, leaf)
         cdef Py_ssize_t j, query, k = self.k
         cdef double* kept
         cdef double total
@@ -69,6 +69,10 @@ cdef class SortedWalk(KthWalk):
             queries &= queries - 1
             nearer[query] = bits_below(self.totals[query], self.limits[query]) & filled
             changed |= <uint32_t>(nearer[query] != 0) << query
+            unlimited |= <uint32_t>(nearer[query] == first_bits(LEAF)) << query
+        if unlimited and not self.has_bounds:
+            self.take_whole_leaf(unlimited)
+            changed ^= unlimited
         while changed:
             query = first_bit(changed)
             changed &= changed - 1
@@ -85,13 +89,31 @@ cdef class SortedWalk(KthWalk):
                 self.work.points += 1
             self.limits[query] = kept[(k - 1) * LEAF]
 
-    cdef void visit_own_leaf(self, Py_ssize_t leaf) noexcept nogil:
-        """The queries are this whole leaf, so the distances from one of them are also those of all queries to it.
-
-        Each step thus serves two queries. A group of distances sinks through their lists, and leaves the least behind.
-        """
+    cdef void take_whole_leaf(self, uint32_t queries) noexcept nogil:
+        """Put all the totals of these queries in their lists, two queries at a time."""
+        cdef Pair lists[MOST_SORTED]
         cdef Pair sinking[GROUP]
-        cdef Pair value
+        cdef double* kept = &self.kept[0]
+        cdef Py_ssize_t a, b, group, rank, j, k = self.k
+        while queries:
+            a = first_bit(queries)
+            queries &= queries - 1
+            b = first_bit(queries) if queries else a
+            queries &= queries - 1
+            for rank in range(k):
+                lists[rank] = pair_of(kept[rank * LEAF + a], kept[rank * LEAF + b])
+            for group in range(LEAF // GROUP):
+                for j in range(GROUP):
+                    sinking[j] = pair_of(self.totals[a][group * GROUP + j], self.totals[b][group * GROUP + j])
+                for rank in range(k):
+                    lists[rank] = sink_past(lists[rank], sinking)
+            for rank in range(k):
+                kept[rank * LEAF + a], kept[rank * LEAF + b] = first_of(lists[rank]), second_of(lists[rank])
+            self.limits[a], self.limits[b] = first_of(lists[k - 1]), second_of(lists[k - 1])
+
+    cdef void visit_own_leaf(self, Py_ssize_t leaf) noexcept nogil:
+        """The queries are this whole leaf, so the distances from one of them are also those of all queries to it."""
+        cdef Pair sinking[GROUP]
         cdef double* kept = &self.kept[0]
         cdef Py_ssize_t group, rank, query, j
         measure_closely(self, leaf, first_bits(LEAF))
@@ -100,11 +122,16 @@ cdef class SortedWalk(KthWalk):
                 for j in range(GROUP):
                     sinking[j] = load_pair(&self.totals[group * GROUP + j][query])
                 for rank in range(min(self.k, (group + 1) * GROUP)):
-                    value = load_pair(kept + rank * LEAF + query)
-                    for j in range(GROUP):
-                        value, sinking[j] = minima(value, sinking[j]), maxima(value, sinking[j])
-                    store_pair(kept + rank * LEAF + query, value)
+                    store_pair(kept + rank * LEAF + query, sink_past(load_pair(kept + rank * LEAF + query), sinking))
         memcpy(self.limits, kept + (self.k - 1) * LEAF, LEAF * sizeof(double))
+
+
+cdef inline Pair sink_past(Pair kept, Pair* sinking) noexcept nogil:
+    """A group of distances sinks past one rank of two lists. Returns the least, which stays there."""
+    cdef Py_ssize_t j
+    for j in range(GROUP):
+        kept, sinking[j] = minima(kept, sinking[j]), maxima(kept, sinking[j])
+    return kept
 
 
 cdef inline void insert(double* kept, Py_ssize_t k, double value) noexcept nogil:
@@ -336,22 +363,17 @@ def find_kth_of_new(
     space,                        # IN
     Py_ssize_t k,
     const double[:, ::1] points,  # IN
-    const uint32_t[::1] rows,     # IN
-    double[::1] distances,        # OUT, by row
-    Py_ssize_t start,
-    Py_ssize_t stop,
+    double[::1] distances,        # OUT
 ):
-    """For points[rows[start:stop]], the reduced distance to the k-th nearest of the tree's points."""
+    """For each point, the reduced distance to the k-th nearest of the tree's points."""
     cdef KthWalk walk = walk_for(space, k)
-    cdef Py_ssize_t i, n, dim = walk.tree.dim
+    cdef Py_ssize_t n, start = 0
     with nogil:
-        while start < stop:
-            n = min(walk.most_queries, stop - start)
-            for i in range(n):
-                memcpy(walk.queries + i * dim, &points[rows[start + i], 0], dim * sizeof(double))
+        while start < points.shape[0]:
+            n = min(walk.most_queries, points.shape[0] - start)
+            memcpy(walk.queries, &points[start, 0], n * walk.tree.dim * sizeof(double))
             walk.find(NO_HOME, n)
-            for i in range(n):
-                distances[rows[start + i]] = walk.limits[i]
+            memcpy(&distances[start], walk.limits, n * sizeof(double))
             start += n
             walk.poll_if_due()
 

@@ -223,7 +223,7 @@ cdef void walk_as(const Kind* kind, Walk walk, Py_ssize_t home, uint32_t queries
     cdef uint32_t together, unseen = queries
     cdef bint is_lower
     if home == NO_HOME:
-        descend(kind, walk, node, queries)
+        walk_from_above(kind, walk, queries)
         return
     while not is_leaf(node):
         middle = upper_half(node).first
@@ -242,6 +242,24 @@ cdef void walk_as(const Kind* kind, Walk walk, Py_ssize_t home, uint32_t queries
             queries &= ~together
     if queries:
         walk_outwards(kind, walk, others, depth, queries)
+
+
+cdef void walk_from_above(const Kind* kind, Walk walk, uint32_t queries) noexcept nogil:
+    """The batch goes down as one for as long as its box touches only one half. That node is then its home."""
+    cdef Node others[32]
+    cdef Node node = Node(0, walk.tree.n_leaves)
+    cdef Py_ssize_t depth = 0
+    cdef bint touches_lower
+    enclose(kind, walk, queries)
+    while not is_leaf(node):
+        touches_lower = gap_between(kind, walk.box, box_of(&walk.tree, lower_half(node))) == 0
+        if touches_lower == (gap_between(kind, walk.box, box_of(&walk.tree, upper_half(node))) == 0):
+            break
+        others[depth] = upper_half(node) if touches_lower else lower_half(node)
+        node = lower_half(node) if touches_lower else upper_half(node)
+        depth += 1
+    descend(kind, walk, node, queries)
+    walk_outwards(kind, walk, others, depth, queries)
 
 
 cdef void walk_outwards(

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from .._base.memory import empty_on_large_pages
 from .._base.threads import ThreadPool
 from .._base.types import Floats, Rows
 from .._core.spanning import in_tree, reachable
@@ -38,15 +39,19 @@ def find_reachable(
     Ties go to the lesser distance, then the lesser core distance, then the lesser coordinates.
     """
     n_queries = len(queries)
-    own_cores, reaches, distances = np.empty(n_queries), np.empty(n_queries), np.empty(n_queries)
-    matches = np.empty(n_queries, np.uint32)
+    own_cores, reaches, distances = (empty_on_large_pages(n_queries, np.float64) for _ in range(3))
+    matches = empty_on_large_pages(n_queries, np.uint32)
     # Queries that are near each other walk through the same nodes.
     rows = build_tree(queries, pool).rows if n_queries > LEAF else np.arange(n_queries, dtype=np.uint32)
     space = prepare_space(tree, ball.norm, ball.p, n_queries, pool)
 
     def search(start: int, stop: int) -> None:
-        find_kth_of_new(space, min_samples, queries, rows, own_cores, start, stop)
-        reachable.find_matches(space, core, queries, rows, own_cores, matches, reaches, distances, start, stop)
+        asked = rows[start:stop].astype(np.intp)
+        points, floats, found = queries.take(asked, axis=0), np.empty((3, len(asked))), np.empty(len(asked), np.uint32)
+        find_kth_of_new(space, min_samples, points, floats[0])
+        reachable.find_matches(space, core, points, floats[0], found, floats[1], floats[2])
+        own_cores[asked], reaches[asked], distances[asked] = floats
+        matches[asked] = found
 
     pool.map(search, batches(tree, n_queries, pool), "predicting")
     return own_cores, matches, reaches, distances
