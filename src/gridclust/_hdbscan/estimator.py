@@ -31,7 +31,7 @@ FITTED: Any = "fitted"  # as an argument: the value that the fit used
 class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
     """Clusters of varying density: an exact :class:`sklearn.cluster.HDBSCAN` that does not depend on the rows' order.
 
-    It is a subclass of that class. Where that cuts edges of equal length one by one, this cuts them at once.
+    It is a subclass of that class. scikit-learn cuts edges of equal length one by one, and this cuts them all at once.
 
     Parameters
     ----------
@@ -51,8 +51,9 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
     alpha : float, default=1.0
         Distances are divided by it, but core distances are not.
     algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        It is checked as in scikit-learn, and changes nothing.
     leaf_size : int, default=40
-        These two are checked as in scikit-learn, and change nothing.
+        It is checked as in scikit-learn, and changes nothing.
     n_jobs : int, default=None
         The number of threads; -1 is all. None is one unless joblib's ``parallel_config`` says otherwise.
     cluster_selection_method : {"eom", "leaf"}, default="eom"
@@ -80,6 +81,7 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
     medoids_ : ndarray of shape (n_clusters, n_features)
         The member whose distances to the others, weighted in the same way, are least.
     n_features_in_ : int
+        The number of columns that were clustered.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if the columns of `X` have names.
 
@@ -135,13 +137,25 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
 
     @takes_turns
     def fit(self, X: Any, y: Any = None) -> HDBSCAN:
-        """Cluster the rows of `X`, and return this estimator.
+        """Cluster the rows of `X`.
 
         Parameters
         ----------
         X : table or sparse matrix of shape (n_samples, n_features)
-            With ``metric="precomputed"``, the symmetric matrix of distances.
-        y : ignored
+            The rows to cluster. With ``metric="precomputed"``, the symmetric matrix of their distances.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self : HDBSCAN
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from gridclust import HDBSCAN
+        >>> HDBSCAN(min_cluster_size=2).fit([[0], [1], [20], [24]]).labels_
+        array([0, 0, 1, 1])
         """
         settings = self._settings()
         geometry = settings.geometry
@@ -164,7 +178,26 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
 
     @takes_turns
     def fit_predict(self, X: Any, y: Any = None) -> Array:
-        """Cluster the rows of `X`, and return their labels."""
+        """Cluster the rows of `X`, and return their labels.
+
+        Parameters
+        ----------
+        X : table or sparse matrix of shape (n_samples, n_features)
+            The rows to cluster. With ``metric="precomputed"``, the symmetric matrix of their distances.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each row. -1 is noise, -2 a row with infinity, and -3 one with a missing value.
+
+        Examples
+        --------
+        >>> from gridclust import HDBSCAN
+        >>> HDBSCAN(min_cluster_size=2).fit_predict([[0], [1], [20], [24], [99]])
+        array([ 0,  0,  1,  1, -1])
+        """
         return self.fit(X).labels_
 
     def predict(self, X: Any) -> Array:
@@ -181,6 +214,7 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
         Returns
         -------
         labels : ndarray of shape (n_rows,)
+            The cluster of each row, or a negative label as in `labels_`.
 
         Examples
         --------
@@ -212,12 +246,21 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
 
         Parameters
         ----------
-        min_cluster_size, cluster_selection_method, cluster_selection_epsilon, max_cluster_size, allow_single_cluster
-            As in :class:`HDBSCAN`. Each is by default that of the fit.
+        min_cluster_size : int, optional
+            Smaller groups of rows are not clusters. Like each of the others, it is by default that of the fit.
+        cluster_selection_method : {"eom", "leaf"}, optional
+            Select the most stable clusters, or those that do not split.
+        cluster_selection_epsilon : float, optional
+            Clusters that split at a shorter distance stay whole.
+        max_cluster_size : int or None, optional
+            ``"eom"`` selects no larger cluster.
+        allow_single_cluster : bool, optional
+            Whether the root of the tree may be selected.
 
         Returns
         -------
         labels : ndarray of shape (n_samples,)
+            The cluster of each fitted row, as in `labels_`.
 
         Examples
         --------
@@ -252,6 +295,7 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
         Returns
         -------
         labels : ndarray of shape (n_samples,)
+            The cluster of each fitted row, or a negative label as in `labels_`.
 
         Examples
         --------

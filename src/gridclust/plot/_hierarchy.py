@@ -29,12 +29,14 @@ def hierarchy(model: HDBSCAN, ax: Any = None) -> Any:
     Parameters
     ----------
     model : gridclust.HDBSCAN
+        A fitted model.
     ax : matplotlib.axes.Axes, default=None
         None makes a new figure.
 
     Returns
     -------
     ax : matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
