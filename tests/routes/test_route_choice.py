@@ -183,7 +183,7 @@ def test_one_hot_rows_are_searched_once_each(spy):
 def test_rows_with_one_digest_are_not_merged(form, monkeypatch):
     X = form(one_hot(3000, 50))
     assert len(duplicates.find_equal_rows(X).firsts) == 50
-    monkeypatch.setattr(duplicates, "digest_rows", lambda points: np.zeros(points.shape[0], np.uint64))
+    monkeypatch.setattr(duplicates, "digest_with_tags", lambda points, _: np.zeros(points.shape[0], np.uint64))
     assert duplicates.find_equal_rows(X) is None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._core import digests as kernels
 from .types import Array
 
 BLOCK = 1 << 16  # values converted to float64 at a time
+ODD = np.uint64(0x9E3779B97F4A7C15)  # a product with it loses no bit of a digest
 
 
 def digest_rows(table: Any, eps: float = 0) -> Array:
@@ -27,3 +29,9 @@ def digest_rows(table: Any, eps: float = 0) -> Array:
         block = np.require(table[start : start + step], np.float64, ["C", "A"])
         kernels.digest_dense(block, eps, digests[start : start + step])
     return digests
+
+
+def digest_with_tags(table: Any, tags: Sequence[Array], eps: float = 0) -> Array:
+    """A hash of each row together with its values in further columns, such as its time and its group."""
+    digests = digest_rows(table, eps)
+    return digests * ODD + digest_rows(np.column_stack(tags)) if tags else digests

@@ -11,11 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base.digests import digest_rows
+from .._base.digests import digest_with_tags
 from .._base.types import BORDER, Array, Marks
 from .._stages.scope import NO_SCOPE, Scope
-
-ODD = np.uint64(0x9E3779B97F4A7C15)  # a product with it loses no bit of a digest
 
 
 class FittedRows:
@@ -37,7 +35,7 @@ class FittedRows:
 
     def mark(self, table: Any, by_rule: Callable[[], Marks], scope: Scope = NO_SCOPE) -> Marks:
         """The marks of the rows that were fitted; for the others, what `by_rule` gives them."""
-        digests = digest_in_scope(table, scope, self._eps)
+        digests = digest_with_tags(table, scope.columns(), self._eps)
         if np.array_equal(digests, self._all_digests):
             return self._all_marks
         marks = by_rule()
@@ -45,12 +43,3 @@ class FittedRows:
             places = np.searchsorted(self._digests, digests).clip(max=len(self._digests) - 1)
             np.copyto(marks, self._marks[places], where=self._digests[places] == digests)
         return marks
-
-
-def digest_in_scope(table: Any, scope: Scope, eps: float = 0) -> Array:
-    """A digest of each row together with its time and its group."""
-    digests = digest_rows(table, eps)
-    if scope.is_empty:
-        return digests
-    columns = [values for values in (scope.times, scope.groups) if values is not None]
-    return digests * ODD + digest_rows(np.column_stack(columns))

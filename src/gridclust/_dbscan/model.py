@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.cluster import DBSCAN as ReferenceDBSCAN
 
-from .._base.digests import digest_rows
+from .._base.digests import digest_rows, digest_with_tags
 from .._base.threads import SERIAL, ThreadPool
 from .._base.types import BORDER, NOISE, Array, Floats, Marks, Rows
 from .._inputs.categories import Categories, GroupMatcher
@@ -22,7 +22,7 @@ from .._stages.density import Density
 from .._stages.numbering import is_core, read_marks
 from .._stages.scope import NO_SCOPE, Scope
 from .._stages.sizes import apply_limits
-from .fitted_rows import FittedRows, digest_in_scope
+from .fitted_rows import FittedRows
 from .metadata import NO_METADATA, Metadata
 from .searches import Search, choose_search
 from .settings import Settings
@@ -119,7 +119,9 @@ class Model:
             indexes = search.index(_take(self.table, cores), _take(self.marks, cores), pool, core_scope)
         if search.finds_own_cores(cores):
             return Lookup(search, indexes, None, scope, axis)
-        return Lookup(search, indexes, FittedRows(digest_in_scope(self.table, scope), self.marks), scope, axis)
+        return Lookup(
+            search, indexes, FittedRows(digest_with_tags(self.table, scope.columns()), self.marks), scope, axis
+        )
 
 
 class PrecomputedModel(Model):

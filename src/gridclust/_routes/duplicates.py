@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._base.digests import digest_rows
+from .._base.digests import digest_with_tags
 from .._base.threads import ThreadPool
 from .._base.types import Array, Flags, Floats, Marks, Rows
 from .._core.common.sampling import draw_rows
@@ -55,9 +55,7 @@ def find_equal_rows(points: Any, tags: Sequence[Array] = ()) -> EqualRows | None
 
 def _group(points: Any, tags: Sequence[Array]) -> tuple[Rows, Rows]:
     groups, firsts = np.empty(points.shape[0], np.uint32), np.empty(points.shape[0], np.uint32)
-    digests = digest_rows(points)
-    if tags:
-        digests += 3 * digest_rows(np.column_stack(tags))  # the factor tells a tag from a value of the row
+    digests = digest_with_tags(points, tags)
     return groups, firsts[: group_digests(digests, groups, firsts, len(groups) // 2)]
 
 
