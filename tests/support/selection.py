@@ -12,6 +12,8 @@ NOT_OF_KERNELS = (
     "tests/support/",
     "tests/mutations/",
     "tests/test_docs.py",
+    "tests/test_docstrings.py",
+    "tests/test_examples.py",
     "::TestOnCluster::",
     "::test_geopandas_is_not_imported",
 )
