@@ -33,6 +33,7 @@ nav:
 validation:
   absolute_links: warn
   anchors: warn
+  omitted_files: warn
   unrecognized_links: warn
 
 theme:

@@ -12,6 +12,7 @@ import pytest
 from matplotlib import pyplot
 
 from gridclust.datasets import simulate_crowds
+from public_names import CLASSES_AND_FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -81,3 +82,11 @@ def test_a_wrong_comment_fails(block):
 def test_a_wrong_output_fails():
     with pytest.raises(AssertionError):
         run_block("print(0)\nprint(1)", {}, "0\n")
+
+
+def test_the_reference_links_each_public_name_to_its_source():
+    text = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    links = dict(re.findall(r"\[`([\w.]+)`\]\(\.\./(src/.+?)\)", text))
+    assert {f"gridclust.{name}" for name in links} == set(CLASSES_AND_FUNCTIONS)
+    for name, path in links.items():
+        assert re.search(rf"^(class|def) {name.split('.')[-1]}\b", (ROOT / path).read_text("utf-8"), re.MULTILINE), name
