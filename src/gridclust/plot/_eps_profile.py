@@ -31,11 +31,22 @@ def eps_profile(
     Parameters
     ----------
     X : table of shape (n_samples, n_features), or a profile
-        The rows, or the table that :func:`gridclust.eps_profile` returned, which is then drawn as it is.
-    min_samples, metric, eps, groups, boxsize, n_jobs
-        As in :func:`gridclust.eps_profile`. Of these, a finished profile uses only `metric`, for the unit of eps.
+        The rows, or the table that :func:`gridclust.eps_profile` returned, which is then drawn as it is. Such a
+        table needs only `metric`, for the unit of eps, and `ax`.
+    min_samples : int, default=5
+        That of the fit.
+    metric : str or callable, default="euclidean"
+        That of the fit. Distances are in metres for ``"geographic"``.
+    eps : float or sequence of floats, default=None
+        The values to try, as in :func:`gridclust.eps_profile`.
     ax : matplotlib.axes.Axes, default=None
         Where to draw. By default, in a new figure.
+    groups : array-like of shape (n_samples,), or a table of such columns, default=None
+        Neighbours are also in the same group, as in :meth:`DBSCAN.fit`.
+    boxsize : float or array-like of shape (n_features,), default=None
+        The lengths of a periodic box, as in :class:`DBSCAN`.
+    n_jobs : int, default=None
+        The number of threads, as in :class:`DBSCAN`.
 
     Returns
     -------

@@ -28,14 +28,25 @@ def k_distance(
 
     Parameters
     ----------
-    X, min_samples, metric, groups, boxsize, n_jobs
-        As in :func:`gridclust.k_distances`.
+    X : table of shape (n_samples, n_features)
+        The rows that you will cluster.
+    min_samples : int, default=5
+        That of the fit.
+    metric : str or callable, default="euclidean"
+        That of the fit. Distances are in metres for ``"geographic"``.
     ax : matplotlib.axes.Axes, default=None
         Where to draw. By default, in a new figure.
+    groups : array-like of shape (n_samples,), or a table of such columns, default=None
+        Neighbours are also in the same group, as in :meth:`DBSCAN.fit`.
+    boxsize : float or array-like of shape (n_features,), default=None
+        The lengths of a periodic box, as in :class:`DBSCAN`.
+    n_jobs : int, default=None
+        The number of threads, as in :class:`DBSCAN`.
 
     Returns
     -------
     ax : matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------

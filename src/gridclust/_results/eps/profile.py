@@ -49,16 +49,20 @@ def eps_profile(
     Parameters
     ----------
     X : table of shape (n_samples, n_features)
+        The rows that you will cluster.
     min_samples : int, default=5
+        That of the fit.
     metric : str or callable, default="euclidean"
-        These are as in :class:`DBSCAN`.
+        That of the fit. Distances are in metres for ``"geographic"``.
     eps : float or sequence of floats, default=None
         The values to try, in any order. Each costs at most one fit. By default there are eight, ascending. They lie
         between mostly noise and mostly one cluster, and closest together where the result changes most.
     groups : array-like of shape (n_samples,), or a table of such columns, default=None
+        Neighbours are also in the same group, as in :meth:`DBSCAN.fit`.
     boxsize : float or array-like of shape (n_features,), default=None
+        The lengths of a periodic box, as in :class:`DBSCAN`.
     n_jobs : int, default=None
-        These are as in :class:`DBSCAN`.
+        The number of threads, as in :class:`DBSCAN`.
 
     Returns
     -------

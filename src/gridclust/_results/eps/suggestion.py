@@ -32,12 +32,17 @@ def suggest_eps(
     Parameters
     ----------
     X : table of shape (n_samples, n_features)
+        The rows that you will cluster.
     min_samples : int, default=5
+        That of the fit.
     metric : str or callable, default="euclidean"
+        That of the fit. Distances are in metres for ``"geographic"``.
     groups : array-like of shape (n_samples,), or a table of such columns, default=None
+        Neighbours are also in the same group, as in :meth:`DBSCAN.fit`.
     boxsize : float or array-like of shape (n_features,), default=None
+        The lengths of a periodic box, as in :class:`DBSCAN`.
     n_jobs : int, default=None
-        All as in :class:`DBSCAN`.
+        The number of threads, as in :class:`DBSCAN`.
 
     Returns
     -------
