@@ -1,4 +1,4 @@
-"""The code in the docs runs."""
+"""The code in the docs runs as pasted, and prints what they say."""
 
 import io
 import re
@@ -6,36 +6,15 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-import dask.dataframe as dd
-import pandas as pd
 import pytest
 from matplotlib import pyplot
 
-from gridclust.datasets import simulate_crowds
 from public_names import CLASSES_AND_FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
 ]
-
-
-@pytest.fixture
-def trips(tmp_path, monkeypatch):
-    """The files that the docs speak of, in the current folder."""
-    monkeypatch.chdir(tmp_path)
-    rounds = [
-        pd.DataFrame(
-            {"id": ids, "time": pd.Timestamp("2027-01-01") + pd.Timedelta(seconds=60 * time), "lat": lat, "lon": lon}
-        )
-        for (lat, lon), ids, time in (
-            (r.positions.T, r.ids, r.time / 5) for r in simulate_crowds(130, 40, n_in_crowds=100, crowd_rounds=(2, 25))
-        )
-    ]
-    table = pd.concat(rounds, ignore_index=True)
-    table.to_csv("trips.csv", index=False)
-    dd.from_pandas(table, npartitions=3).to_parquet("trips")
-    return table
 
 
 def run_block(block, names, output=""):
@@ -60,12 +39,10 @@ def run_block(block, names, output=""):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, tmp_path, monkeypatch, request):
+def test_page(page, tmp_path, monkeypatch):
     """A page's blocks run in order, and start with no names and no files. They save the pictures that it shows."""
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text("utf-8"), {"__name__": "__main__"}
-    if re.search(r'"trips(.csv|/)"', text):
-        request.getfixturevalue("trips")
     for block, output in re.findall(r"```python\n(.*?)```(?:\s+```text\n(.*?)```)?", text, re.DOTALL):
         run_block(block, names, output)
     pyplot.close("all")
