@@ -4,6 +4,7 @@ import datetime as dt
 import json
 from zoneinfo import ZoneInfo
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -72,12 +73,41 @@ def test_start_and_end_compare_with_the_times_as_given(time):
     [
         (DATES.to_numpy("M8[h]"), dt.datetime(2027, 1, 7)),
         (DATES.dt.date.tolist(), dt.date(2027, 1, 7)),
-        (pl.from_pandas(ZONED), dt.datetime(2027, 1, 6, 15)),
-        (pa.array(ZONED), dt.datetime(2027, 1, 6, 15)),
+        (pl.from_pandas(DATES), dt.datetime(2027, 1, 7)),
     ],
 )
 def test_polars_takes_the_dates(time, end):
     assert pl.DataFrame(summarize(X, LABELS, time=time))["end"][0] == end
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        pl.from_pandas,
+        pa.array,
+        lambda dates: pl.from_pandas(dates.dt.as_unit("ns")),
+        lambda dates: pl.from_pandas(dates).to_frame(),
+        lambda dates: nw.from_native(pl.from_pandas(dates), series_only=True),
+        lambda dates: pa.chunked_array([pa.array(dates).cast(pa.timestamp("s", "+09:00"))]),
+        lambda dates: pa.array(dates).dictionary_encode(),
+        lambda dates: dates.astype(pd.ArrowDtype(pa.timestamp("us", "Asia/Tokyo"))),
+        lambda dates: dates.astype("category"),
+        lambda dates: dates.to_frame(),
+    ],
+)
+def test_dates_keep_their_zone_in_any_kind_of_column(hold):
+    summary = summarize(X, LABELS, time=hold(ZONED))
+    assert [end.isoformat() for end in summary["end"]] == [end.isoformat() for end in ZONED[[3, 0]]]
+    (group,) = summarize(X[:1], [0], groups=hold(ZONED[:1])).tolist()
+    assert group[-2].isoformat() == ZONED[0].isoformat()
+
+
+def test_polars_takes_dates_with_a_zone_by_rows():
+    time = pl.from_pandas(ZONED)
+    table = summarize(X, LABELS, time=time, groups=[time[[0] * 5], np.ones(5)])
+    frame = pl.DataFrame(table.tolist(), table.dtype.names, orient="row")
+    assert frame["end"].dtype.time_zone == frame["group_0"].dtype.time_zone == "Asia/Tokyo"
+    assert frame["end"].to_list() == time[[3, 0]].to_list()
 
 
 def test_pythons_dates_keep_their_zone():
@@ -119,7 +149,7 @@ def test_bad_keywords(keywords, message):
     [
         (DATES.dt.as_unit("ns"), "2027-01-07T00:00:00.000000000"),
         (ZONED, "2027-01-07T00:00:00+09:00"),
-        (pl.from_pandas(ZONED), "2027-01-06T15:00:00+00:00"),
+        (pl.from_pandas(ZONED), "2027-01-07T00:00:00+09:00"),
         (DATES - DATES[0], 4 * 86_400),
     ],
 )

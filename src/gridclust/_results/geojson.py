@@ -164,10 +164,10 @@ def to_geodataframe(
 def _describe(
     rows: Labelled, ids: Any, time: Any, groups: Any, sample_weight: Any, concavity: float
 ) -> tuple[Array, Array]:
-    """The summary, in which all dates that had a zone have one, and the outlines, which weights do not change."""
+    """The summary, and the outlines, which weights do not change."""
     stats = measure_clusters(rows)
     weighted = stats if sample_weight is None else measure_clusters(rows, sample_weight)
-    return tabulate(rows, weighted, ids, time, groups, dt.timezone.utc), draw_outlines(rows, stats, concavity)
+    return tabulate(rows, weighted, ids, time, groups), draw_outlines(rows, stats, concavity)
 
 
 def _reproject(geometry: Any, crs: Any) -> Any:

@@ -58,8 +58,8 @@ def summarize(
     ids : array-like of shape (n_samples,), default=None
         Integers or text. Adds ``objects``, the number of different ids in the cluster.
     time : array-like of shape (n_samples,), default=None
-        Numbers or dates. Adds ``start`` and ``end``, the first and the last time of the cluster. Dates from pandas or
-        Python keep their zone. Those with a zone from Polars or Arrow come back in UTC, without one.
+        Numbers or dates. Adds ``start`` and ``end``, the first and the last time of the cluster. Dates keep their
+        zone. NumPy's dates have none, so those with a zone are `datetime` objects.
     groups : array-like of shape (n_samples,) or table, default=None
         Those of the fit. Adds ``group`` or, for a table, ``group_`` and the name of each column.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -91,8 +91,7 @@ def summarize(
     return tabulate(rows, measure_clusters(rows, sample_weight), ids, time, groups)
 
 
-def tabulate(rows: Labelled, stats: Statistics, ids: Any, time: Any, groups: Any, other_zone: Any = None) -> Array:
-    """Dates whose own zone is not known are given in `other_zone`, if there is one."""
+def tabulate(rows: Labelled, stats: Statistics, ids: Any, time: Any, groups: Any) -> Array:
     names = rows.names or rows.geometry.coordinate_names(rows.table.shape[1])
     fields: dict[str, Array] = {"label": rows.labels, "size": stats.sizes}
     for prefix, values in (("center", stats.centres), ("min", stats.lows), ("max", stats.highs)):
@@ -106,9 +105,9 @@ def tabulate(rows: Labelled, stats: Statistics, ids: Any, time: Any, groups: Any
     if not stats.sizes.all():
         fields, medoids = {name: values[stats.sizes > 0] for name, values in fields.items()}, medoids[stats.sizes > 0]
     if time is not None:
-        fields.update(describe_times(rows, medoids, time, other_zone))
+        fields.update(describe_times(rows, medoids, time))
     if groups is not None:
-        fields.update(describe_groups(rows, medoids, groups, other_zone))
+        fields.update(describe_groups(rows, medoids, groups))
     return as_table({**fields, "medoid_row": medoids})
 
 
