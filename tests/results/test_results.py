@@ -105,3 +105,10 @@ def test_a_missing_extra_says_how_to_install_it(module, function, extra, monkeyp
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=rf"pip install .gridclust\[{extra}\]"):
         function([[0, 0]], [0])
+
+
+def test_a_cosine_radius_is_1_from_a_zero_row_or_a_zero_centre():
+    X = [[3, 4], [0, 0], [1, 0], [-1, 0], [0, 0], [1e-200, 3e-200], [7, 7]]
+    summary = summarize(X, [0, 0, 1, 1, 2, 4, -1], "cosine")
+    assert summary[["radius", "medoid_row"]].tolist() == [(1, 0), (1, 2), (1, 4), (0, 5)]
+    assert len(summarize(X, [-1] * 7, "cosine")) == 0

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._base.threads import ThreadPool
-from .._base.types import Array, Floats
+from .._base.types import Array, Floats, Keys
 from .._inputs.tables import Bounds
 from .ball import Ball
 from .minkowski import Embedded
@@ -48,6 +48,14 @@ class Cosine(Embedded):
 
     def finds_own_cores(self, table: Any, is_core: Array) -> bool:
         return not (is_core & _find_zero_rows(table)).any()
+
+    def distances_to_centres(self, table: Floats, rows: Keys, centres: Floats, clusters: Keys) -> Floats:
+        (differences, zero_rows), (directions, zero_centres) = _to_unit_rows(table[rows]), _to_unit_rows(centres)
+        differences -= directions[clusters]
+        distances = np.einsum("ij,ij->i", differences, differences) / 2
+        distances[zero_rows] = 1
+        distances[np.isin(clusters, zero_centres)] = 1
+        return distances
 
     def for_projection(self, table: Floats) -> Floats:
         return _to_unit_rows(table)[0]
