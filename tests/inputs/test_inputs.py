@@ -387,3 +387,19 @@ def test_an_arrow_reader_is_refused_unread():
     with pytest.raises(ValueError, match=r"read_all\(\)"):
         labels_of(reader)
     assert labels_of(reader.read_all()) == [0, 0]
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda rows: pd.DataFrame({"vector": list(rows)}),
+        lambda rows: pl.DataFrame({"vector": rows}),
+        lambda rows: pl.DataFrame({"vector": rows.tolist()}),
+        lambda rows: pa.table({"vector": rows.tolist()}),
+    ],
+)
+def test_a_frame_whose_only_column_holds_embeddings(hold):
+    rows = np.eye(4, dtype=np.float32)[[0, 1, 0, 2, 1]]
+    model = DBSCAN(0.1, min_samples=2, metric="cosine").fit(hold(rows))
+    assert model.labels_.tolist() == [0, 1, 0, -1, 1]
+    assert model.predict(hold(rows[3:])).tolist() == [-1, 1]

@@ -119,8 +119,13 @@ def open_frame(X: Any) -> NamedColumns | None:
 def unpack_rows(X: Any) -> Any:
     """A single column that holds a whole row in each value, such as a dict, a list or a point, as a list of those.
 
-    Anything else is returned as it is.
+    A frame whose only column holds lists or arrays counts as that column. Anything else is returned as it is.
     """
+    if library_of_frame(X.__class__) and X.shape[1] == 1 and len(X):
+        frame: Any = open_frame(X)
+        rows = unpack_rows(frame.columns(frame.names)[0])
+        is_array = library_of_series(rows.__class__) == POLARS and rows.dtype == libraries.get_polars().Array
+        return rows if is_array or (isinstance(rows, list) and isinstance(rows[0], (list, np.ndarray))) else X
     library = library_of_series(X.__class__)
     if library == ARROW:
         return X.to_pylist() if X.type.num_fields else X
