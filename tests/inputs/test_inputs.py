@@ -20,7 +20,7 @@ import shapely
 from numpy.testing import assert_array_equal
 from sklearn import cluster
 
-from gridclust import DBSCAN, ClusterStream, TemplateDBSCAN
+from gridclust import DBSCAN, ClusterStream, TemplateDBSCAN, summarize
 from gridclust._geometry.metrics import geometry_of
 from gridclust._inputs.ids import read_ids
 from gridclust._inputs.names import match_columns, split_words
@@ -403,3 +403,19 @@ def test_a_frame_whose_only_column_holds_embeddings(hold):
     model = DBSCAN(0.1, min_samples=2, metric="cosine").fit(hold(rows))
     assert model.labels_.tolist() == [0, 1, 0, -1, 1]
     assert model.predict(hold(rows[3:])).tolist() == [-1, 1]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda X: DBSCAN(time_eps=1).fit(X, time="time"), "got 'time'. Pass the column itself"),
+        (lambda X: ClusterStream().update(X, time="time"), "got 'time'. Pass the column itself"),
+        (lambda X: ClusterStream().update(X, ids="id"), "not its name"),
+        (lambda X: summarize(X, [0, 0], ids="id"), "not its name"),
+        (lambda X: summarize(X, "cluster"), "not its name"),
+        (lambda X: summarize(X, DBSCAN().fit(X)), "Pass its labels_"),
+    ],
+)
+def test_a_name_or_a_model_in_place_of_a_column_is_explained(call, message):
+    with pytest.raises(ValueError, match=message):
+        call([[0, 0], [1, 1]])

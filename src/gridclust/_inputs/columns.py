@@ -55,6 +55,11 @@ def read_column(given: Any, name: str) -> Column:
     return read_column(frame.collect(frame.names).columns(frame.names)[0], name)
 
 
+def explain_text(given: Any) -> str:
+    """What to add to an error about a column, if one piece of text was given for it."""
+    return " Pass the column itself, not its name." if isinstance(given, str) else ""
+
+
 def _flatten(values: Array, name: str) -> Array:
     if values.ndim == 1:
         return values

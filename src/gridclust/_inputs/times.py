@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._base.types import Array, Floats
-from .columns import fill_gaps, for_kernels, is_missing, read_column
+from .columns import explain_text, fill_gaps, for_kernels, is_missing, read_column
 from .parameters import is_number
 
 NUMBERS, NAIVE, ZONED = "numbers", "dates without a zone", "dates with a zone"
@@ -56,8 +56,10 @@ def read_one_time(value: Any) -> tuple[float, str | None]:
         return float(_microseconds(np.array([value], "datetime64[us]"))[0]), NAIVE
     if isinstance(value, (Real, Decimal)) and not isinstance(value, np.timedelta64):
         return float(value), NUMBERS
-    hint = " Parse text first, as with pandas.to_datetime." if isinstance(value, str) else ""
-    raise ValueError(f"time must be integers, floats or dates; got {value!r}.{hint}")
+    if not isinstance(value, str):
+        raise ValueError(f"time must be integers, floats or dates; got {value!r}.")
+    hint = explain_text(value) if value.isidentifier() else " Parse text first, as with pandas.to_datetime."
+    raise ValueError(f"time must be integers, floats or dates; got {str(value)!r}.{hint}")
 
 
 def check_duration(duration: Any, name: str, may_be_zero: bool = False) -> None:

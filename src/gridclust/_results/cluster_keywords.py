@@ -13,6 +13,7 @@ from narwhals.dependencies import get_pandas, get_pyarrow
 from .._base.types import Array, Keys
 from .._core import statistics
 from .._inputs.categories import Categories, read_groups
+from .._inputs.columns import explain_text
 from .._inputs.frames import ARROW, PANDAS, POLARS, library_of_series, open_frame
 from .._inputs.ids import read_ids
 from .._inputs.row_times import DURATIONS, TICKS, Times, read_row_times
@@ -24,7 +25,7 @@ def count_objects(rows: Labelled, ids: Any) -> Keys:
     names, missing, _ = read_ids(ids)
     cluster_of = rows.cluster_of
     if len(names) != len(cluster_of):
-        raise ValueError(f"ids has {len(names)} values for {len(cluster_of)} rows.")
+        raise ValueError(f"ids has {len(names)} values for {len(cluster_of)} rows.{explain_text(ids)}")
     if isinstance(names, list):
         codes = {name: code for code, name in enumerate(dict.fromkeys(names))}
         names = np.fromiter(map(codes.__getitem__, names), np.int64, len(names))

@@ -11,7 +11,7 @@ from .._base.types import Floats, Keys
 from .._geometry.base import Geometry
 from .._geometry.box import PeriodicBox
 from .._geometry.metrics import geometry_of
-from .._inputs.columns import read_column
+from .._inputs.columns import explain_text, read_column
 from .._inputs.tables import as_floats
 from .left_out import cover_left_out
 
@@ -49,9 +49,11 @@ def read_labelled(X: Any, labels: Any, metric: Any, boxsize: Any = None) -> Labe
 
 def _read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:
     """`cluster_of` and `labels`."""
+    if hasattr(labels, "fit_predict"):
+        raise ValueError(f"labels must be one number a row; got a {type(labels).__name__}. Pass its labels_.")
     given, missing, _ = read_column(labels, "labels")
     if len(given) != n_rows:
-        raise ValueError(f"labels has {len(given)} values, but there are {n_rows} rows.")
+        raise ValueError(f"labels has {len(given)} values, but there are {n_rows} rows.{explain_text(labels)}")
     if missing is not None and missing.any():
         raise ValueError(f"labels has a missing or masked value in row {missing.argmax()}. Noise is -1.")
     if given.dtype.kind == "O":

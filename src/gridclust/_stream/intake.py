@@ -10,6 +10,7 @@ import numpy as np
 
 from .._base.types import Floats
 from .._geometry.metrics import geometry_of
+from .._inputs.columns import explain_text
 from .._inputs.ids import INTEGERS, TEXT, UNNAMED, UNSIGNED, read_ids
 from .._inputs.tables import check_row_count
 from .._inputs.times import NAIVE, ZONED, read_times
@@ -45,7 +46,7 @@ class Intake:
         else:
             names, no_id, id_kind = read_ids(ids)  # type: ignore[assignment]
         if len(names) != n_rows:
-            raise ValueError(f"ids has {len(names)} values for {n_rows} rows.")
+            raise ValueError(f"ids has {len(names)} values for {n_rows} rows.{explain_text(ids)}")
         call = Call(schema) if now is None else read_now(schema, now)
         if time is not None or now is not None:
             times, time_kind = read_times_like(call.schema, now if time is None else time)
