@@ -238,7 +238,7 @@ def test_radians_and_longitudes_past_180_give_the_same_degrees():
 @pytest.mark.parametrize(
     ("X", "options", "message"),
     [
-        ([[0, 0, 0]], {}, "2 columns"),
+        ([[0, 0, 0, 0]], {}, "2 or 3 columns"),
         ([[0, 1e300]], {}, "up to 1e"),
         ([[0, 0]], {"concavity": 1.5}, "concavity"),
         ([[0, 0]], {"concavity": float("nan")}, "concavity"),
@@ -324,3 +324,16 @@ def test_planar_outlines_follow_the_names_of_the_columns(x, y):
     for X in (table, table[[x, y]]):
         assert shapely.contains_xy(outlines(X, [0, 0, 0])[0], table[x], table[y]).all()
         assert to_geodataframe(X, [0, 0, 0]).total_bounds == pytest.approx([50, 10, 52, 12], abs=0.1)
+
+
+@pytest.mark.parametrize(("boxsize", "flat_box"), [(None, None), ([0.5, 0, 2], [0.5, 0]), ([0, 0, 2], None)])
+def test_clusters_in_space_get_their_footprints(boxsize, flat_box):
+    X, labels = np.random.default_rng(0).random((200, 3)), np.arange(200) % 3 - 1
+    assert outlines(X, labels, boxsize=boxsize).tolist() == outlines(X[:, :2], labels, boxsize=flat_box).tolist()
+
+
+def test_a_geodataframe_of_points_with_heights_has_footprints_and_heights():
+    X = np.random.default_rng(0).random((50, 3))
+    frame = to_geodataframe(geopandas.GeoSeries.from_xy(*X.T, crs=32632), np.zeros(50))
+    assert frame.geometry.tolist() == outlines(X[:, :2], np.zeros(50)).tolist()
+    assert (frame["max_z"][0], frame.crs.to_epsg()) == (X[:, 2].max(), 32632)

@@ -125,8 +125,8 @@ def to_geodataframe(
 
     Parameters
     ----------
-    X : array-like or table of shape (n_samples, 2)
-        The rows that were clustered.
+    X : array-like or table of shape (n_samples, 2) or (n_samples, 3)
+        The rows that were clustered. With three columns, the summary is of all and the outline is of the first two.
     labels : array-like of shape (n_samples,)
         The cluster of each row, or -1 for noise.
     metric : str or callable, default="euclidean"

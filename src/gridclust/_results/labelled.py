@@ -9,8 +9,8 @@ import numpy as np
 from .._base.threads import SERIAL
 from .._base.types import Floats, Keys
 from .._geometry.base import Geometry
-from .._geometry.box import PeriodicBox
-from .._geometry.metrics import geometry_of
+from .._geometry.box import PeriodicBox, in_box
+from .._geometry.metrics import PLANE, geometry_of
 from .._inputs.columns import explain_text, read_column
 from .._inputs.tables import as_floats
 from .left_out import cover_left_out
@@ -45,6 +45,15 @@ def read_labelled(X: Any, labels: Any, metric: Any, boxsize: Any = None) -> Labe
     points = geometry.positions(table)
     names = given.names if given.names and len(set(given.names)) == len(given.names) else None
     return Labelled(geometry, table, points, cluster_of, numbers, names, given.crs, periods)
+
+
+def flatten_rows(rows: Labelled, x: Floats, y: Floats, periods: tuple[float, float]) -> Labelled:
+    """The same clusters at these places on the plane."""
+    table = np.column_stack([x, y])
+    flat = rows._replace(geometry=PLANE, table=table, points=table, names=None, periods=None)
+    if any(periods):
+        return flat._replace(geometry=in_box(PLANE, periods), periods=np.array(periods, np.float64))
+    return flat
 
 
 def _read_labels(labels: Any, n_rows: int) -> tuple[Keys, Keys]:

@@ -21,7 +21,7 @@ from .._inputs.names import find_candidates, match_columns
 from .._inputs.parameters import is_number
 from .._routes.choose import cluster_points
 from .._stages.density import Density
-from .labelled import Labelled, read_labelled
+from .labelled import Labelled, flatten_rows, read_labelled
 from .periodic import cut_at_faces, find_seams
 from .projection import local_axes, rings_to_degrees, wrap_polygon
 from .summary import Statistics, measure_clusters
@@ -46,8 +46,9 @@ def outlines(
 
     Parameters
     ----------
-    X : array-like or table of shape (n_samples, 2)
+    X : array-like or table of shape (n_samples, 2) or (n_samples, 3)
         The rows that were clustered. On the plane the columns become x and y, unless their names say the reverse.
+        A third column is left out, so a cluster in space gets its footprint.
     labels : array-like of shape (n_samples,)
         The cluster of each row, or -1 for noise.
     metric : str or callable, default="euclidean"
@@ -86,8 +87,13 @@ def check_concavity(concavity: Any) -> None:
 def draw_outlines(rows: Labelled, stats: Statistics, concavity: float) -> Array:
     """An outline for each cluster that has members."""
     shapely = require("shapely", "geo")
-    if rows.table.shape[1] != 2:
-        raise ValueError(f"Outlines need 2 columns; got {rows.table.shape[1]}. Pass the two to draw, such as x and y.")
+    if (n_columns := rows.table.shape[1]) not in (2, 3):
+        raise ValueError(f"Outlines need 2 or 3 columns; got {n_columns}. Pass the two to draw, such as x and y.")
+    if n_columns == 3:
+        periods = (0, 0) if rows.periods is None else (rows.periods[0], rows.periods[1])
+        names = rows.names[:2] if rows.names else None
+        rows = flatten_rows(rows, rows.table[:, 0], rows.table[:, 1], periods)._replace(names=names)
+        stats = measure_clusters(rows)
     if not stats.sizes.any():
         return np.empty(0, object)
     return _draw(rows.geometry, shapely, rows, stats, concavity)

@@ -9,10 +9,8 @@ import numpy as np
 
 from .._base.extras import require
 from .._base.types import Array, Floats, Rows
-from .._geometry.box import in_box
-from .._geometry.metrics import PLANE
 from .._inputs.parameters import check_count
-from .._results.labelled import Labelled, read_labelled
+from .._results.labelled import Labelled, flatten_rows, read_labelled
 from .._results.outlines import CONCAVITY, draw_outlines
 from .._results.summary import Statistics, measure_clusters
 from ._colours import GREY
@@ -91,7 +89,7 @@ def clusters(
     if len(rows.table) == 0:
         return ax or pyplot.subplots(layout="constrained")[1]
     coordinates = choose_coordinates(rows.geometry, rows)
-    flat = _flatten(rows, coordinates.x, coordinates.y, coordinates.periods)
+    flat = flatten_rows(rows, coordinates.x, coordinates.y, coordinates.periods)
     stats = measure_clusters(flat)
     shapes = _outline(rows if coordinates.is_map else flat) if outlines else None
 
@@ -120,18 +118,9 @@ def clusters(
         for side, panel in zip(sides, add_panels(ax, len(sides)), strict=True):
             across = side.place(panel, coordinates.x, np.array([x.min(), x.max()]))
             artists.Points(panel, across[shown], y, paints, palette, points)
-            flat = _flatten(rows, across, coordinates.y, (0, coordinates.periods[1]))
+            flat = flatten_rows(rows, across, coordinates.y, (0, coordinates.periods[1]))
             artists.Dots(panel, *_locate(flat, measure_clusters(flat), by_size), sizes, dot_colours, dots)
     return ax
-
-
-def _flatten(rows: Labelled, x: Floats, y: Floats, periods: tuple[float, float]) -> Labelled:
-    """The rows as they are drawn."""
-    table = np.column_stack([x, y])
-    flat = rows._replace(geometry=PLANE, table=table, points=table, names=None, periods=None)
-    if any(periods):
-        return flat._replace(geometry=in_box(PLANE, periods), periods=np.array(periods, np.float64))
-    return flat
 
 
 def _locate(flat: Labelled, stats: Statistics, chosen: Array) -> tuple[Floats, Floats]:
