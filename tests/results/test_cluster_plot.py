@@ -199,3 +199,15 @@ def test_bad_options_draw_nothing(keywords, message, ax):
     with pytest.raises(ValueError, match=message):
         plot.clusters([[0, 0]], [0], ax=ax, **keywords)
     assert not ax.has_data() and len(ax.figure.axes) == 1
+
+
+@pytest.mark.parametrize(
+    ("X", "metric"),
+    [([[30.15, -97.865], [30.48, -97.64]], "geographic"), ([[1_513_450, 5_402_650], [1_513_870, 5_403_283]], "l2")],
+)
+def test_the_ticks_of_a_narrow_plot_are_written_in_full_and_apart(X, metric, ax):
+    plot.clusters(X, [0, 1], metric, ax).figure.canvas.draw()
+    left, right = ax.get_xlim()
+    boxes = [text.get_window_extent() for text in ax.get_xticklabels() if left <= text.get_position()[0] <= right]
+    assert len(boxes) >= 2 and not any(one.padded(5).overlaps(other) for one, other in combinations(boxes, 2))
+    assert ax.xaxis.get_offset_text().get_text() == ""

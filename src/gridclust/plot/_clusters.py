@@ -137,10 +137,13 @@ def _outline(rows: Labelled) -> Array:
 
 def _prepare_axes(ax: Any, coordinates: Coordinates) -> Any:
     """Set the titles, the ticks and the scale. Returns an index of the rows that are near enough to be shown."""
+    from ._ticks import SpacedTicks
+
     ticker, (x, y, titles, is_map, periods) = require("matplotlib.ticker", "plot"), coordinates
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))  # a narrow map has room for few
-    ax.yaxis.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
-    ax.yaxis.get_major_formatter().set_powerlimits((-5, 9))
+    ax.xaxis.set_major_locator(SpacedTicks())
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
+        axis.get_major_formatter().set_powerlimits((-5, 9))
     ax.set_xlabel(titles[0], parse_math=False)
     ax.set_ylabel(titles[1], parse_math=False)
     if is_map:
