@@ -54,7 +54,7 @@ def test_a_map_keeps_its_proportions_and_greys_the_noise(n, ax):
     assert plot.clusters(X, labels, "geographic", ax) is ax
     assert ax.get_aspect() == pytest.approx(2, rel=0.01)
     assert np.ptp(ax.get_xlim()) < 2.3
-    assert ax.texts[0].get_text() == "1 far points not shown"
+    assert ax.texts[0].get_text() == "1 far point not shown"
     assert (look(ax, 179.5, 60.3) == to_bytes(GREY)).all(axis=2).any()
     assert (look(ax, 180.5, 60.3) == colour_of(4)).all(axis=2).any()
     assert not (look(ax, 179.5, 60.3) == colour_of(4)).all(axis=2).any()
@@ -211,3 +211,8 @@ def test_the_ticks_of_a_narrow_plot_are_written_in_full_and_apart(X, metric, ax)
     boxes = [text.get_window_extent() for text in ax.get_xticklabels() if left <= text.get_position()[0] <= right]
     assert len(boxes) >= 2 and not any(one.padded(5).overlaps(other) for one, other in combinations(boxes, 2))
     assert ax.xaxis.get_offset_text().get_text() == ""
+
+
+def test_3d_axes_are_refused(ax):
+    with pytest.raises(ValueError, match="2-D axes"):
+        plot.clusters([[0, 0, 0]], [0], ax=ax.figure.add_subplot(projection="3d"))

@@ -80,6 +80,8 @@ def clusters(
 
     if not isinstance(outlines, (bool, np.bool_)):
         raise ValueError(f"outlines must be True or False, not {type(outlines).__name__}.")
+    if getattr(ax, "name", None) == "3d":
+        raise ValueError("ax must be 2-D axes. For a view from the side, pass two columns, such as x and z.")
     annotate, rows = check_count(annotate, "annotate", least=0), read_labelled(X, labels, metric, boxsize)
     sides: list[Any] = [
         kind(values, len(rows.table))
@@ -153,7 +155,8 @@ def _prepare_axes(ax: Any, coordinates: Coordinates) -> Any:
     ax.set_aspect(aspect, adjustable="box" if left < right and bottom < top else "datalim")
     is_shown = (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
     if n_hidden := len(x) - np.count_nonzero(is_shown):
-        ax.text(0.99, 0.01, f"{n_hidden:,} far points not shown", transform=ax.transAxes, ha="right", size="x-small")
+        note = f"{n_hidden:,} far {'point' if n_hidden == 1 else 'points'} not shown"
+        ax.text(0.99, 0.01, note, transform=ax.transAxes, ha="right", size="x-small")
         return is_shown
     return slice(None)
 
