@@ -236,7 +236,7 @@ SLIPS = {
     "spanning: float32 bounds allow for no rounding": Slip(
         "tree/rough.pyx", "square * (1.0 / (1 << 22)) + UNDERFLOW", "UNDERFLOW", SPANNING
     ),
-    "spanning: a window that is too high is trusted": Slip(
-        "tree/nearest.pyx", "elif self.lacking[query] <= 0 or self", "elif self", SPANNING
+    "spanning: a whole node is counted one short": Slip(
+        "tree/nearest.pyx", "self.lacking[query] -= size", "self.lacking[query] -= size - 1", SPANNING
     ),
 }

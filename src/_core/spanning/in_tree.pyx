@@ -73,15 +73,16 @@ cdef double weigh_exactly(EdgeWalk walk, Py_ssize_t query, Py_ssize_t leaf, doub
 
 cdef Py_ssize_t find_target(EdgeWalk walk, Py_ssize_t query, Py_ssize_t leaf, double weight) noexcept nogil:
     """The other end of an edge that the query has found in the leaf."""
-    cdef Py_ssize_t place
+    cdef Py_ssize_t place = leaf * LEAF
     measure(walk, leaf, 1U << query)
     cdef uint32_t bits = edges_below(walk, query, leaf, just_above(weight))
-    while True:
+    while bits:
         place = leaf * LEAF + first_bit(bits)
         bits &= bits - 1
         if walk.forest.components[place] != walk.components[query]:
             if not walk.has_bounds or walk.measure_exactly(query, place) <= weight:
-                return place
+                break
+    return place
 
 
 cdef void search_from(EdgeWalk walk, Py_ssize_t leaf, uint32_t resting) noexcept nogil:
