@@ -134,6 +134,7 @@ def hard_cases(n, seed=0):
             {"time_eps": n / 10},
             {"time": numbers, "ids": numbers % 4},
         ),
+        "ten frames at float times that must be equal": (cloud, {"time_eps": 0}, {"time": numbers % 10 / 10}),
         "a box of 1.5 eps": (1.5 * cube, {"boxsize": 1.5}, {}),
         "a box of 5 eps": (5 * cube, {"boxsize": 5}, {}),
         "piles just too far apart through a face": (_two_piles(n, 1e-4, 8.99, rng), {"boxsize": 10}, {}),

@@ -19,6 +19,7 @@ import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust import DBSCAN, dbscan
 from gridclust._dbscan.model import Model
+from gridclust._routes import choose
 from table_kinds import COLUMNS
 
 PILE = np.zeros((6, 2))
@@ -56,6 +57,19 @@ def test_one_nanosecond_in_forty_years(time_eps):
     assert model.labels_.tolist() == [0, 0, -1, -1]
     queries = pl.Series(pd.Series(starts[:2] - pd.Timedelta(days=7) - pd.to_timedelta([0, 1])))
     assert model.predict(PILE[:2], time=queries).tolist() == [0, -1]
+
+
+def test_float_times_that_must_be_equal_go_on_the_grid(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, time = rng.random((1500, 2)) * 9, rng.choice([-0.0, 0.0, 5e-324, 0.3, 0.1 + 0.2, 1e308], 1500)
+    time[-30:] = rng.choice([-1, 0.2, 1.7e308], 30)  # which are not fitted
+    near = oracle.neighbours(X, X[:1200], 1) & oracle.near_in_time(time, time[:1200], 0)
+    expected = oracle.cluster(near[:1200], 7)
+    monkeypatch.setattr(choose, "build_tree", None)
+    model = DBSCAN(1, min_samples=7, time_eps=0).fit(X[:1200], time=time[:1200])
+    oracle.assert_same(model, expected)
+    assert_array_equal(model.predict(X[:1200], time=time[:1200]), expected[0])
+    assert_array_equal(model.predict(X, time=time), oracle.lowest_label(near, *expected))
 
 
 def test_finer_times_need_one_new_index(monkeypatch):

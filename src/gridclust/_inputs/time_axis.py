@@ -24,18 +24,23 @@ class TimeAxis(NamedTuple):
 
     Floats are their own places. Whole times are at (time - origin) / step, and the limit lies halfway between two
     whole numbers, so that no pair is a tie. Times that had to be rounded or ranked have no step.
+
+    Floats with a `time_eps` of 0 are at their ranks among the `distinct` ones. No scale could make a limit of 0 as long
+    as eps, so neither a grid nor a tree would part rows by the times themselves.
     """
 
     limit: float
     like: Times  # no times, of the kind, unit and dtype of those that were placed
     origin: int = 0
     step: int | None = 1
+    distinct: Floats | None = None
 
     def place(self, times: Times) -> Floats | None:
         """The places of further times, or None if this axis has no exact place for one of them."""
         check_same_kind(times, self.like)
         if self.like.values.dtype.kind == "f":
-            return join_times([self.like, times]).values
+            values = join_times([self.like, times]).values
+            return values if self.distinct is None else _place_among(values, self.distinct)
         if self.step is None or (counts := _count_in(times, self.like.unit)) is None:
             return None
         if max(self.origin - int(counts.min()), int(counts.max()) - self.origin) > REACH * self.step:
@@ -47,7 +52,10 @@ def place_times(times: Times, time_eps: Any) -> tuple[Floats, TimeAxis]:
     """The place of each time, and the axis. `time_eps` has passed `check_duration`."""
     values, like = times.values, times._replace(values=times.values[:0].copy())
     if values.dtype.kind == "f":
-        return values, TimeAxis(measure_duration(time_eps, "time_eps", times.kind), like)
+        if (length := measure_duration(time_eps, "time_eps", times.kind)) > 0:
+            return values, TimeAxis(length, like)
+        distinct = np.unique(values)
+        return distinct.searchsorted(values).astype(np.float64), TimeAxis(0.5, like, distinct=distinct)
     limit = count_limit(time_eps, times)
     low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
     step = 1
@@ -94,6 +102,13 @@ def _count_in(times: Times, unit: str | None) -> Array | None:
     factor = TICKS[unit] // TICKS[times.unit]
     values = values if factor < 2**63 else values.astype(object)
     return None if (values % factor).any() else values // factor
+
+
+def _place_among(values: Floats, distinct: Floats) -> Floats:
+    """The rank of each value among the distinct ones, or -1 if it is not one of them."""
+    ranks = distinct.searchsorted(values)
+    ranks[distinct.take(ranks, mode="clip") != values] = -1
+    return ranks.astype(np.float64)
 
 
 def _place_by_steps(counts: Array, origin: int, step: int) -> Floats | None:
