@@ -85,6 +85,17 @@ def test_finer_times_need_one_new_index(monkeypatch):
     assert len(built) == 4
 
 
+def test_nanoseconds_over_years_need_one_index(monkeypatch):
+    built, build = [], Model._build_lookup
+    monkeypatch.setattr(Model, "_build_lookup", lambda *given: built.append(1) or build(*given))
+    time = np.array([0, 7, 10**17 + 1, 10**17 + 2], "M8[ns]")
+    model = make().fit(PILE[:4], time=time)
+    queries = [time[0] + 3, time[3] + 10**9 - 999, time[0] - 10**9 - 999, time[2] + 10**16]
+    assert [model.predict(PILE[:1], time=query)[0] for query in queries] == [0, 1, -1, -1]
+    assert len(built) == 1
+    assert [model.predict(PILE[:1], time=time[3] + 10**9 + beyond)[0] for beyond in (0, 1)] == [1, -1]
+
+
 def test_batches_in_other_units_and_other_column_orders():
     model = make(time_eps=60).fit(PILE[:2], time=np.array([0, 9], "M8[m]"), groups={"day": [1, 1], "bus": ["a", "a"]})
     later = pl.DataFrame({"bus": ["a", "a"], "day": [1, 1]})

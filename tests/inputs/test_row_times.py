@@ -126,9 +126,8 @@ def near(first, second, limit):
 
 @pytest.mark.parametrize("seed", seeds(8))
 def test_places_compare_as_the_integers_do(seed, monkeypatch):
-    rng, steps, was_rounded, round_times = np.random.default_rng(seed), set(), set(), time_axis._place_by_rounding
+    rng, steps, new_were_rounded = np.random.default_rng(seed), set(), set()
     monkeypatch.setattr(time_axis, "BLOCK", 16)
-    monkeypatch.setattr(time_axis, "_place_by_rounding", lambda *a: was_rounded.add(bool(r := round_times(*a))) or r)
     for span, grain, limit in itertools.product(
         [50, 2**52, 2**62, 2**63, 2**70], [1, 1000, 999_999], [0, 1, 7000, 2**55, 2**80]
     ):
@@ -141,13 +140,16 @@ def test_places_compare_as_the_integers_do(seed, monkeypatch):
         places, axis = place_times(read(counts), limit)
         exact = np.array(counts, object)
         np.testing.assert_array_equal(near(places, places, axis.limit), near(exact, exact, limit))
-        steps.add(axis.step)
-        for queries in (exact[:9], exact[:9] + 1, exact[:9] + limit):
+        steps.add("rounded" if axis.rounding else axis.step)
+        for shift in (0, 1, limit, -limit, limit + 1, -limit - 1, span, -span):
+            queries = exact[:9] + shift
             if (placed := axis.place(read(list(queries)))) is not None:
                 np.testing.assert_array_equal(near(placed, places, axis.limit), near(queries, exact, limit))
-        assert (axis.place(read(counts[:9])) is None) == (axis.step is None)
-    assert {None, 1} < steps
-    assert was_rounded == {False, True}
+            if axis.rounding:
+                new_were_rounded.add(placed is not None)
+        assert (axis.place(read(counts[:9])) is None) == (axis.step is None and axis.rounding is None)
+    assert {None, "rounded", 1} < steps
+    assert new_were_rounded == {False, True}
 
 
 def test_new_times_in_other_units():

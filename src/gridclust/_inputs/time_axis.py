@@ -19,6 +19,45 @@ REACH = 2**51  # of whole numbers from the origin, so that their differences, an
 BLOCK = 1 << 14  # times that are converted together, so that they stay in the cache
 
 
+class Rounding(NamedTuple):
+    """Whole times that are rounded down to steps, with the limit rounded up.
+
+    Each pair that is within the limit stays so. One that is a hair beyond may come within it, which must be checked.
+    """
+
+    in_order: Array  # the times that are on the axis, less `origin`
+    origin: int  # the earliest of them
+    step: int
+    limit: int
+
+    @property
+    def rounded_limit(self) -> int:
+        return -(-self.limit // self.step)
+
+    def brings_earlier_near(self, offsets: Array) -> bool:
+        """Whether a time on the axis is too early for one of these, but not once both are rounded."""
+        n_too_early = self.in_order.searchsorted(offsets - self.limit)
+        gaps = offsets // self.step - self.in_order[n_too_early - 1] // self.step
+        return bool(((gaps <= self.rounded_limit) & (n_too_early > 0)).any())
+
+    def brings_later_near(self, offsets: Array) -> bool:
+        first_too_late = self.in_order.searchsorted(offsets + self.limit, "right")
+        gaps = self.in_order.take(first_too_late, mode="clip") // self.step - offsets // self.step
+        return bool(((gaps <= self.rounded_limit) & (first_too_late < len(self.in_order))).any())
+
+    def place(self, counts: Array) -> Floats | None:
+        """The places of further times, or None if they are too far out, or rounding would change a pair."""
+        farthest = max(self.origin - int(counts.min()), int(counts.max()) - self.origin)
+        if farthest > 4 * REACH * self.step:
+            return None
+        may_overflow = max(farthest + self.limit, abs(self.origin), self.step) >= 2**63
+        offsets = (counts.astype(object) if may_overflow else counts) - self.origin
+        in_order = np.sort(offsets)  # which makes the searches several times as fast
+        if self.brings_earlier_near(in_order) or self.brings_later_near(in_order):
+            return None
+        return (offsets // self.step).astype(np.float64)
+
+
 class TimeAxis(NamedTuple):
     """Two rows are near in time if their places differ by at most `limit`.
 
@@ -34,6 +73,7 @@ class TimeAxis(NamedTuple):
     origin: int = 0
     step: int | None = 1
     distinct: Floats | None = None
+    rounding: Rounding | None = None
 
     def place(self, times: Times) -> Floats | None:
         """The places of further times, or None if this axis has no exact place for one of them."""
@@ -41,8 +81,10 @@ class TimeAxis(NamedTuple):
         if self.like.values.dtype.kind == "f":
             values = join_times([self.like, times]).values
             return values if self.distinct is None else _place_among(values, self.distinct)
-        if self.step is None or (counts := _count_in(times, self.like.unit)) is None:
+        if (counts := _count_in(times, self.like.unit)) is None:
             return None
+        if self.step is None:
+            return None if self.rounding is None else self.rounding.place(counts)
         if max(self.origin - int(counts.min()), int(counts.max()) - self.origin) > REACH * self.step:
             return None
         return _place_by_steps(counts, self.origin, self.step)
@@ -67,7 +109,12 @@ def place_times(times: Times, time_eps: Any) -> tuple[Floats, TimeAxis]:
     if limit >= high - low:
         return np.zeros(len(values)), TimeAxis(0.5, like, step=None)
     offsets = (values if high - low < 2**63 else values.astype(object)) - low
-    places, limit = _place_by_rounding(offsets, limit, step) or _place_by_rank(offsets, limit)
+    rounding = Rounding(np.sort(offsets), low, step, limit)
+    blocks = (rounding.in_order[start : start + BLOCK] for start in range(0, len(offsets), BLOCK))
+    if not any(map(rounding.brings_earlier_near, blocks)):
+        axis = TimeAxis(rounding.rounded_limit + 0.5, like, step=None, rounding=rounding)
+        return (offsets // step).astype(np.float64), axis
+    places, limit = _place_by_rank(offsets, limit)
     return places, TimeAxis(limit + 0.5, like, step=None)
 
 
@@ -128,18 +175,6 @@ def count_steps(counts: Array, origin: int, step: int, dtype: type) -> Array | N
                 return None
         places[start : start + BLOCK] = offsets
     return places
-
-
-def _place_by_rounding(offsets: Array, limit: int, step: int) -> tuple[Floats, int] | None:
-    """The times rounded down to steps, and the limit rounded up. None if that brings some pair within the limit."""
-    in_order, rounded_limit = np.sort(offsets), -(-limit // step)
-    for start in range(0, len(in_order), BLOCK):
-        block = in_order[start : start + BLOCK]
-        n_too_early = np.searchsorted(in_order, block - limit)
-        gaps = block // step - in_order[n_too_early - 1] // step  # to the latest time that is too early
-        if ((gaps <= rounded_limit) & (n_too_early > 0)).any():
-            return None
-    return (offsets // step).astype(np.float64), rounded_limit
 
 
 def _place_by_rank(offsets: Array, limit: int) -> tuple[Floats, int]:
