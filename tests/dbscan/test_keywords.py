@@ -2,6 +2,7 @@
 
 import datetime as dt
 import pickle
+import zoneinfo
 
 import numpy as np
 import pandas as pd
@@ -101,6 +102,14 @@ def test_batches_in_other_units_and_other_column_orders():
     later = pl.DataFrame({"bus": ["a", "a"], "day": [1, 1]})
     model.partial_fit(PILE[:2], time=np.array([60_000, 600_001], "M8[ms]"), groups=later)
     assert model.labels_.tolist() == [0, -1, 0, -1]
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_the_hour_that_comes_twice_is_two_groups(kind):
+    zone = zoneinfo.ZoneInfo("Europe/Berlin")
+    hours = [dt.datetime(2020, 10, 25, hour, tzinfo=zone, fold=fold) for hour in (2, 5) for fold in (0, 1)]
+    hours += [hour.astimezone(dt.timezone.utc) for hour in hours[:2]]
+    assert DBSCAN(min_samples=1).fit_predict(PILE, groups=kind(hours)).tolist() == [0, 1, 2, 2, 0, 1]
 
 
 def test_the_model_keeps_copies():

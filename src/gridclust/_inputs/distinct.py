@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,15 @@ def _number_texts(data: Array, starts: Keys) -> tuple[Rows, Rows] | None:
 
 
 def _number_objects(objects: list[Any]) -> tuple[Rows, Rows]:
+    numbers, firsts = _number_equal_objects(objects)
+    if objects and isinstance(objects[0], dt.datetime) and objects[0].tzinfo is not None:
+        # To Python, the two hours that have one name when clocks go back are equal. Only their `fold` differs.
+        folds = np.fromiter((getattr(value, "fold", 0) for value in objects), np.int64, len(objects))
+        return number_array(numbers + len(firsts) * folds)
+    return numbers, firsts
+
+
+def _number_equal_objects(objects: list[Any]) -> tuple[Rows, Rows]:
     try:
         kernels.digest_objects(objects, digests := empty_on_large_pages(len(objects), np.int64))
     except TypeError:  # a value has no hash, and the caller will name it
