@@ -142,6 +142,12 @@ def test_a_border_row_of_a_cluster_that_became_noise_stays_noise():
     assert model.partial_fit([[9]]).predict(X[5:8]).tolist() == [-1, -1, 0]
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_open_column_of_a_box_may_hold_any_float():
+    X = [[-1.7e308, 0], [1.7e308, 0], [1.7e308, 9.5]]
+    assert DBSCAN(1, min_samples=2, boxsize=[0, 10]).fit_predict(X).tolist() == [-1, 0, 0]
+
+
 def test_ten_tenths_weigh_one():
     assert DBSCAN(min_samples=1, min_cluster_size=1).fit_predict([[0]] * 10, sample_weight=0.1).tolist() == [0] * 10
 

@@ -109,5 +109,6 @@ def opened_where_possible(ball: Ball, bounds: Bounds) -> Ball:
     assert ball.periods is not None
     if not ball.is_round:
         return ball
-    widths = np.array(bounds[1]) - np.array(bounds[0])
+    with np.errstate(over="ignore"):  # of an open column
+        widths = np.array(bounds[1]) - np.array(bounds[0])
     return ball.with_periods(np.where(ball.periods - widths > reach_of(ball), 0, ball.periods))
