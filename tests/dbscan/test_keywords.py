@@ -222,6 +222,13 @@ def test_later_rows_must_be_like_the_fitted_ones(call, changes, message):
     assert model.labels_.tolist() == model.predict(PILE, time=time, groups=ALL["groups"]).tolist() == LABELS
 
 
+def test_time_eps_cannot_come_or_go_between_batches():
+    with pytest.raises(ValueError, match="fitted without time"):
+        DBSCAN().fit(PILE).set_params(time_eps=1).partial_fit(PILE, time=0)
+    with pytest.raises(ValueError, match="fitted with time"):
+        DBSCAN(time_eps=1).fit(PILE, time=0).set_params(time_eps=None).partial_fit(PILE)
+
+
 def test_later_rows_cannot_bring_more():
     model = DBSCAN().fit(PILE).partial_fit(PILE)
     for call, name in [("predict", "time"), ("predict", "groups"), ("partial_fit", "groups"), ("partial_fit", "ids")]:

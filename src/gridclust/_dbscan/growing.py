@@ -132,6 +132,7 @@ class GrowingModel:
         if settings.gives_same_labels(self.settings):
             return GrowingModel(self.settings, self._rows.appended(table, weights, metadata), self._live)
         # The old rows may not suit the new rules, and now is the time to say so.
+        metadata.check_like(self._rows.first_metadata)
         return GrowingModel(settings, self._rows.fitted(settings, n_jobs).appended(table, weights, metadata))
 
     def finished(self, n_jobs: Any) -> Model:
