@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._base.storage import Saved
+from .._base.types import Array
 from .._inputs.categories import Categories, Levels, join_categories, read_groups, read_row_ids
 from .._inputs.row_times import Times, check_same_kind, join_times, read_row_times
 from .._inputs.time_axis import TimeAxis, place_times
@@ -18,6 +19,10 @@ class Metadata(NamedTuple):
     time: Times | None = None
     groups: Categories | None = None
     ids: Categories | None = None
+
+    def take(self, rows: Array) -> Metadata:
+        taken: list[Any] = [None if field is None else field.take(rows) for field in self]
+        return Metadata(*taken)
 
     def scope(self, time_eps: Any) -> tuple[Scope, TimeAxis | None]:
         """What the searches need of the times and groups, and the axis on which the times were placed."""
@@ -51,7 +56,7 @@ class Metadata(NamedTuple):
 NO_METADATA = Metadata()
 
 
-def read_metadata(n_rows: int, time: Any, groups: Any, ids: Any = None) -> Metadata:
+def read_metadata(n_rows: int, time: Any = None, groups: Any = None, ids: Any = None) -> Metadata:
     if time is None and groups is None and ids is None:
         return NO_METADATA
     return Metadata(
@@ -59,6 +64,13 @@ def read_metadata(n_rows: int, time: Any, groups: Any, ids: Any = None) -> Metad
         None if groups is None else read_groups(groups, n_rows),
         None if ids is None else read_row_ids(ids, n_rows),
     )
+
+
+def check_time_goes_with(time_eps: Any, has_time: bool) -> None:
+    if time_eps is not None and not has_time:
+        raise ValueError("time_eps is set, so the rows need times: pass time=.")
+    if time_eps is None and has_time:
+        raise ValueError("time is given, but time_eps is None. Set it to how far apart in time neighbours may be.")
 
 
 def join_metadata(batches: Sequence[Metadata]) -> Metadata:

@@ -8,7 +8,7 @@ from .._base.thread_limits import count_openmp_threads
 from .._base.threads import ThreadPool
 from .._geometry.base import Geometry
 from .._stages.sizes import SizeLimits
-from .metadata import NO_METADATA, Metadata
+from .metadata import NO_METADATA, Metadata, check_time_goes_with
 
 BRUTE_COLUMNS, BRUTE_ROWS = 15, 500  # above both, scikit-learn searches by brute force on OpenMP's threads
 LEAST_WORK_OFF_GRID = 20  # for one row, in rows of the grid
@@ -38,10 +38,7 @@ class Settings(NamedTuple):
                 "time, groups and ids need a named metric, not a precomputed or callable one. To keep two rows apart "
                 "there, give them a distance above eps."
             )
-        if metadata.time is None and self.time_eps is not None:
-            raise ValueError("time_eps is set, so the rows need times: pass time=.")
-        if metadata.time is not None and self.time_eps is None:
-            raise ValueError("time is given, but time_eps is None. Set it to how far apart in time neighbours may be.")
+        check_time_goes_with(self.time_eps, has_time=metadata.time is not None)
         if metadata.ids is not None and has_weights:
             raise ValueError("ids and sample_weight cannot be used together: min_samples counts one or the other.")
 

@@ -10,8 +10,8 @@ import dask.array as da
 import numpy as np
 
 from .._base.types import Array
+from .._dbscan.metadata import read_metadata
 from .._geometry.base import Geometry
-from ._keywords import READERS
 from ._survey import Reader
 
 
@@ -68,7 +68,7 @@ def _chunk_like(X: da.Array, values: Any, name: str) -> da.Array:
 
 
 def _read_in_memory(values: Any, name: str, n_rows: int) -> Array:
-    read: Any = READERS[name](values, n_rows)
+    read = getattr(read_metadata(n_rows, **{name: values}), name)
     return read.to_numpy() if name == "time" else read.numbers
 
 

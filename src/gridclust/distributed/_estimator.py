@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from .._base.extras import require
 from .._base.storage import open_saved, stamp
 from .._base.types import Array
+from .._dbscan.metadata import check_time_goes_with
 from .._geometry.base import Geometry
 from .._geometry.metrics import SPATIAL_METRICS, geometry_of
 from .._inputs.parameters import check_choice, check_count, check_eps
@@ -243,10 +244,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         """Those that are given."""
         if self.time_eps is not None:
             check_duration(self.time_eps, "time_eps", may_be_zero=True)
-        if time is None and self.time_eps is not None:
-            raise ValueError("time_eps is set, so the rows need times: pass time=.")
-        if time is not None and self.time_eps is None:
-            raise ValueError("time is given, but time_eps is None. Set it to how far apart in time neighbours may be.")
+        check_time_goes_with(self.time_eps, has_time=time is not None)
         given = {"time": time, "groups": groups, "ids": ids}
         return {name: values for name, values in given.items() if values is not None}
 

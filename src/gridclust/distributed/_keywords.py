@@ -9,75 +9,39 @@ from __future__ import annotations
 
 import datetime as dt
 import zlib
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 import numpy as np
 from narwhals.dependencies import get_pandas
 
-from .._base.types import Array, Floats
-from .._inputs.categories import INTEGERS, TEXTS, Categories, Levels, join_categories, read_groups, read_row_ids
-from .._inputs.row_times import SECOND, TICKS, Times, count_ticks, join_times, read_row_times
-from .._inputs.time_axis import place_times
+from .._base.types import Floats
+from .._dbscan.metadata import Metadata
+from .._inputs.categories import INTEGERS, TEXTS, Categories, Levels
+from .._inputs.row_times import SECOND, TICKS, Times, count_ticks
 from .._inputs.times import NUMBERS, measure_duration
-from .._stages.scope import Scope
 
-READERS = {"time": read_row_times, "groups": read_groups, "ids": read_row_ids}
 NANOSECOND = 1e-9  # to which a time_eps in seconds is rounded
 
 
-class Keywords(NamedTuple):
-    """Each has a value for every row, or is None if it was not given."""
+def list_kinds(keywords: Metadata) -> dict[str, str]:
+    """What each keyword holds, in words. It must be the same in all partitions."""
+    kinds = {} if keywords.time is None else {"time": keywords.time.kind}
+    for name, categories in (("groups", keywords.groups), ("ids", keywords.ids)):
+        if categories is not None:
+            kinds[name] = " and ".join(levels.kind for levels in categories.levels)
+    return kinds
 
-    time: Times | None = None
-    groups: Categories | None = None
-    ids: Categories | None = None
 
-    @classmethod
-    def read(cls, given: dict[str, Any], n_rows: int) -> Keywords:
-        read: dict[str, Any] = {name: READERS[name](values, n_rows) for name, values in given.items()}
-        return cls(**read)
+def list_places(keywords: Metadata) -> list[Floats]:
+    """A column for each axis that tiles have besides those of space: time, and then each column of the groups."""
+    return ([] if keywords.time is None else [_place_times(keywords.time)]) + _place_categories(keywords.groups)
 
-    @classmethod
-    def join(cls, parts: Sequence[Keywords]) -> Keywords:
-        """One after the other."""
-        times, groups, ids = ([one for one in field if one is not None] for field in zip(*parts, strict=True))
-        return cls(
-            join_times(times) if times else None,
-            join_categories(groups, "groups") if groups else None,
-            join_categories(ids, "ids") if ids else None,
-        )
 
-    def take(self, rows: Array) -> Keywords:
-        taken: list[Any] = [None if field is None else field.take(rows) for field in self]
-        return Keywords(*taken)
-
-    def list_kinds(self) -> dict[str, str]:
-        """What each keyword holds, in words. It must be the same in all partitions."""
-        kinds = {} if self.time is None else {"time": self.time.kind}
-        for name, categories in (("groups", self.groups), ("ids", self.ids)):
-            if categories is not None:
-                kinds[name] = " and ".join(levels.kind for levels in categories.levels)
-        return kinds
-
-    def list_places(self) -> list[Floats]:
-        """A column for each axis that tiles have besides those of space: time, and then each column of the groups."""
-        return ([] if self.time is None else [_place_times(self.time)]) + _place_categories(self.groups)
-
-    def list_checked(self) -> list[Floats]:
-        """Columns that show whether a later read gives other values."""
-        numbers = [one.numbers.astype(np.float64) for one in (self.groups, self.ids) if one is not None]
-        return self.list_places() + _place_categories(self.ids) + numbers
-
-    def to_scope(self, time_eps: Any) -> Scope:
-        scope = Scope()
-        if self.time is not None:
-            times, axis = place_times(self.time, time_eps)
-            scope = scope._replace(times=times, time_limit=axis.limit)
-        if self.groups is not None:
-            scope = scope._replace(groups=self.groups.numbers, n_groups=self.groups.n_values)
-        return scope
+def list_checked(keywords: Metadata) -> list[Floats]:
+    """Columns that show whether a later read gives other values."""
+    numbers = [one.numbers.astype(np.float64) for one in (keywords.groups, keywords.ids) if one is not None]
+    return list_places(keywords) + _place_categories(keywords.ids) + numbers
 
 
 def measure_time_eps(time_eps: Any, kind: str) -> float:

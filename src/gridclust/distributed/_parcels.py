@@ -8,10 +8,10 @@ import numpy as np
 
 from .._base.types import Array, Floats, Keys, Rows
 from .._core import cell_summaries
+from .._dbscan.metadata import NO_METADATA, Metadata
 from .._inputs.distinct import number_array
 from ._cells import KNOWN_CORE, CellLabels, Representatives
 from ._keys import CellKeys
-from ._keywords import Keywords
 from ._rules import Rules
 from ._splits import Tiles
 from ._survey import PartitionInfo
@@ -27,7 +27,7 @@ class Parcel(NamedTuple):
     rows: Rows  # for representatives, their components; their offset starts at NO_ROW
     known_cores: Array | None = None  # a mask of the points that counts have shown to be core
     copies: Rows | None = None  # the rows that each point stands for, if repeats were left out
-    keywords: Keywords = Keywords()
+    keywords: Metadata = NO_METADATA
 
     def take(self, places: Array) -> Parcel:
         known_cores, copies = (None if one is None else one.take(places) for one in (self.known_cores, self.copies))

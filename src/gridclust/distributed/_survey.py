@@ -12,11 +12,12 @@ from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core import cell_summaries
 from .._core.common import sampling
+from .._dbscan.metadata import NO_METADATA, Metadata, read_metadata
 from .._geometry.ball import Ball
 from .._geometry.base import Geometry
 from .._inputs.tables import Bounds, as_floats, find_bounds
 from .._routes.grid import planning
-from ._keywords import Keywords
+from ._keywords import list_checked, list_kinds, list_places
 
 MOST_COLUMNS = 3
 # A partition's sample grows with the root of its rows, as the grid's does, so that all hold enough close pairs.
@@ -44,33 +45,33 @@ class Reader(NamedTuple):
             )
         return as_floats(table, SERIAL)
 
-    def read_all(self, partition: Any, number: int) -> tuple[Floats, Keywords]:
+    def read_all(self, partition: Any, number: int) -> tuple[Floats, Metadata]:
         try:
             table = self.read(partition)
             if not self.keywords:
-                return table, Keywords()
+                return table, NO_METADATA
             if self.index is not None:
                 partition = partition.reset_index()
             given = {keyword: partition[columns] for keyword, columns in self.keywords.items()}
             if len(table) == 0 and not any(map(len, given.values())):
-                return table, Keywords()
-            return table, Keywords.read(given, len(table))
+                return table, NO_METADATA
+            return table, read_metadata(len(table), **given)
         except (ValueError, TypeError) as error:
             raise ValueError(f"In partition {number}: {error}") from None
 
-    def place(self, table: Floats, keywords: Keywords, number: int) -> tuple[Floats, Bounds | None]:
+    def place(self, table: Floats, keywords: Metadata, number: int) -> tuple[Floats, Bounds | None]:
         """The points, with a further column for each axis that the keywords give the tiles; and any known bounds."""
         try:
             points, bounds = self.geometry.embed(table, 1, SERIAL)
         except ValueError as error:
             raise ValueError(f"In partition {number}: {error}") from None
-        if further := keywords.list_places():
+        if further := list_places(keywords):
             return np.column_stack([points, *further]), None
         return points, bounds
 
 
-def take_fingerprint(table: Floats, keywords: Keywords) -> tuple[int, ...]:
-    columns = [column[:, None] for column in keywords.list_checked()]
+def take_fingerprint(table: Floats, keywords: Metadata) -> tuple[int, ...]:
+    columns = [column[:, None] for column in list_checked(keywords)]
     return tuple(map(cell_summaries.fingerprint, [table, *columns]))
 
 
@@ -83,7 +84,7 @@ class PartitionInfo(NamedTuple):
     offset: int
     fingerprint: tuple[int, ...]
 
-    def read(self, partition: Any) -> tuple[Floats, Keywords]:
+    def read(self, partition: Any) -> tuple[Floats, Metadata]:
         table, keywords = self.reader.read_all(partition, self.number)
         if take_fingerprint(table, keywords) != self.fingerprint:
             raise RuntimeError(
@@ -109,7 +110,7 @@ class Survey(NamedTuple):
 
 def survey_partition(reader: Reader, number: int, n_partitions: int, partition: Any) -> Survey:
     table, keywords = reader.read_all(partition, number)
-    survey = Survey(len(table), take_fingerprint(table, keywords), table.shape[1], keywords.list_kinds())
+    survey = Survey(len(table), take_fingerprint(table, keywords), table.shape[1], list_kinds(keywords))
     if len(table) == 0:
         return survey
     places, bounds = reader.place(table, keywords, number)

@@ -10,6 +10,7 @@ import numpy as np
 from .._base.threads import SERIAL
 from .._base.types import BORDER, NOISE, Array, Floats, Keys, Marks, Rows
 from .._core.stages import numbering
+from .._dbscan.metadata import join_metadata
 from .._geometry.ball import Ball
 from .._routes.choose import cluster_points
 from .._stages.density import Density
@@ -17,7 +18,6 @@ from .._stages.numbering import is_core
 from .._stages.scope import NO_SCOPE, Scope
 from .._stages.sizes import SizeLimits
 from ._borders import Contest, find_contest
-from ._keywords import Keywords
 from ._parcels import NO_ROW, Parcel
 from ._rules import Rules
 from ._splits import Tiles
@@ -88,14 +88,14 @@ def _join(parts: Sequence[Any]) -> Array | None:
 
 
 def _cluster(points: Floats, parcels: Sequence[Parcel], rules: Rules) -> tuple[Marks, Scope]:
-    keywords, ball = Keywords.join([parcel.keywords for parcel in parcels]), rules.ball
+    keywords, ball = join_metadata([parcel.keywords for parcel in parcels]), rules.ball
     if ball.on_sphere and parcels[-1].offset >= NO_ROW:  # representatives are not on the sphere
         ball = Ball(ball.eps, ball.dim)
     if keywords.ids is None:
         density = Density(rules.min_samples, known_cores=_join([parcel.known_cores for parcel in parcels]))
     else:
         density = Density(rules.min_samples, ids=keywords.ids.numbers, n_ids=keywords.ids.n_values)
-    scope = keywords.to_scope(rules.time_eps)
+    scope = keywords.scope(rules.time_eps)[0]
     return cluster_points(points, ball, density, SERIAL, scope=scope), scope
 
 
