@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
+from sklearn import config_context
+from sklearn.model_selection import GridSearchCV, GroupKFold
 
 import gridclust
 import oracle
@@ -362,3 +364,9 @@ def test_bad_input(parameters, keywords, message):
 def test_bad_names(keywords, message, trips):
     with pytest.raises(ValueError, match=message):
         taxi_model().label(dd.from_pandas(trips), **keywords)
+
+
+def test_groups_for_a_splitter_stay_with_the_splitter():
+    with config_context(enable_metadata_routing=True):
+        search = GridSearchCV(DBSCAN(), {"eps": [1]}, cv=GroupKFold(2), scoring=lambda model, X: 0)
+        assert search.fit(np.zeros((6, 2)), groups=list("aaaabb")).best_estimator_.n_clusters_ == 1

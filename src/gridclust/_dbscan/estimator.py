@@ -17,13 +17,11 @@ from .._inputs.tables import read_weights
 from .._inputs.times import check_duration
 from .._stages.sizes import check_size_limits
 from .growing import GrowingModel, as_growing, load_model, start_growing
-from .metadata import read_metadata
+from .metadata import NOT_REQUESTED, read_metadata
 from .model import Model, fit_model
 from .settings import Settings
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
-# Routing passes these only if asked to, so that `groups` for a splitter alone work as with scikit-learn's class.
-NOT_REQUESTED = {"time": False, "groups": False}
 
 
 class DBSCAN(WholeCallEstimator, cluster.DBSCAN):

@@ -12,6 +12,9 @@ from .._inputs.row_times import Times, check_same_kind, join_times, read_row_tim
 from .._inputs.time_axis import TimeAxis, place_times
 from .._stages.scope import NO_SCOPE, Scope
 
+# Routing passes these only if asked to, so that `groups` for a splitter alone work as with scikit-learn's class.
+NOT_REQUESTED = {"time": False, "groups": False}
+
 
 class Metadata(NamedTuple):
     """Its arrays are private. The fields are named as the keywords are."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import dask.array as da
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from .._base.extras import require
 from .._base.storage import open_saved, stamp
 from .._base.types import Array
-from .._dbscan.metadata import check_time_goes_with
+from .._dbscan.metadata import NOT_REQUESTED, check_time_goes_with
 from .._geometry.base import Geometry
 from .._geometry.metrics import SPATIAL_METRICS, geometry_of
 from .._inputs.parameters import check_choice, check_count, check_eps
@@ -67,6 +67,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
     >>> DBSCAN(eps=1.5, min_samples=2).fit_predict(X).compute().tolist()
     [0, 0, 1, 1, -1]
     """
+
+    __metadata_request__fit: ClassVar = {**NOT_REQUESTED, "ids": False}
 
     # For older pickles:
     time_eps: Any = None
