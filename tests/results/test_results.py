@@ -112,3 +112,17 @@ def test_a_cosine_radius_is_1_from_a_zero_row_or_a_zero_centre():
     summary = summarize(X, [0, 0, 1, 1, 2, 4, -1], "cosine")
     assert summary[["radius", "medoid_row"]].tolist() == [(1, 0), (1, 2), (1, 4), (0, 5)]
     assert len(summarize(X, [-1] * 7, "cosine")) == 0
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("metric", "n_values"), [("hamming", 2), ("hamming", 4), ("jaccard", 2), ("dice", 3)])
+def test_metrics_of_equal_values_measure_from_the_mode(metric, n_values):
+    rng = np.random.default_rng(0)
+    X, labels = rng.integers(0, n_values, (90, 12)), rng.choice([-1, 0, 2, 3, 7], 90)
+    compared = X if metric == "hamming" else X > 0
+    for row in summarize(X, labels, metric):
+        own = np.flatnonzero(labels == row["label"])
+        mode = [max(column, key=lambda value: (column.count(value), value)) for column in compared[own].T.tolist()]
+        distances = cdist(compared[own], [mode], metric)
+        assert (row["radius"], row["medoid_row"]) == (pytest.approx(distances.max()), own[distances.argmin()])
+    assert len(summarize(X, np.full(90, -1), metric)) == 0

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances
+from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 from sklearn.neighbors import BallTree
 
 from .._base.threads import SERIAL, ThreadPool
@@ -25,6 +26,7 @@ from .._base.types import Array, Floats, Keys
 from .._inputs.tables import Bounds, Header, Table, find_bounds, not_finite, read_header, read_table
 from .angles import Angles
 from .ball import Ball
+from .modes import find_modes
 from .scaling import Scaling
 
 Metric = str | Callable[..., float]
@@ -185,12 +187,16 @@ class Geometry:
         return lengths
 
     def distances_to_centres(self, table: Floats, rows: Keys, centres: Floats, clusters: Keys) -> Floats:
-        """From each table[rows[i]] to centres[clusters[i]]."""
+        """From each table[rows[i]] to centres[clusters[i]]. A metric of booleans measures to the cluster's mode."""
+        if self.metric in PAIRWISE_BOOLEAN_FUNCTIONS:
+            table = table.astype(bool)
+            centres = find_modes(table[rows], clusters, len(centres))
         parameters, distances = self.search_parameters(table), np.empty(len(rows))
         by_cluster = np.split(np.argsort(clusters, kind="stable"), np.bincount(clusters).cumsum())
         for centre, places in zip(centres, by_cluster, strict=False):
             if len(places):
-                distances[places] = pairwise_distances(table[rows[places]], [centre], self.metric, **parameters)[:, 0]
+                members = table[rows[places]]
+                distances[places] = pairwise_distances(members, centre[None], self.metric, **parameters)[:, 0]
         return distances
 
     def for_projection(self, table: Floats) -> Floats:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._base.types import Floats, Keys
+from .modes import find_modes
 from .searched import Searched
 
 UNION = 0  # as a divisor: the number of columns in which either row is set (src/_core/bits/distance.pxd)
@@ -23,6 +25,13 @@ class Hamming(Searched):
 
     def divisor(self, n_columns: int) -> int:
         return n_columns
+
+    def distances_to_centres(self, table: Floats, rows: Keys, centres: Floats, clusters: Keys) -> Floats:
+        """To each cluster's mode, since all members differ from its mean in the same columns."""
+        members = table[rows]
+        if (bits := self.as_bits(members)) is not None:
+            members = bits
+        return (members != find_modes(members, clusters, len(centres))[clusters]).mean(axis=1)
 
 
 class Jaccard(Searched):

@@ -74,7 +74,8 @@ def summarize(
         In order of label. pandas and Polars take it directly. The fields are ``label``; ``size``; ``center_``,
         ``min_`` and ``max_`` for each coordinate; ``radius``, the distance from the centre to the furthest member, in
         the unit of eps; those that the keywords add; and ``medoid_row``, the position in X of the member nearest the
-        centre.
+        centre. Under "hamming" and the metrics of booleans, such as "jaccard", those two are measured from the most
+        common value of each column, and not from the mean.
 
         Coordinates are named after the table's columns, or else ``x``, ``y``, ``z`` or ``lat``, ``lon``. Across the
         antimeridian, the least longitude is greater than the greatest.
