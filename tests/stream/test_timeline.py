@@ -1,8 +1,10 @@
 """plot.timeline."""
 
 import datetime as dt
+import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import dates, pyplot
 
@@ -102,6 +104,8 @@ def test_no_events_give_empty_axes(ax):
     ("events", "message"),
     [
         ([[event("formed", 0, 0, 0)]], "not list"),
+        ([{"kind": "formed"}], "lacks the fields"),
+        (pd.DataFrame([event("formed", 0, 0, 0)]), "this table"),
         ([event("formed", 0, 0, 0), event("formed", NOON, 1, NOON)], "all numbers"),
         ([event("formed", time, 0, time) for time in (NOON, NOON.replace(tzinfo=dt.timezone.utc))], "zone"),
     ],
@@ -110,3 +114,14 @@ def test_bad_events(events, message, ax):
     with pytest.raises(ValueError, match=message):
         plot.timeline(events, ax)
     assert not ax.has_data()
+
+
+@pytest.mark.parametrize("start", [0.0, NOON, NOON.replace(tzinfo=dt.timezone.utc)])
+def test_a_log_of_json_is_drawn_like_the_events(start, ax):
+    stream = ClusterStream(eps=1, min_samples=2, window=60)
+    later = start + (dt.timedelta(seconds=100) if start else 100)
+    events = stream.update([[0, 0], [0, 1]], ids=["a", "b"], time=start) + stream.advance(later)
+    plot.timeline([json.loads(json.dumps({**one.to_dict(), "city": "Oslo"})) for one in events], ax)
+    expected = plot.timeline(events)
+    assert len(bars(ax)) == 1 and bars(ax) == bars(expected)
+    pyplot.close(expected.figure)

@@ -79,3 +79,20 @@ def _plain(value: Any) -> Any:
     if isinstance(value, dt.datetime):
         return value.isoformat()
     return list(value) if isinstance(value, tuple) else value
+
+
+def read_event(given: Any) -> Event:
+    """An event as it is, or from what its `to_dict` gave."""
+    if isinstance(given, Event):
+        return given
+    if not isinstance(given, dict):
+        raise ValueError(f"events must be gridclust.Event tuples or their to_dict(), not {type(given).__name__}.")
+    if missing := [name for name in Event._fields if name not in given]:
+        raise ValueError(f"An event lacks the fields {missing}.")
+    fields: dict[str, Any] = {
+        name: tuple(given[name]) if isinstance(given[name], list) else given[name] for name in Event._fields
+    }
+    for name in ("time", "since", "until"):
+        if isinstance(fields[name], str):
+            fields[name] = dt.datetime.fromisoformat(fields[name])
+    return Event(**fields)

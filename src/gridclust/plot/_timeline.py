@@ -11,14 +11,14 @@ import numpy as np
 from .._base.extras import require
 from .._base.types import Array, Floats
 from .._stream.alerts import collect_alerts, pack_rows
-from .._stream.events import Event
+from .._stream.events import read_event
 from ._colours import GREY
 from ._dates import show_dates
 
 MOST_NAMED_ALERTS = 25  # more share rows
 
 
-def timeline(events: Iterable[Event], ax: Any = None) -> Any:
+def timeline(events: Iterable[Any], ax: Any = None) -> Any:
     """Draw each alert of a stream as a bar over time, coloured by its peak size.
 
     One that has not ended runs to the last event, and ends in an arrow. One whose size no event gives is grey. A few
@@ -26,8 +26,9 @@ def timeline(events: Iterable[Event], ax: Any = None) -> Any:
 
     Parameters
     ----------
-    events : iterable of Event
-        As :class:`gridclust.ClusterStream` gives them, in order.
+    events : iterable of Event or dict
+        As :class:`gridclust.ClusterStream` gives them, in order. Each may be what its ``to_dict`` gave, as when they
+        are read back from a log.
     ax : matplotlib.axes.Axes, default=None
         Where to draw. By default, in a new figure.
 
@@ -45,10 +46,9 @@ def timeline(events: Iterable[Event], ax: Any = None) -> Any:
     'cluster'
     """
     pyplot = require("matplotlib.pyplot", "plot")
-    events = list(events)
-    for event in events:
-        if not isinstance(event, Event):
-            raise ValueError(f"events must be gridclust.Event tuples, not {type(event).__name__}.")
+    if hasattr(events, "columns"):
+        raise ValueError("events must be a list of events. Pass the list that this table was made from.")
+    events = [read_event(event) for event in events]
     has_clock = all(event.time is not None for event in events)
     if not has_clock:
         events = [event._replace(time=number, since=None, until=None) for number, event in enumerate(events)]
