@@ -370,3 +370,9 @@ def test_groups_for_a_splitter_stay_with_the_splitter():
     with config_context(enable_metadata_routing=True):
         search = GridSearchCV(DBSCAN(), {"eps": [1]}, cv=GroupKFold(2), scoring=lambda model, X: 0)
         assert search.fit(np.zeros((6, 2)), groups=list("aaaabb")).best_estimator_.n_clusters_ == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_boxes_of_contests_do_not_overflow():
+    boxes, shape = _borders._place_in_boxes(np.array([[0, 0], [1.7e308, 0]]), Ball(1, 2))
+    assert (boxes.tolist(), shape) == ([0, 0], [1])

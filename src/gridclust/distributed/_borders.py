@@ -23,6 +23,7 @@ from ._rules import list_periods
 
 POINTS_A_BOX = 8  # see the table `gain_dask`
 SAMPLED = 1000  # points, whose bounds the boxes cover
+LONGEST = 1e300  # of those bounds, so that the side of a box stays finite
 
 
 class Contest(NamedTuple):
@@ -65,7 +66,7 @@ def _place_in_boxes(points: Floats, ball: Ball) -> tuple[Array, list[int]]:
     low, high = np.quantile(sample, [0.005, 0.995], axis=0, method="nearest")
     with np.errstate(over="ignore"):
         lengths = high - low
-    if not (ball.is_round and np.isfinite(lengths).all()):
+    if not (ball.is_round and lengths.max() < LONGEST):
         return np.zeros(len(points), np.int32), [1]
     most_boxes = 1 + len(points) // POINTS_A_BOX
     side = max(1.01 * ball.eps, lengths.max() / most_boxes)  # the margin covers the rounding of a point's place
