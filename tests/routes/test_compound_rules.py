@@ -7,11 +7,12 @@ from scipy.spatial.distance import cdist
 
 import grid_settings
 import oracle
+from gridclust import DBSCAN
 from gridclust._base.threads import ThreadPool
 from gridclust._dbscan.searches import choose_search
 from gridclust._dbscan.settings import Settings
 from gridclust._geometry.metrics import geometry_of
-from gridclust._routes import choose, scaled, tuning, windows
+from gridclust._routes import choose, products, scaled, tuning, windows
 from gridclust._routes.grid import ids as grid_ids
 from gridclust._routes.grid import planning, route
 from gridclust._routes.grid import tuning as grid_tuning
@@ -255,3 +256,14 @@ def test_tilted_lanes_that_barely_touch_through_a_face(monkeypatch, gap, seed):
     along[301], across[301] = along[300], gap
     X = np.outer(along, [-0.6, 0.8]) + np.outer(across, [0.8, 0.6]) + [9.7, 5]
     check(X, oracle.neighbours(X, X, 1, 2, 10), 1, geometry_of("euclidean", boxsize=10), Density(3), Scope())
+
+
+@pytest.mark.parametrize(("group_size", "n_threads"), [(5, 1), (700, 2)])
+def test_only_large_windows_are_multiplied_on_threads(group_size, n_threads, monkeypatch):
+    used, multiply = set(), products.multiply
+    monkeypatch.setattr(products, "multiply", lambda *given: used.add(given[-1]) or multiply(*given))
+    X, groups = np.random.default_rng(0).normal(size=(700, 64)), np.arange(700) // group_size
+    monkeypatch.setattr(choose, "_needs_trial", lambda *given: False)
+    model = DBSCAN(1, min_samples=1, n_jobs=2).fit(X, groups=groups)
+    assert model.predict(X, groups=groups).tolist() == list(range(700))
+    assert used == {n_threads}

@@ -92,3 +92,4 @@ LEAST_QUERIES = 128  # unless that would leave it fewer queries than this
 
 # With times or groups, the routes that list pairs search at least so many rows at a time (`keyword_routes`).
 LEAST_WINDOW = 256
+LEAST_SHARED_WINDOW = 1 << 24  # pairs times columns. A window with fewer is searched on one thread.

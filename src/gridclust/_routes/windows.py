@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.threads import ThreadPool
+from .._base.threads import SERIAL, ThreadPool
 from .._base.types import NOISE, Array, Marks, Rows
 from .._stages.pairs import PairFinder, attach_all
 from .._stages.scope import NO_SCOPE, Scope
@@ -74,7 +74,7 @@ class WindowFinder:
     def own_pairs(self, pool: ThreadPool) -> Iterator[Rows]:
         for start, stop, end in self.timeline.windows():
             rows = self.timeline.rows[start:end]
-            for pairs in self.make_finder(self.points[rows]).own_pairs(pool):
+            for pairs in self.make_finder(self.points[rows]).own_pairs(self._pool_for(len(rows) ** 2, pool)):
                 owned = pairs.compress(np.minimum(pairs[:, 0], pairs[:, 1]) < stop - start, axis=0)
                 yield self.scope.keep_pairs(rows.take(owned), self.scope)
 
@@ -84,8 +84,13 @@ class WindowFinder:
             first, last = self.timeline.reach(asked.keys.item(start), asked.keys.item(stop - 1))
             if first < last:
                 ours, theirs = asked.rows[start:stop], self.timeline.rows[first:last]
-                for pairs in self.make_finder(self.points[theirs]).pairs_with(queries[ours], pool):
+                finder = self.make_finder(self.points[theirs])
+                for pairs in finder.pairs_with(queries[ours], self._pool_for(len(ours) * len(theirs), pool)):
                     yield scope.keep_pairs(np.column_stack([ours[pairs[:, 0]], theirs[pairs[:, 1]]]), self.scope)
+
+    def _pool_for(self, n_pairs: int, pool: ThreadPool) -> ThreadPool:
+        """On a busy machine, waiting for the threads of BLAS takes far longer than a small window does."""
+        return pool if n_pairs * self.points.shape[1] >= tuning.LEAST_SHARED_WINDOW else SERIAL
 
 
 class PairIndex:
