@@ -47,6 +47,10 @@ class Ball:
                 self.unit = eps
             self.power_limit = (eps / self.unit) ** p
 
+    def for_any_points(self) -> Ball:
+        """The same ball, for points that need not be unit vectors."""
+        return Ball(self.eps, self.dim) if self.on_sphere else self
+
     def with_periods(self, periods: Floats) -> Ball:
         return self._compound(periods if periods.any() else None, self.limits)
 

@@ -91,6 +91,10 @@ class Geometry:
         """For columns that have none."""
         return list("xyz"[:n_columns]) if n_columns <= 3 else [f"x{k}" for k in range(n_columns)]
 
+    def periods(self, n_columns: int) -> Floats | None:
+        """Of a periodic box: one for each column of a table, or 0 if that is open."""
+        return None
+
     def check_columns(self, n_columns: int) -> None:
         """Refuse a number of columns that the metric cannot measure."""
 

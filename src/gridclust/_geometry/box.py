@@ -31,7 +31,6 @@ class PeriodicBox(Minkowski):
         self.boxsize, self.measures_straight_lines = boxsize, False
 
     def periods(self, n_columns: int) -> Floats:
-        """One for each column of a table."""
         self.check_columns(n_columns)
         return np.broadcast_to(self.boxsize, n_columns).copy()
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.threads import SERIAL
 from .._base.types import Floats, Keys
 from .._geometry.base import Geometry
-from .._geometry.box import PeriodicBox, in_box
+from .._geometry.box import in_box
 from .._geometry.metrics import PLANE, geometry_of
 from .._inputs.columns import explain_text, read_column
 from .._inputs.tables import as_floats
@@ -37,11 +37,10 @@ def read_labelled(X: Any, labels: Any, metric: Any, boxsize: Any = None) -> Labe
         X = np.empty((0, 2))
     given = geometry.read_table(X, min_rows=0)
     cluster_of, numbers = _read_labels(labels, len(given.values))
-    table, periods = cover_left_out(as_floats(given.values, SERIAL), cluster_of), None
-    if isinstance(geometry, PeriodicBox):
-        periods = geometry.periods(table.shape[1])
-        if len(table):
-            table = np.ascontiguousarray(geometry.embed(table, 1, SERIAL)[0][:, : len(periods)])
+    table = cover_left_out(as_floats(given.values, SERIAL), cluster_of)
+    periods = geometry.periods(table.shape[1])
+    if periods is not None and len(table):
+        table = np.ascontiguousarray(geometry.embed(table, 1, SERIAL)[0][:, : len(periods)])
     points = geometry.positions(table)
     names = given.names if given.names and len(set(given.names)) == len(given.names) else None
     return Labelled(geometry, table, points, cluster_of, numbers, names, given.crs, periods)

@@ -11,7 +11,6 @@ from .._base.threads import SERIAL
 from .._base.types import BORDER, NOISE, Array, Floats, Keys, Marks, Rows
 from .._core.stages import numbering
 from .._dbscan.metadata import join_metadata
-from .._geometry.ball import Ball
 from .._routes.choose import cluster_points
 from .._stages.density import Density
 from .._stages.numbering import is_core
@@ -89,8 +88,8 @@ def _join(parts: Sequence[Any]) -> Array | None:
 
 def _cluster(points: Floats, parcels: Sequence[Parcel], rules: Rules) -> tuple[Marks, Scope]:
     keywords, ball = join_metadata([parcel.keywords for parcel in parcels]), rules.ball
-    if ball.on_sphere and parcels[-1].offset >= NO_ROW:  # representatives are not on the sphere
-        ball = Ball(ball.eps, ball.dim)
+    if parcels[-1].offset >= NO_ROW:  # representatives are not on the sphere
+        ball = ball.for_any_points()
     if keywords.ids is None:
         density = Density(rules.min_samples, known_cores=_join([parcel.known_cores for parcel in parcels]))
     else:
