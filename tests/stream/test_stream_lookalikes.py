@@ -72,17 +72,26 @@ def test_without_a_window_a_small_slip_looks_like_rows_out_of_order(singly):
     assert (slipped.snapshot()[["x", "time"]].tolist(), skipped(slipped)) == ([(0, 130)] * 10, {"stale": 2})
 
 
-@pytest.mark.parametrize("n_rounds", [1, 10, 1000])
 @pytest.mark.parametrize("offset", [20_000, YEAR])
-def test_without_a_window_a_fleet_that_starts_ahead_looks_like_a_backfill(offset, n_rounds):
-    """An archive of any length may follow live rows, and must move nothing. So no number of rounds can decide."""
-    stream, places = ClusterStream(1, 3), np.zeros((10, 2))
+def test_without_a_window_a_fleet_that_starts_ahead_looks_like_a_backfill(offset):
+    """A dead stream would stay so, and one that followed an archive heals. So here the clean feed's promise ends."""
+    stream = ClusterStream(1, 3)
     for time in range(0, 100, 10):
-        stream.update(places, range(10), time + offset)
-    for time in range(100, 100 + 10 * n_rounds, 10):
-        assert stream.update(places + 9, range(10), time) == []
-    assert (stream.snapshot()["x"].max(), stream.clock, skipped(stream)) == (0, offset + 90, {"stale": 10 * n_rounds})
+        send(stream, range(10), time + offset, singly=False)
+    for time in range(100, 300, 10):
+        assert send(stream, range(10), time, singly=False, place=AWAY) == []
+    assert (stream.snapshot()["x"].max(), stream.clock, skipped(stream)) == (0, offset + 90, {"stale": 200})
+    send(stream, range(10), 300, singly=False, place=AWAY)
+    assert (stream.snapshot()[["x", "time"]].tolist(), stream.clock, skipped(stream)) == ([(9, 300)] * 10, 300, {})
+    clean, corrected = two_copies(stream)
 
-    # The live feed goes on. So does the corrected fleet, but only when the time has reached its first dates.
-    stream.update(places + 5, range(10), offset + 100)
-    assert stream.snapshot()[["x", "time"]].tolist() == [(5, offset + 100)] * 10
+    # The live feed goes on, and those that have yet to report are back where they were.
+    send(clean, range(6), offset + 100, singly=False, place=[5, 5])
+    assert clean.snapshot()[["x", "time"]].tolist() == [(5, offset + 100)] * 6 + [(0, offset + 90)] * 4
+    assert clean.clock == offset + 100
+
+    # The wrong reports do not come back when the time reaches their dates.
+    for time in range(310, 20_200, 10):
+        send(corrected, range(5 * (time % 20 // 10), 5 * (time % 20 // 10) + 5), time, singly=False, place=AWAY)
+        assert (corrected.snapshot()["x"].min(), corrected.clock) == (9, time)
+    assert skipped(corrected) == {}

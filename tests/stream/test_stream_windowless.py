@@ -95,8 +95,16 @@ def test_a_whole_fleet_that_is_wrong_for_a_while(singly):
     assert (stream.snapshot()["time"].tolist(), skipped(stream)) == ([140] * 10, {})
 
 
+def test_an_earlier_wild_date_does_not_keep_its_device_at_the_fleets_error():
+    stream = running()
+    send(stream, [9, 9], [20 * YEAR, 105])
+    for time in (YEAR + 110, 120, 130):
+        send(stream, range(10), time)
+    assert (stream.snapshot()["time"].tolist(), skipped(stream)) == ([130] * 10, {})
+
+
 @pytest.mark.parametrize("remedy", [None, "now", "remove"])
-def test_a_whole_fleet_that_is_ahead_from_the_start_is_a_backfill_unless_the_stream_is_told(remedy):
+def test_a_whole_fleet_that_is_ahead_from_the_start_is_at_first_a_backfill_unless_the_stream_is_told(remedy):
     """But for a shift of all times by a year, these are the rows of test_a_backfill_is_stale."""
     stream = ClusterStream(1, 3)
     for time in range(0, 200, 10):

@@ -12,11 +12,13 @@ from clock_oracle import Report
 @dataclass
 class Vote:
     report: Report
-    kind: str  # early, waiting, lagging or stale
+    kind: str  # early, waiting, lagging, stale or earlier
     since: float = -math.inf
     series_start: float = math.inf
     n_series: int = 0
     n_rows: int = 0
+    was_live: bool = False
+    is_long: bool = False
 
 
 class NaiveWindowless:
@@ -28,6 +30,7 @@ class NaiveWindowless:
         self.objects, self.held, self.skipped, self.moves = {}, {}, Counter(), Counter()
         self.n_rows = self.unopposed_from = self.support = 0
         self.has_turns, self.lasting_row, self.arrivals = False, -1, itertools.count()
+        self.first_time, self.n_since_first = math.inf, 0
 
     @property
     def live(self):
@@ -78,6 +81,9 @@ class NaiveWindowless:
             report = vote.report
             if report.time <= limit:
                 del self.held[report.name]
+                if vote.was_live and report.time - self.steady_since > self.tolerance:
+                    continue
+                self.moves.update(["restored"] * vote.was_live)
                 if report.time > self.objects[report.name].time:
                     self.store(report)
                 self.trust(report, moves_clock)
@@ -103,16 +109,36 @@ class NaiveWindowless:
             if vote.kind == "stale":
                 self.skipped["stale"] -= vote.n_rows
                 self.store(vote.report)
+            elif vote.kind == "earlier" and vote.report.time <= limit:
+                self.skipped["stale"] -= vote.n_rows
+                old = replace(self.objects[vote.report.name], row=vote.report.row)
+                self.held[old.name] = Vote(old, "waiting", was_live=True)
+                self.store(vote.report)
+                self.moves["starts anew"] += 1
         old_clock, self.clock, self.leader = self.clock, self.last_now, None
         for report in self.objects.values():
             if report.time <= limit:
                 self.trust(report, now == -math.inf)
         self.clock = min(self.clock, old_clock)
         for report in self.objects.values():
-            if report.time > limit and report.name not in self.held:
+            if report.time > limit and not (report.name in self.held and self.held[report.name].kind == "early"):
                 self.held[report.name] = Vote(replace(report, row=0), "early", self.clock, report.time, 1)
         self.steady_since, self.jumped_from, self.support = min(self.steady_since, time), math.inf, len(votes)
-        self.unopposed_from = self.n_rows
+        self.unopposed_from, self.first_time = self.n_rows, min(self.first_time, time)
+
+    def follow_series(self, row):
+        old = self.held.get(row.name)
+        if old and old.kind not in ("earlier", "lagging") and not old.was_live:
+            return
+        new = Vote(row, "earlier", n_series=1, n_rows=1)
+        if old and old.kind == "earlier" and old.report.time - row.time <= self.tolerance:
+            if row.time < old.report.time:
+                old.n_rows += 1
+                return
+            new.n_series, new.n_rows = old.n_series + (row.time > old.report.time), old.n_rows + 1
+        history = row.row + 1 - self.skipped["stale"] - max(0, self.n_since_first - 512 * len(self.objects))
+        new.is_long = new.n_series >= 8 and new.n_series > 2 * history / len(self.objects)
+        self.held[row.name] = new
 
     def is_suspect(self, vote):
         return self.clock - max(vote.since, self.steady_since) > self.tolerance
@@ -122,6 +148,7 @@ class NaiveWindowless:
         name, tolerance = row.name, self.tolerance
         is_far = row.time > limit and row.time - self.front > tolerance
         old, vote = self.objects.get(name), self.held.get(name)
+        vote = None if vote and vote.kind == "earlier" else vote
         early = vote if vote and vote.kind == "early" else None
         goes_on, self.previous_time = old and old.time == self.previous_time, row.time
         self.has_turns |= bool(old and not goes_on)
@@ -140,11 +167,16 @@ class NaiveWindowless:
         if is_stale:
             self.skipped["stale"] += 1
             is_in_gap = self.jumped_from - tolerance <= row.time < self.steady_since - 10_000 * tolerance
-            if is_in_gap and (not vote or vote.kind == "stale"):
+            if row.time < self.first_time - tolerance < math.inf:
+                self.follow_series(row)
+            elif is_in_gap and (not vote or vote.kind == "stale" or vote.was_live):
+                vote = vote if vote and vote.kind == "stale" else None
                 newest = vote.report if vote and vote.report.time > row.time else row
                 self.held[name] = Vote(newest, "stale", n_rows=1 + (vote.n_rows if vote else 0))
             return False
         self.store(row)
+        self.n_since_first += row.time >= self.first_time
+        self.ends_series |= self.old_front - row.time <= tolerance and (not old or row.time != old.time)
         if is_far:
             new = self.held[name] = Vote(row, "early", early.since if early else self.clock, row.time, 1)
             if early and early.report.row >= self.unopposed_from and row.time >= early.report.time:
@@ -153,15 +185,15 @@ class NaiveWindowless:
                 self.lasting_row = row.row
             return False
         opposes = row.time >= self.clock and (not old or row.time != old.time)
-        if vote and vote.kind in ("early", "waiting") and row.time < vote.report.time:
+        if not old:
+            lags = self.steady_since - row.time > tolerance
+        else:
+            lags = self.old_front - row.time > tolerance and (not goes_on or bool(vote and vote.n_series))
+        if vote and vote.kind in ("early", "waiting") and row.time < vote.report.time and not (lags and vote.was_live):
             if vote.report.row < first_row:
                 vote.kind = "waiting"
         else:
             self.held.pop(name, None)
-            if not old:
-                lags = self.steady_since - row.time > tolerance
-            else:
-                lags = self.old_front - row.time > tolerance and (not goes_on or bool(vote and vote.n_series))
             if lags:
                 self.held[name] = Vote(row, "lagging", n_series=int(bool(old)))
         self.support += self.old_front - row.time <= tolerance
@@ -181,7 +213,7 @@ class NaiveWindowless:
                 self.jump(now, len(self.objects))
             self.clock, self.last_now = max(self.clock, now), now
         self.learn(rows)
-        self.old_front = self.front
+        self.old_front, self.ends_series = self.front, False
         limit = self.front if self.front > -math.inf or not rows else statistics.median_low(times)
         limit = self.walk(limit, times)
         while by_rows and any(time > limit for time in times):
@@ -195,6 +227,11 @@ class NaiveWindowless:
             limit = self.rise(ahead.values(), n_voters, rows)
         if sum(self.take(row, limit, first_row, by_rows) for row in rows):
             self.unopposed_from = self.n_rows
+            self.ends_series = True
+        if self.ends_series:
+            self.held = {name: vote for name, vote in self.held.items() if vote.kind != "earlier"}
+        if self.first_time == math.inf and self.front > -math.inf:
+            self.first_time = self.front
         unopposed = [vote for vote in self.votes("early") if vote.report.row >= self.unopposed_from]
         are_mostly_new = 2 * self.n_rows < 3 * len(self.objects)
         if by_rows and (self.lasting_row >= self.unopposed_from or (are_mostly_new and len(unopposed) >= 32)):
@@ -204,7 +241,10 @@ class NaiveWindowless:
                 self.rise(ahead, len(ahead), [])
                 self.lasting_row = -1
         behind = self.votes("lagging", "stale")
-        if len(behind) >= 2 and len(behind) > min(len(self.objects) // 2, self.support):
+        n_long = sum(vote.is_long for vote in self.votes("earlier"))
+        if n_long and n_long + len(behind) > len(self.objects) // 2:
+            self.fall(behind + self.votes("earlier"), now)
+        elif len(behind) >= 2 and len(behind) > min(len(self.objects) // 2, self.support):
             self.fall(behind, now)
         self.admit(self.clock, False)
         for report in self.objects.values():

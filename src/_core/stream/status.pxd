@@ -34,3 +34,5 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     double jumped_from     # the front before the last jump forward; infinity if there was none, or a fall since
     int64_t support        # the votes for the last jump, and the reports since that agreed with the clock
     int64_t lasting_until  # the number of rows after the last that ended a lasting series
+    double first_time      # the front after the first call, or the time of a fall to before that; infinity until then
+    int64_t n_since_first  # stored reports that were not before it

@@ -49,6 +49,7 @@ cdef class Window:
         self.status.clock = self.status.steady_since = self.status.last_now = self.status.leader_time = -INFINITY
         self.status.mark = self.status.careful_since = self.status.ceiling = -INFINITY
         self.status.leader, self.status.previous_time, self.status.jumped_from = NONE, -INFINITY, INFINITY
+        self.status.first_time = INFINITY
         self.committed = self.status
         self.engine = Engine(route)
         self.grouping = self.engine.grouping

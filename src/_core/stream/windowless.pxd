@@ -19,7 +19,7 @@ cdef class WindowlessClock:
     # Of this call:
     cdef int64_t first_row
     cdef double old_front
-    cdef bint goes_by_rows, has_fallen, has_trusted_rows
+    cdef bint goes_by_rows, has_fallen, has_trusted_rows, ends_series
 
     cdef int update(self, Batch batch, double now, bint is_given) except -1
     cdef double front(self) noexcept
@@ -34,10 +34,12 @@ cdef class WindowlessClock:
     cdef Held* open_vote(self, Batch batch, Py_ssize_t row, int kind) except NULL
     cdef int vote_ahead(self, Batch batch, Py_ssize_t row) except -1
     cdef int vote_stale(self, Batch batch, Py_ssize_t row) except -1
+    cdef int follow_series(self, Batch batch, Py_ssize_t row) except -1
     cdef bint is_suspect(self, const Held* entry) noexcept
     cdef double rise_by_half(self, Batch batch, double limit) except? -1
     cdef int rise_if_unopposed(self) except -1
     cdef double rise(self, votes, Py_ssize_t n_voters, row_times) except? -1
     cdef int note_jump(self, double time, Py_ssize_t support) except -1
     cdef int admit(self, bint moves_clock) except -1
-    cdef int fall(self) except -1
+    cdef int fall(self, bint with_series) except -1
+    cdef int displace(self, Py_ssize_t index) except -1

@@ -16,6 +16,10 @@ which are entries among the held reports:
     STALE    for an earlier time: a stale report from within a very long gap that the clock has jumped
     WAITING  no vote: a far report that gave way to its object's next, and is stored again if the clock reaches it
 
+A fleet that is dated ahead from the start and then corrected looks like a live feed and then an old archive. So stale
+reports from before the first time vote only in a long *series* (`follow_series`). Their STALE entries are marked as
+suspects', which are counted and opposed apart from the others. The reports that they displace wait, marked `was_live`.
+
 Invariant: an object whose stored report is far has an EARLY entry. So a wild date never makes a good row stale.
 """
 
@@ -23,7 +27,7 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 
 from gridclust._core.common.base cimport prefetch
 from gridclust._core.common.heap cimport Heap
@@ -40,6 +44,8 @@ cdef enum:  # These define the rule of docs/streams.md, and are no matter of spe
     STEPS_IN_AN_INTERVAL = 50  # a new object has no interval, so this many of its step beyond the front stand for one
     RUN_OF_NEW_OBJECTS = 32  # far reports in a row that are no accident, even if 40% of the clocks are wrong
     LONGEST_BACKFILL = 10000  # in tolerances. Stale rows from further back in a gap say that the gap was not real.
+    SHORTEST_SERIES = 8  # reports of one object from before the first time
+    LONGEST_HISTORY = 512  # reports an object. A series must be twice as long as the history, which counts up to this.
 
 
 cdef object sorted_after(const double[::1] times, double start):
@@ -56,6 +62,14 @@ cdef object sorted_after(const double[::1] times, double start):
     return array
 
 
+cdef inline bint is_in_series(const Held* entry) noexcept:
+    return entry.kind == STALE and entry.is_suspect
+
+
+cdef inline bint is_displaced(const Held* entry) noexcept:
+    return entry.kind == WAITING and entry.was_live
+
+
 @cython.final
 cdef class WindowlessClock:
     def __cinit__(self, HeldReports held, double first_tolerance):
@@ -64,10 +78,10 @@ cdef class WindowlessClock:
 
     cdef int update(self, Batch batch, double now, bint is_given) except -1:
         """Store the rows, which have their slots and numbers, and set the clock. `now` is as in Window.update."""
-        cdef Py_ssize_t row, n_behind
+        cdef Py_ssize_t row, n_behind, n_long
         cdef bint is_opposed = False
         self.first_row, self.goes_by_rows = self.status.n_rows - batch.size, now == -INFINITY
-        self.has_fallen = self.has_trusted_rows = False
+        self.has_fallen = self.has_trusted_rows = self.ends_series = False
         self.set_tolerance()
         if self.status.steady_since == -INFINITY and (batch.size or not self.goes_by_rows):
             self.status.steady_since = batch.earliest if self.goes_by_rows else min(batch.earliest, now)
@@ -84,17 +98,21 @@ cdef class WindowlessClock:
         for row in range(batch.size):
             prefetch(self.objects.at(batch.slots.ints()[min(row + 16, batch.size - 1)]))
             is_opposed |= self.take_row(batch, row, limit)
-        if is_opposed:
-            self.held.oppose(False)
+        if is_opposed or self.ends_series:
+            self.held.oppose(only_suspects=not is_opposed)
+        if self.status.first_time == INFINITY and self.front() > -INFINITY:
+            self.status.first_time = self.front()
         if self.held.n_in_use == 0:
             return 0
 
         if self.goes_by_rows:
             self.rise_if_unopposed()
         # The clock falls for most of the objects; or for more objects than it has had reports since it last jumped.
-        n_behind = self.held.n_votes[0][BEHIND]
-        if n_behind >= 2 and n_behind > min(self.objects.n_present // 2, self.status.support):
-            self.fall()
+        n_behind, n_long = self.held.n_votes[0][BEHIND], self.held.n_unopposed[1][BEHIND]
+        if n_long and n_long + n_behind > self.objects.n_present // 2:
+            self.fall(True)
+        elif n_behind >= 2 and n_behind > min(self.objects.n_present // 2, self.status.support):
+            self.fall(False)
         self.held.release_due(self.admitted)
         return self.admit(False)
 
@@ -186,18 +204,22 @@ cdef class WindowlessClock:
             self.vote_stale(batch, row)
             return False
         self.objects.store(slot, batch.report(row), batch.is_active(row))
+        cdef bint is_behind = self.old_front - time > self.tolerance, is_new = not is_known or time != old_time
+        self.status.n_since_first += time >= self.status.first_time
+        self.ends_series |= is_new and not is_behind
         if is_far:
             self.vote_ahead(batch, row)
             return False
 
         # In a table sorted by id, each object begins behind the front. So a new object votes only if it is older than
         # the clock's whole run, and takes that back if it goes on at once. Only one that reports in turn keeps a vote.
-        cdef bint is_behind = self.old_front - time > self.tolerance, lags = is_behind
+        cdef bint lags = is_behind
         if not is_known:
             lags = self.status.steady_since - time > self.tolerance
-        elif goes_on and (entry == NULL or entry.kind == EMPTY or entry.n_series == 0):
+        elif goes_on and (entry == NULL or entry.kind == EMPTY or entry.n_series == 0 or entry.is_suspect):
             lags = False
-        if entry != NULL and entry.kind in (EARLY, WAITING) and time < entry.report.time:
+        cdef bint has_later = entry != NULL and entry.kind in (EARLY, WAITING) and time < entry.report.time
+        if has_later and not (lags and is_displaced(entry)):
             if entry.kind == EARLY and entry.row < self.first_row:
                 entry = self.held.open(self.objects.at(slot).held)
                 entry.kind, entry.votes = WAITING, False
@@ -208,7 +230,7 @@ cdef class WindowlessClock:
         elif entry != NULL and entry.kind != EMPTY:
             self.held.clear(self.objects.at(slot).held)
 
-        cdef bint opposes = time >= self.status.clock and (not is_known or time != old_time)
+        cdef bint opposes = time >= self.status.clock and is_new
         self.status.support += not is_behind
         self.has_trusted_rows = True
         self.trust(slot, time, self.goes_by_rows)
@@ -243,6 +265,7 @@ cdef class WindowlessClock:
         entry.report, entry.is_active, entry.row = batch.report(row)[0], batch.is_active(row), self.first_row + row
         entry.seen = entry.since = entry.series_start = entry.report.time
         entry.kind, entry.votes, entry.n_rows, entry.n_series = kind, True, 0, 0
+        entry.is_suspect = entry.was_live = False
         return entry
 
     cdef int vote_ahead(self, Batch batch, Py_ssize_t row) except -1:
@@ -262,18 +285,46 @@ cdef class WindowlessClock:
     cdef int vote_stale(self, Batch batch, Py_ssize_t row) except -1:
         """A stale row is a backfill, unless the clock has jumped over it and further than any backfill would fill."""
         cdef double time = batch.report(row).time
+        if time < self.status.first_time - self.tolerance < INFINITY:
+            return self.follow_series(batch, row)
         if time < self.status.jumped_from - self.tolerance:
             return 0
         if time >= self.status.steady_since - LONGEST_BACKFILL * self.tolerance:
             return 0
         cdef Py_ssize_t index = self.held.index_for(batch.slots.ints()[row])
         cdef Held old = self.held.at(index)[0]
+        if is_in_series(&old) or is_displaced(&old):
+            old.kind = EMPTY
         if old.kind == STALE and time < old.report.time:
             self.held.open(index).n_rows += 1
         elif old.kind in (EMPTY, STALE):
             self.open_vote(batch, row, STALE).n_rows = old.n_rows + 1 if old.kind == STALE else 1
         else:
             return 0
+        return self.held.close(index)
+
+    cdef int follow_series(self, Batch batch, Py_ssize_t row) except -1:
+        """Count an object's rising reports from before the first time, since the last call with a report in time.
+
+        They vote once they are over twice the stored reports of an average object. Only those since the first time are
+        capped. So a backlog never wins by being sent again: most objects cannot have over twice the average.
+        """
+        cdef Py_ssize_t index = self.held.index_for(batch.slots.ints()[row]), n_objects = self.objects.n_present
+        cdef Held old = self.held.at(index)[0]
+        cdef double step = batch.report(row).time - old.report.time
+        if not (old.kind in (EMPTY, LAGGING) or is_in_series(&old) or is_displaced(&old)):
+            return 0
+        cdef bint goes_on = is_in_series(&old) and old.row >= self.status.unopposed_from[1] and -step <= self.tolerance
+        if goes_on and step < 0:
+            self.held.open(index).n_rows += 1
+            return self.held.close(index)
+        cdef Held* entry = self.open_vote(batch, row, STALE)
+        cdef int64_t history = entry.row + 1 - self.status.n_stale
+        history -= max(0, self.status.n_since_first - LONGEST_HISTORY * <int64_t>n_objects)
+        entry.n_rows = old.n_rows + 1 if goes_on else 1
+        entry.n_series = old.n_series + (step > 0) if goes_on else 1
+        entry.votes = entry.n_series >= SHORTEST_SERIES and entry.n_series * n_objects > 2 * history
+        entry.is_suspect = True
         return self.held.close(index)
 
     cdef bint is_suspect(self, const Held* entry) noexcept:
@@ -345,7 +396,7 @@ cdef class WindowlessClock:
         self.add_interval(time - self.front())
         self.set_tolerance()
         self.status.jumped_from, self.status.steady_since, self.status.support = self.front(), time, support
-        if self.held.n_votes[0][BEHIND]:
+        if self.held.n_votes[0][BEHIND] or self.held.n_late:
             for index in range(self.held.entries.size):
                 if self.held.at(index).kind in (LAGGING, STALE):
                     self.held.clear(index)
@@ -359,12 +410,14 @@ cdef class WindowlessClock:
             index = self.admitted.pop().item
             self.held.clear(index)
             entry = self.held.at(index)
+            if entry.was_live and entry.report.time - self.status.steady_since > self.tolerance:
+                continue  # the clock ran up to it and did not jump back, so its date was wrong
             if entry.report.time > self.objects.at(entry.slot).report.time:
                 self.objects.store(entry.slot, &entry.report, entry.is_active)
             self.trust(entry.slot, entry.report.time, moves_clock)
         return 0
 
-    cdef int fall(self) except -1:
+    cdef int fall(self, bint with_series) except -1:
         """Trust only what the middle vote for an earlier time leads to. The clock stays at or after the last `now`."""
         cdef Py_ssize_t index, slot
         cdef Held* entry
@@ -377,8 +430,10 @@ cdef class WindowlessClock:
                 times[slot] = self.objects.at(slot).report.time
         for index in range(self.held.entries.size):
             entry = self.held.at(index)
+            if is_in_series(entry) and not (with_series and entry.row >= self.status.unopposed_from[1]):
+                self.held.clear(index)
             if entry.kind == STALE:
-                stale.append((entry.row, index))
+                stale.append((entry.row, index, entry.is_suspect))
             if entry.kind in (LAGGING, STALE):
                 self.held.clear(index)
                 times[entry.slot] = entry.report.time
@@ -387,23 +442,38 @@ cdef class WindowlessClock:
         if limit >= self.front() or self.status.last_now - limit > self.tolerance:
             return 0
 
-        for _, index in sorted(stale):
+        for _, index, was_in_series in sorted(stale):
             entry = self.held.at(index)
-            self.status.n_stale -= entry.n_rows
-            self.objects.store(entry.slot, &entry.report, entry.is_active)
+            if not was_in_series:
+                self.status.n_stale -= entry.n_rows
+                self.objects.store(entry.slot, &entry.report, entry.is_active)
+            elif entry.report.time <= limit:
+                self.status.n_stale -= entry.n_rows
+                self.displace(index)
         self.status.clock, self.status.leader, self.status.leader_time = self.status.last_now, NONE, -INFINITY
         for slot in range(self.objects.records.size):
             if -INFINITY < times[slot] <= limit:
                 self.trust(slot, times[slot], self.goes_by_rows)
         self.status.clock = min(self.status.clock, old_clock)
         for slot in range(self.objects.records.size):
-            if times[slot] > limit and (self.held.of(slot) == NULL or self.held.of(slot).kind == EMPTY):
+            if times[slot] > limit and (self.held.of(slot) == NULL or self.held.of(slot).kind != EARLY):
                 entry, found = self.held.open(self.held.index_for(slot)), self.objects.at(slot)
                 entry.report, entry.is_active, entry.kind, entry.votes = found.report, found.state == LIVE, EARLY, True
                 entry.seen = entry.series_start = found.report.time
                 entry.row, entry.n_rows, entry.n_series, entry.since = 0, 0, 1, self.status.clock
+                entry.was_live = False
                 self.held.close(found.held)
         self.status.steady_since, self.status.jumped_from = min(self.status.steady_since, time), INFINITY
         self.status.support, self.has_fallen, self.has_trusted_rows = len(votes), True, True
+        self.status.first_time = min(self.status.first_time, time)
         self.held.oppose(False)
         return 0
+
+    cdef int displace(self, Py_ssize_t index) except -1:
+        """Store an entry's report. The one that was stored waits in its place, in case the series was an archive."""
+        cdef Held* entry = self.held.open(index)
+        cdef Object old = self.objects.at(entry.slot)[0]
+        self.objects.store(entry.slot, &entry.report, entry.is_active)
+        entry.report, entry.is_active, entry.kind, entry.was_live = old.report, old.state == LIVE, WAITING, True
+        entry.n_rows = entry.n_series = 0
+        return self.held.close(index)

@@ -46,6 +46,8 @@ WINDOWLESS = {
     "jumped_from": math.inf,
     "support": 0,
     "lasting_until": 0,
+    "first_time": math.inf,
+    "n_since_first": 0,
 }
 
 
@@ -105,8 +107,9 @@ def load_window(
     schema, clock = Schema(**state["schema"]), state["clock"]
     settings = settings or Settings.of(parameters, schema)
     window = Window(settings, choose_route(parameters, settings.n_columns), schema, outbox)
-    # A stream stored without `support` has had that of all its rows.
-    status = {**WINDOWED, **WINDOWLESS, "support": clock["n_rows"], **clock}
+    # A stream stored without `support` has had that of all its rows. Without `first_time`, it may have begun at any.
+    first_time = math.inf if clock["clock"] == -math.inf else -math.inf
+    status = {**WINDOWED, **WINDOWLESS, "support": clock["n_rows"], "first_time": first_time, **clock}
     status |= {"leader": -1, "n_unnamed": state["next_id"], "next_id": state["next_label"]}
     status.update({f"n_{reason}": count for reason, count in state["skipped"].items()})
     objects, clusters = state["objects"], state["clusters"]
