@@ -27,6 +27,7 @@ cdef class KeptReports:
     cdef Vector ring  # has a journal
     cdef Status* status
     cdef int64_t end  # no report has this row, or a later one
+    cdef Py_ssize_t n_filled  # places that have been written to; the ring has gaps between them
 
     cdef int add(self, const Kept* kept) except -1
     cdef Kept* edit(self, Py_ssize_t index) except NULL

@@ -20,6 +20,7 @@ cdef class KeptReports:
             return 0
         if n_missing > 0:
             memset(self.ring.extend(n_missing), 0, n_missing * sizeof(Kept))
+        self.n_filled += (<Kept*>self.ring.data)[index].row == 0
         self.edit(index)[0] = kept[0]
         self.end = max(self.end, kept.row + 1)
         return 0

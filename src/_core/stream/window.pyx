@@ -96,7 +96,7 @@ cdef class Window:
     def is_sparse(self):
         """Whether so many slots are unused that loading a new window would pay."""
         cdef Py_ssize_t n_used = self.objects.n_present + self.held.n_in_use + self.tracker.grace.n_members // 8
-        n_used += self.held.kept.size()
+        n_used += min(self.held.kept.size(), self.held.kept.n_filled)
         if self.status.n_rows - self.loaded_at <= MEMORY:
             n_used += self.n_remembered
         return max(self.objects.records.size, self.held.entries.size) > 2 * n_used + SPARE_SLOTS and not self.is_in_call
