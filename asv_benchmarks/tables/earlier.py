@@ -11,6 +11,7 @@ import sys
 import tempfile
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -27,6 +28,13 @@ SECONDS_A_ROW = 3
 INPUTS = {**GRID, **HARD, **LATTICES, **PILES, **PLANAR_TRACKS}
 LARGE = ["uniform 2-D 1M", "blobs 2-D 1M sparse", "blobs 2-D 1M dense", "blobs 3-D 1M", "buses"]
 CROWDED = ["blobs 2-D 1M dense", "walks 2-D 1M", "buses", "ships"]
+STREAM_CALLS = {  # the input, the objects in a call, the calls, and the window
+    "1,000 calls of one report, among 10,000": ("blobs 2-D 10k", 1, 1000, None),
+    "the same with a window": ("blobs 2-D 10k", 1, 1000, 300),
+    "500 calls of 20 moves, among 10,000": ("blobs 2-D 10k", 20, 500, None),
+    "the same with times and a window": ("blobs 2-D 10k", 20, 500, 300),
+    "all of 1M uniform objects move": ("uniform 2-D 1M", 10**6, 1, None),
+}
 
 
 # A job is a generator that prepares a call, untimed, and yields it. Both sides must get the same result from the call.
@@ -86,6 +94,32 @@ def _refit_stream(name):
     while True:
         X, other = other, X
         yield lambda: [len(stream.update(X, ids))]
+
+
+def _move_in_stream(name):
+    """Calls in which some objects step about eps/2 on each axis. The result is the number of live objects.
+
+    A border object may be in either of two clusters, so the events may differ between commits.
+    """
+    from gridclust import ClusterStream
+
+    data, size, n_calls, window = STREAM_CALLS[name]
+    (X, eps, min_samples), rng = INPUTS[data](), np.random.default_rng(0)
+    stream = ClusterStream(eps, min_samples, window)
+    stream.update(X, np.arange(len(X)), window and 0)
+
+    def play(calls):
+        for call in calls:
+            stream.update(*call)
+        return [len(stream)]
+
+    while True:
+        calls = []
+        for _ in range(n_calls):
+            ids = np.arange(size) if size == len(X) else np.unique(rng.integers(0, len(X), size))
+            X[ids] += rng.normal(0, eps / 2, X[ids].shape)
+            calls.append((X[ids], ids, window and 1))
+        yield partial(play, calls)
 
 
 def _partial_fit(name):
@@ -209,6 +243,10 @@ def gain_predict():
 
 def gain_stream():
     _compare("a stream in which all objects move", _refit_stream, LARGE)
+
+
+def gain_stream_calls():
+    _compare("calls of a stream", _move_in_stream, STREAM_CALLS)
 
 
 def gain_partial_fit():
