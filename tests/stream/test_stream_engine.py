@@ -102,6 +102,27 @@ def test_bounds_from_a_batch_count(dim, min_samples, monkeypatch):
     assert counts and 0 < stream.snapshot()["core"].sum() < len(X)
 
 
+@pytest.mark.parametrize("seed", oracle.seeds(4))
+def test_crowded_cells_at_the_threshold(seed):
+    """Counts are trusted, and few borders are looked at. A stream that was just loaded knows less, and must agree."""
+    rng = np.random.default_rng(seed)
+    X, min_samples = rng.random((1500, 2)) * [12, 1.5], [200, 215][seed % 2]
+    stream, core_counts = ClusterStream(1, min_samples), set()
+    stream.update(X, np.arange(len(X)))
+    for call in range(400):
+        rows = np.unique(rng.integers(0, len(X), 8))
+        X[rows] = (X[rows] + rng.normal(0, 0.5, (len(rows), 2))) % [12, 1.5]
+        twin = pickle.loads(pickle.dumps(stream)) if call % 10 == 0 else None
+        events = stream.update(X[rows], rows)
+        core_counts.add(stream.snapshot()["core"].sum())
+        if twin is not None:
+            assert twin.update(X[rows], rows) == events
+            np.testing.assert_array_equal(twin.snapshot()["label"], stream.snapshot()["label"])
+        if call % 40 == 0:
+            naive.check_grouping(stream.snapshot(), oracle.neighbours(X, X, 1), min_samples)
+    assert len(core_counts) > 50
+
+
 @pytest.mark.parametrize("texts", [False, True])
 def test_giving_back_room_changes_no_event(texts, monkeypatch):
     def play():

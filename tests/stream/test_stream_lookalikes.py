@@ -6,7 +6,6 @@ promise is kept. Each test shows that on the common rows, and then what the othe
 
 import pickle
 
-import numpy as np
 import pytest
 
 from feeds import YEAR, either_way, send, skipped, told

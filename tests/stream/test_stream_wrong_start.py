@@ -49,7 +49,9 @@ def test_with_a_window_it_recovers_at_once(n_wrong, singly):
 
 @either_way
 @pytest.mark.parametrize(
-    "years", [[1] * 7 + [0] * 3, [0] * 3 + [1] * 7, [-50] + [1] * 9, [1] * 9 + [9], range(1, 11), range(10, 0, -1)], ids=str
+    "years",
+    [[1] * 7 + [0] * 3, [0] * 3 + [1] * 7, [-50] + [1] * 9, [1] * 9 + [9], range(1, 11), range(10, 0, -1)],
+    ids=str,
 )
 def test_it_recovers_if_the_clocks_were_not_all_wrong_alike(years, singly):
     assert rounds_to_recover(started_ahead(10, singly, offsets=YEAR * np.array(years)), singly) is not None

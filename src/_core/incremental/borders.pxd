@@ -15,7 +15,7 @@ cdef class Borders:
     cdef int queue(self, Py_ssize_t slot) except -1
     cdef int queue_for_new_core(self, const Around* around, Py_ssize_t slot, int32_t group) except -1
     cdef int queue_for_lost_core(
-        self, const Around* around, const double* position, Py_ssize_t slot, int32_t group
+        self, const Around* around, const double* position, Py_ssize_t slot, const Cell* own
     ) except -1
     cdef int queue_in_cell(
         self, const Cell* cell, const double* position, const double* unless, int32_t group, bint are_in_it

@@ -8,11 +8,33 @@ further points were queued, nor on how the grid came about.
 """
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from gridclust._core.common.vector cimport NONE, Vector
 from gridclust._core.incremental.grid cimport MOST_AROUND, Around, Cell, Entry, LiveGrid
 from gridclust._core.incremental.grouping cimport CORE_POINT, NON_CORE_POINT, Point
+
+
+cdef enum:
+    MANY_CORES = 16  # in a cell; among fewer, the nearest spares too few borders to repay the search (table cliffs)
+
+
+cdef const double* nearest_mate(LiveGrid grid, const Cell* cell, const double* position, int32_t old_group) noexcept:
+    """Where a cell's core point nearest to a position is, if it was in this group before the step; else NULL."""
+    cdef const Entry* entries = grid.entries_of(cell)
+    cdef Py_ssize_t i, k, nearest = 0
+    cdef double square, least = INFINITY
+    grid.budget -= cell.n_cores
+    for i in range(cell.n_cores):
+        square = 0
+        for k in range(3):
+            square += (entries[i].position[k] - position[k]) * (entries[i].position[k] - position[k])
+        if square < least:
+            nearest, least = i, square
+    if grid.grouping.group_before(entries[nearest].slot) != old_group:
+        return NULL
+    return entries[nearest].position
 
 
 @cython.final
@@ -34,24 +56,31 @@ cdef class Borders:
         cdef bint only_noise = (old_group == NONE or old_group == group) and not grid.rules.by_counts
         cdef const Cell* cell
         cdef Py_ssize_t i
+        cdef bint may_have_noise
         if grid.rules.append_only:
             return 0
         for i in range(around.size):
             cell = grid.cell(around.cells[i])
-            if (cell.n_cores < cell.size) & ((cell.group == NONE) | (not only_noise)):
+            may_have_noise = (cell.group == NONE) & grid.may_have_noise.data[around.cells[i]]
+            if (cell.n_cores < cell.size) & (may_have_noise | (not only_noise)):
                 self.queue_in_cell(cell, self.grouping.point(slot).position, NULL, group, False)
         return 0
 
     cdef int queue_for_lost_core(
-        self, const Around* around, const double* position, Py_ssize_t slot, int32_t group
+        self, const Around* around, const double* position, Py_ssize_t slot, const Cell* own
     ) except -1:
-        """It matters to the borders in its group, unless it is core again near them, or their cell has an old mate."""
+        """It matters to the borders in its group, unless an old mate is in their cell or is seen to be near them.
+
+        That mate is the point itself if it is core again, or else the nearest one in the cell that it was in.
+        """
         cdef LiveGrid grid = self.grid
         cdef const Cell* cell
         cdef Point* point = self.grouping.point(slot)
         cdef const double* again = NULL
         if point.kind == CORE_POINT and not grid.rules.by_counts:
             again = point.position
+        elif own.n_cores >= MANY_CORES and not grid.rules.by_counts:
+            again = nearest_mate(grid, own, position, point.old_group)
         cdef int32_t mixed[MOST_AROUND]
         cdef Py_ssize_t i, n_mixed = 0
         for i in range(around.size):  # those with non-core points, without branches
@@ -60,7 +89,7 @@ cdef class Borders:
         for i in range(n_mixed):
             cell = grid.cell(mixed[i])
             if cell.n_cores == 0 or self.grouping.group_before(grid.entries_of(cell).slot) != point.old_group:
-                self.queue_in_cell(cell, position, again, group, True)
+                self.queue_in_cell(cell, position, again, own.group, True)
         return 0
 
     cdef int queue_in_cell(
@@ -89,17 +118,28 @@ cdef class Borders:
             self.grouping.point(slot).is_queued = False
             if self.grouping.point(slot).kind == NON_CORE_POINT and self.grid.budget >= 0:
                 self.grouping.set_group(slot, self.choose_group(slot))
+                if self.grouping.point(slot).group == NONE:
+                    self.grid.may_have_noise.data[self.grouping.point(slot).cell] = True
         self.queued.clear()
         return 0
 
     cdef int32_t choose_group(self, Py_ssize_t slot) except -2:
         cdef LiveGrid grid = self.grid
         cdef const Point* point = self.grouping.point(slot)
+        if point.is_counted and grid.entries_of(grid.cell(point.cell))[point.place].bound == 1:  # it is alone
+            return NONE
         cdef const Around* around = grid.around(point.cell, point.position)
         cdef bint may_stay = self.grouping.group_before(slot) != NONE and not grid.rules.by_counts
         cdef int32_t first = NONE
         cdef const Cell* cell
         cdef Py_ssize_t i, j
+        cdef bint has_choice = False
+        if grid.cell(point.cell).n_cores and not grid.rules.by_counts:  # those are near, so only another group matters
+            for i in range(around.size):
+                cell = grid.cell(around.cells[i])
+                has_choice |= (cell.group != grid.cell(point.cell).group) & (cell.n_cores > 0)
+            if not has_choice:
+                return grid.cell(point.cell).group
         for i in range(around.size):
             cell = grid.cell(around.cells[i])
             if (cell.group == first) | (cell.n_cores == 0) or not grid.has_core_near(cell, point.position):

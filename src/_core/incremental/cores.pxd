@@ -25,6 +25,6 @@ cdef class Cores:
     cdef int recount_cell(self, int32_t cell) except -1
     cdef int find_cores(self) except -1
     cdef int32_t shift_bounds(self, const Point* point, int32_t step) except -1
-    cdef int32_t count_neighbours(self, const Point* point) except -1
+    cdef int32_t count_neighbours(self, Point* point) except -1
     cdef int promote(self, Py_ssize_t slot) except -1
     cdef int demote(self, Py_ssize_t slot) except -1

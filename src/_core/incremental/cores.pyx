@@ -3,6 +3,7 @@
 An entry keeps a bound on its number of neighbours rather than the number, so that a refit need not supply one.
 Invariant, between moves: a core point's bound is a lower one and at least `need`; any other's is an upper one and below
 `need`. A change nearby shifts the bound, and only if that breaks the invariant is the point counted again.
+A bound that is known to be the exact number (`is_counted`) stays so, and then decides without a new count.
 
 A cell with `need` points is core by itself. Its bounds are not kept up, and are reset when it falls below that.
 """
@@ -77,6 +78,7 @@ cdef class Cores:
         cdef Py_ssize_t j, first = record.n_cores if record.size >= self.grid.rules.need else 0
         for j in range(first, record.size):
             entries[j].bound = record.size if j < record.n_cores else UNKNOWN
+            self.grouping.point(entries[j].slot).is_counted = False
             self.to_recount.push(entries[j].slot)
         self.grid.budget -= record.size
         return 0
@@ -87,7 +89,6 @@ cdef class Cores:
         cdef Py_ssize_t i, slot
         cdef Point* point
         cdef Entry* entry
-        cdef bint is_counted
         for i in range(self.to_recount.size):
             prefetch(self.grouping.point(self.to_recount.ints()[i]))
         for i in range(self.to_recount.size):
@@ -96,10 +97,9 @@ cdef class Cores:
             if point.kind == ABSENT or grid.budget < 0:
                 continue
             entry = grid.entries_of(grid.cell(point.cell)) + point.place
-            is_counted, point.is_counted = point.is_counted and entry.bound < UNKNOWN // 2, False
             if (entry.bound >= grid.rules.need) == (point.kind == CORE_POINT):
                 continue
-            if not is_counted:
+            if not point.is_counted or grid.cell(point.cell).size >= grid.rules.need:
                 entry.bound = self.count_neighbours(point)
             if entry.bound >= grid.rules.need and point.kind == NON_CORE_POINT:
                 self.promote(slot)
@@ -131,7 +131,7 @@ cdef class Cores:
         count += shift_entries(self, point.position, step, few.places, 0, few.size)
         return UNKNOWN if has_skipped else count
 
-    cdef int32_t count_neighbours(self, const Point* point) except -1:
+    cdef int32_t count_neighbours(self, Point* point) except -1:
         """Exact below `need`. Above, it goes on a little, so that the next departure needs no new count."""
         cdef LiveGrid grid = self.grid
         cdef Gathered few
@@ -139,6 +139,7 @@ cdef class Cores:
         cdef const Cell* cell = grid.cell(point.cell)
         cdef int32_t count = cell.size
         cdef Py_ssize_t need = grid.rules.need, enough = need if grid.rules.append_only else need + need // 2 + 4
+        point.is_counted = False
         if count >= need or grid.rules.by_counts:
             return count
         cdef const Around* around = grid.around(point.cell, point.position)
@@ -159,6 +160,7 @@ cdef class Cores:
                         break
             if count >= enough:
                 return count
+        point.is_counted = True
         return count + count_entries(grid, point.position, few.places, 0, few.size)
 
     cdef int promote(self, Py_ssize_t slot) except -1:

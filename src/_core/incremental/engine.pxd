@@ -28,6 +28,9 @@ cdef class Engine:
     cdef int begin_move(self, Py_ssize_t n_changes, Py_ssize_t n_slots, Py_ssize_t n_idle) except -1
     cdef int apply(self, const int32_t* slots, const double* positions, const uint8_t* fates, Py_ssize_t n) except -1
     cdef int end_move(self) except -1
+    cdef int expect_moves(
+        self, const int32_t* slots, const double* positions, const int32_t* cells, Py_ssize_t n
+    ) except -1
     cdef int place(self, Py_ssize_t slot, const double* position, int32_t cell) except -1
     cdef int leave(self, Py_ssize_t slot, uint8_t fate) except -1
     cdef int refit(self) except -1

@@ -28,6 +28,7 @@ from gridclust._core.incremental.splits cimport Splits
 
 cdef enum:
     IDLE_A_CHANGE = 256  # idle slots that cost a refit as much as one change costs a small move
+    FETCHED_TOGETHER = 32  # changes whose surroundings stay in the cache (table gain_stream_calls)
 
 
 @cython.final
@@ -82,6 +83,8 @@ cdef class Engine:
                 self.drop_grid()
                 self.grouping.empty_all_groups()
                 self.ran_out = True
+            if i % FETCHED_TOGETHER == 0 and self.grid is not None:
+                self.expect_moves(slots + i, positions + 3 * i, cells + i, min(<Py_ssize_t>FETCHED_TOGETHER, n - i))
             if fates[i] == STAYED:
                 self.place(slots[i], positions + 3 * i, cells[i])
             else:
@@ -89,6 +92,31 @@ cdef class Engine:
             if self.rules.append_only and self.grid is not None and self.cores.to_recount.size >= 16:
                 self.cores.find_cores()  # nothing is ever undone, so this need not wait until the cells are cold
                 link_promoted(self.cores)
+        return 0
+
+    cdef int expect_moves(
+        self, const int32_t* slots, const double* positions, const int32_t* cells, Py_ssize_t n
+    ) except -1:
+        """List the cells around those that these points leave and enter, and start to fetch them and their points.
+
+        The moves would do the same one by one, and wait for memory each time. The budget is charged then.
+        """
+        cdef int32_t listed[2 * FETCHED_TOGETHER]
+        cdef Py_ssize_t i, size = 0
+        cdef int64_t budget = self.grid.budget
+        cdef const Point* point
+        if n == 1 or self.rules.by_counts or self.grid.cells.size > FITS_CACHE:
+            return 0
+        for i in range(n):
+            point = self.grouping.point(slots[i])
+            if cells[i] != NONE and memcmp(positions + 3 * i, point.position, sizeof(point.position)) != 0:
+                self.grid.around(cells[i], positions + 3 * i)
+                listed[size], size = cells[i], size + 1
+            if point.kind != ABSENT and point.cell != cells[i]:
+                self.grid.around(point.cell, point.position)
+                listed[size], size = point.cell, size + 1
+        self.grid.expect_around(listed, size)
+        self.grid.budget = budget
         return 0
 
     cdef int place(self, Py_ssize_t slot, const double* position, int32_t cell) except -1:
@@ -183,7 +211,7 @@ cdef class Engine:
         slots, bounds = self.route.plan_grid(*self.list_live(), self.ran_out)
         cdef LiveGrid grid = LiveGrid(self.grouping)
         grid.rules = self.rules
-        grid.fill(slots, bounds)
+        grid.fill(slots, bounds, self.route.margin)
         self.grouping.build_lists()
         cdef Borders borders = Borders(grid)
         self.cores, self.splits, self.borders, self.grid = Cores(borders), Splits(borders), borders, grid

@@ -66,11 +66,13 @@ cdef class LiveGrid:
     cdef HashTable block_index
     cdef Vector blocks, block_cells, cells, entries, boxes
     cdef Vector lists    # of the cells within reach of some cells
+    cdef Vector may_have_noise  # a byte for each cell; if not, its non-core points all have a group or are queued
     cdef Band bands[N_BANDS_KEPT]
     cdef int64_t budget  # the steps left in this move, after which a refit is the cheaper way
 
-    cdef int fill(self, const int32_t[::1] slots, const int32_t[::1] bounds) except -1
+    cdef int fill(self, const int32_t[::1] slots, const int32_t[::1] bounds, int32_t margin) except -1
     cdef void expect(self, const double* position, int stage) noexcept
+    cdef void expect_around(self, const int32_t* cells, Py_ssize_t n) noexcept
     cdef int32_t cell_for(self, const double* position) except -1
     cdef int add_entry(self, Py_ssize_t slot, int32_t bound) except -1
     cdef const Around* list_around(self, int32_t cell, const double* position) except NULL
@@ -81,11 +83,17 @@ cdef class LiveGrid:
     cdef inline Entry* entries_of(self, const Cell* cell) noexcept:
         return <Entry*>self.entries.data + cell.start
 
+    cdef inline const Around* stored_around(self, int32_t cell) noexcept:
+        """A cell's stored list, or NULL."""
+        cdef Py_ssize_t start = self.cell(cell).around
+        if start < self.lists.size and self.lists.ints()[start] == ~cell:
+            return <Around*>(self.lists.ints() + start)
+        return NULL
+
     cdef inline const Around* around(self, int32_t cell, const double* position) except NULL:
         """The cells within reach of the cell that holds `position`, itself among them; by counts, those touching it."""
-        cdef Py_ssize_t start = self.cell(cell).around
-        cdef const Around* stored = <Around*>(self.lists.ints() + start)
-        if start < self.lists.size and stored.owner == ~cell:
+        cdef const Around* stored = self.stored_around(cell)
+        if stored != NULL:
             self.budget -= 10 * stored.size
             return stored
         return self.list_around(cell, position)

@@ -6,7 +6,7 @@ is ever deleted. When empty cells and abandoned space outweigh the rest, the eng
 
 cimport cython
 from libc.math cimport M_PI, atan2, fabs, floor, fma, sqrt
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memmove
 
 from gridclust._core.common.base cimport count_bits, greater, lesser, prefetch
@@ -43,11 +43,12 @@ cdef class LiveGrid:
         self.grouping, self.block_index = grouping, HashTable()
         self.blocks, self.block_cells, self.lists = Vector(sizeof(Block)), Vector(), Vector()
         self.cells, self.entries, self.boxes = Vector(sizeof(Cell)), Vector(sizeof(Entry)), Vector(6 * sizeof(double))
+        self.may_have_noise = Vector(sizeof(uint8_t))
 
-    cdef int fill(self, const int32_t[::1] slots, const int32_t[::1] bounds) except -1:
+    cdef int fill(self, const int32_t[::1] slots, const int32_t[::1] bounds, int32_t margin) except -1:
         """Put points in an empty grid. If they come in the order of their places, neighbours end up close in memory.
 
-        Without `bounds`, each point gets the weakest bound that its kind allows.
+        Bounds less than `margin` from `need` are exact. Without any, each point gets the weakest that its kind allows.
         """
         cdef Py_ssize_t i, n = slots.shape[0]
         cdef int32_t start = 0
@@ -72,6 +73,8 @@ cdef class LiveGrid:
                 self.add_entry(slots[i], <int32_t>self.rules.need - (point.kind != CORE_POINT))
             else:
                 self.add_entry(slots[i], bounds[i])
+                point.is_counted = -margin < bounds[i] - self.rules.need < margin
+            self.may_have_noise.data[point.cell] |= point.group == NONE
             if point.kind == CORE_POINT:
                 self.swap_entries(cell, point.place, cell.n_cores)
                 cell.n_cores += 1
@@ -91,6 +94,19 @@ cdef class LiveGrid:
         elif index != NONE:
             prefetch(self.block_cells.ints() + (<Block*>self.blocks.data)[index].start)
 
+    cdef void expect_around(self, const int32_t* cells, Py_ssize_t n) noexcept:
+        """Start to fetch the cells in the stored lists of these cells, and then their points."""
+        cdef Py_ssize_t i, k
+        cdef const Around* around
+        for i in range(n):
+            around = self.stored_around(cells[i])
+            for k in range(0 if around == NULL else around.size):
+                prefetch(self.cell(around.cells[k]))
+        for i in range(n):
+            around = self.stored_around(cells[i])
+            for k in range(0 if around == NULL else around.size):
+                prefetch(self.entries_of(self.cell(around.cells[k])))
+
     cdef int32_t cell_for(self, const double* position) except -1:
         """The cell of a position, made if need be."""
         cdef Address address = address_of(self, position)
@@ -104,6 +120,7 @@ cdef class LiveGrid:
         if block.occupied & bit:
             return self.block_cells.ints()[block.start + rank]
         (<Cell*>self.cells.extend(1))[0] = Cell(0, 0, 0, 0, NONE, NONE, 0, NONE)
+        (<uint8_t*>self.may_have_noise.extend(1))[0] = False
         self.lists.size = 0  # the new cell is missing from them
         if size == block.capacity:
             start = <int32_t>self.block_cells.size
@@ -264,7 +281,16 @@ cdef Py_ssize_t list_by_stencil(LiveGrid grid, Address address, int32_t* found) 
     cdef int place = to_block(&grid.rules, &address)
     cdef const BlockStep* steps = grid.rules.stencil + grid.rules.stencil_starts[place]
     cdef Py_ssize_t i, k, size = 0, n_blocks = grid.rules.stencil_starts[place + 1] - grid.rules.stencil_starts[place]
-    # Each loop takes one step for all blocks, so that their cache misses overlap.
+    cdef Address beside = address
+    cdef uint64_t key
+    if grid.cells.size <= FITS_CACHE:
+        for i in range(n_blocks):
+            for k in range(3):
+                beside.index[k] = address.index[k] + steps[i].step[k]
+            key = hash_of(&beside)
+            size += list_cells(grid, find_block(grid, &beside, &key), steps[i].cells, found + size)
+        return size
+    # In a large grid, each loop takes one step for all blocks, so that their cache misses overlap.
     for i in range(n_blocks):
         addresses[i] = address
         for k in range(3):

@@ -25,7 +25,7 @@ cdef struct Point:
     int32_t cell, place  # where it is in the live grid, while there is one
     uint8_t kind, fate, is_changed
     uint8_t is_queued    # to be attached as a border
-    uint8_t is_counted   # it was put in during this move, and its bound is its exact count
+    uint8_t is_counted   # its bound is its exact count, unless its cell has `need` points
 
 
 cdef struct Link:  # in a group's list of members

@@ -75,7 +75,7 @@ cdef class Splits:
                     continue
                 self.end(own.mark).is_done = True
             around = grid.around(loss.cell, loss.position)
-            self.borders.queue_for_lost_core(around, loss.position, loss.slot, own.group)
+            self.borders.queue_for_lost_core(around, loss.position, loss.slot, own)
             for k in range(list_in_group(grid, around, loss.cell, in_group)):
                 other = grid.cell(in_group[k])
                 if some_pairs_link(grid, own, other):

@@ -49,6 +49,8 @@ cdef class Objects:
         if create and self.records.size == 0 and self.texts is None:
             self.records.reserve(n)
             self.slot_of_number.reserve(n)
+        for i in range(min(n, 16) if self.texts is None else 0):  # the loop below fetches those after them
+            self.slot_of_number.expect(numbers[i])
         for i in range(n):
             slot += 1  # fleets tend to report in the same order each time
             is_expected = i > 0 and slot < self.records.size and self.at(slot).state != RELOCATED

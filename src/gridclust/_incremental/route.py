@@ -41,6 +41,7 @@ class BatchRoute:
             need, side = min_samples, min(WIDE / 2, clique_side(ball.dim, ball.p))
             self.stencil = cut_stencil(ball.dim, ball.p, side)
         self.need, self.side = min(need, MOST_NEEDED), side * ball.eps
+        self.margin = 2 * math.isqrt(self.need)  # see NearThreshold
         # One change costs about as much as `refit_share` points of a refit; 0 says always to refit. Giving a move up
         # costs the bounds learnt, so appended rows, which would be given up on again and again, get more steps.
         if by_counts:
@@ -68,9 +69,9 @@ class BatchRoute:
                 len(points) > MANY_POINTS and not (self.append_only or has_run_out)
             )
             if is_large and self.need <= len(points) and not self.by_counts:
-                counting = NearThreshold(self.need, rows=np.arange(len(points)), bounds=np.empty(len(points), np.int32))
+                bounds = np.empty(len(points), np.int32)
+                counting = NearThreshold(self.need, rows=np.arange(len(points)), bounds=bounds, margin=self.margin)
                 cluster_points(points, self.ball, counting, pool)
-                bounds = counting.bounds
             sorts = len(points) > MANY_POINTS and self.ball.is_round
             order = self._order_by_place(points, pool) if sorts else None
         if order is None:
@@ -105,12 +106,13 @@ class NearThreshold(Density):
 
     rows: Array = field(kw_only=True)  # of the points in `bounds`
     bounds: Array = field(kw_only=True)
+    margin: int = field(kw_only=True)
 
     def take(self, rows: Array) -> NearThreshold:
         return replace(self, rows=self.rows.take(rows))
 
     def find_cores(self, rows: Rows, count: Callable[[Tally], object], pool: ThreadPool) -> Flags:
-        margin = 2 * math.isqrt(self.min_samples)
+        margin = self.margin
         states, deficits = np.empty(len(rows), np.uint8), np.zeros(len(rows), np.int64)
         count(Tally(states, self.min_samples, np.ones(len(rows), np.int64), deficits, margin))
         deficits = np.where(states == OPEN, deficits, np.where(states, -margin, margin))
