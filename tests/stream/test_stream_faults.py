@@ -38,6 +38,15 @@ def outvoted(grace, texts=False, method="exact", window=30):
     return stream
 
 
+def corrected(grace, texts=False, method="exact", window=None):
+    """A fleet that began far ahead, one round before its corrected reports are followed."""
+    stream, names = ClusterStream(1, 3, grace=grace), np.arange(120).astype(str if texts else int)
+    stream.update(PLACES, names, 1e9)
+    for time in range(7):
+        stream.update(MOVED, names, time)
+    return stream
+
+
 def query(stream, ids):
     stream.predict(MOVED[:3]), stream.members(0), stream.alerts()
     return []
@@ -50,6 +59,7 @@ CALLS = {
     "gap": lambda stream, ids: stream.update(PLACES[50:], ids[50:], 5000),
     "fall": lambda stream, ids: stream.update(PLACES[30:], ids[30:], -1e9),
     "recall": lambda stream, ids: stream.update(PLACES[:110], ids[:110], 9000),
+    "series": lambda stream, ids: stream.update(MOVED, ids, 7),
     "advance": lambda stream, ids: stream.advance(33),
     "remove": lambda stream, ids: stream.remove(ids[:40]),
     "query": query,
@@ -67,7 +77,7 @@ def describe(stream, ids):
 
 def check_trials(inject, name, grace, texts=False, method="exact", window=30, **options):
     ids = ROWS.astype(str) if texts else ROWS
-    start = partial(outvoted if name == "recall" else started, grace, texts, method, window)
+    start = partial({"recall": outvoted, "series": corrected}.get(name, started), grace, texts, method, window)
     before, done = describe(start(), ids), start()
     events = CALLS[name](done, ids)
     _, *after = describe(done, ids)
