@@ -15,7 +15,7 @@ from gridclust._core.stream.kept cimport Kept
 from gridclust._core.stream.voting cimport Move
 
 
-cdef enum:  # These define the rule of docs/streams.md, and are no matter of speed.
+cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.
     FEW = 8  # so many objects may all be wrong, and have made a suspect of a right one;
     FEW_FOR_A_VOTE = 4  # and so may this many for each vote against them
     LONG_LEAD = 1024  # in windows: an outage is hardly ever as long as this and as some device's offset too

@@ -30,7 +30,7 @@ from gridclust._core.stream.objects cimport INACTIVE
 from gridclust._core.stream.status cimport Status
 
 
-cdef enum:  # These define the rule of docs/streams.md, and are no matter of speed, but for the last.
+cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed, but for the last.
     ROWS_TO_FORGET_ONE = 1024  # the fleet at its largest counts one object less after so many rows
     ROUNDS_OF_SUSPECTS = 16  # suspects are followed if they alone send so many rows for each object of that fleet
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock

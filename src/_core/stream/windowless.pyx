@@ -39,7 +39,7 @@ from gridclust._core.stream.objects cimport INACTIVE, LIVE, Object
 from gridclust._core.stream.status cimport N_INTERVALS
 
 
-cdef enum:  # These define the rule of docs/streams.md, and are no matter of speed.
+cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.
     INTERVALS_TOLERATED = 5  # a fleet that misses this many rounds has had a gap
     STEPS_IN_AN_INTERVAL = 50  # a new object has no interval, so this many of its step beyond the front stand for one
     RUN_OF_NEW_OBJECTS = 32  # far reports in a row that are no accident, even if 40% of the clocks are wrong
