@@ -13,7 +13,7 @@ from ._stream.events import Event
 from ._stream.stream import ClusterStream
 from ._template.estimator import TemplateDBSCAN
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DBSCAN",
     "HDBSCAN",

@@ -1,6 +1,7 @@
 """Pickles: those of this release, and those that earlier ones wrote.
 
-tests/pickles holds one set for each format. Never rewrite one; for a new format, run this file to add a set.
+tests/pickles holds a set for each format as it was first written, and from 0.2.0 on, a set for each release, since a
+format may gain optional values. Never rewrite one. Run this file to add those that are missing.
 """
 
 import datetime as dt
@@ -13,9 +14,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gridclust import DBSCAN, ClusterStream, Event, TemplateDBSCAN, distributed
+from gridclust import DBSCAN, HDBSCAN, ClusterStream, Event, TemplateDBSCAN, __version__, distributed
 from gridclust._base import storage
 from gridclust._base.storage import FORMAT
+from public_names import CLASSES
 
 FOLDER = Path(__file__).parents[1] / "pickles"
 NOON = dt.datetime(2027, 1, 1, 12)
@@ -41,6 +43,7 @@ def make(name):
     return {
         "dbscan": lambda: DBSCAN(**OPTIONS).fit(PLACES, sample_weight=[1] * 6 + [0.5]),
         "growing dbscan": lambda: DBSCAN(**OPTIONS).fit(PLACES[:4]).partial_fit(PLACES[4:]),
+        "geographic hdbscan": lambda: HDBSCAN(3, 2, metric="geographic").fit(PLACES),
         "template": lambda: TemplateDBSCAN(**OPTIONS).fit(PLACES[:4]).partial_fit(PLACES[4:]),
         "distributed dbscan": lambda: distributed.DBSCAN(**OPTIONS).fit(PLACES),
         "event": lambda: ClusterStream(1, 2).update([[0, 0], [0, 1]], time=5)[0],
@@ -55,6 +58,9 @@ def check(name, loaded):
         assert loaded.predict(PLACES + [0, 4], time=time, groups=groups).tolist() == [0, 0, 0, 1, 1, 1, -1]
         assert loaded.predict(PLACES, time=time[::-1], groups=groups).tolist() == [-1, -1, 0, 1, 1, 1, -1]
         assert loaded.partial_fit(PLACES[[0] + [6] * 6], **KEYWORDS).labels_.tolist()[:6] == [-1, -1, -1, 0, 0, 0]
+    elif name == "geographic hdbscan":
+        assert loaded.labels_.tolist()[:6] == loaded.predict(PLACES[:6] + 1e-6).tolist() == [0, 0, 0, 1, 1, 1]
+        assert loaded.relabel(min_cluster_size=4).tolist() == [-1] * 7
     elif name == "distributed dbscan":
         assert (loaded.eps, loaded.n_clusters_, loaded.labels_.compute().tolist()) == (30, 2, [0, 0, 0, 1, 1, 1, -1])
     elif name.endswith("stream"):
@@ -77,7 +83,8 @@ def check(name, loaded):
 NAMES = ["dbscan", "growing dbscan", "template", "stream", "dg2cep stream", "distributed dbscan", "event"]
 STORED = [(name, number) for name in NAMES for number in range(1, FORMAT + 1)]
 STORED += [("dbscan with keywords", number) for number in range(2, FORMAT + 1)]
-NAMES += ["dbscan with keywords"]
+NAMES += ["dbscan with keywords", "geographic hdbscan"]
+THIS_RELEASE = FOLDER / f"release-{__version__}"
 
 
 def path_of(name, number):
@@ -85,8 +92,19 @@ def path_of(name, number):
 
 
 @pytest.mark.parametrize(("name", "number"), STORED)
-def test_pickles_of_every_release_open(name, number):
+def test_pickles_of_every_format_open(name, number):
     check(name, pickle.loads(path_of(name, number).read_bytes()))
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("release-*/*")), ids=lambda path: f"{path.parent.name} {path.stem}")
+def test_pickles_of_every_release_open(path):
+    check(path.stem.replace("_", " "), pickle.loads(path.read_bytes()))
+
+
+def test_this_release_has_a_pickle_of_every_public_class():
+    """But for Round, which is only a batch of simulated data."""
+    stored = {type(pickle.loads(path.read_bytes())) for path in THIS_RELEASE.glob("*.pickle")}
+    assert [name for name, cls in CLASSES.items() if cls not in stored] == ["gridclust.datasets.Round"]
 
 
 RUNNING = pickle.loads(path_of("running streams", 1).read_bytes())
@@ -170,7 +188,14 @@ def test_too_many_lazy_labels_are_refused(monkeypatch):
 
 
 if __name__ == "__main__":
-    path_of("any", FORMAT).parent.mkdir(parents=True, exist_ok=True)
     for name in NAMES:
         # Under its old name, which NumPy 2 still reads, so that the oldest NumPy can run these tests too.
-        path_of(name, FORMAT).write_bytes(pickle.dumps(make(name), protocol=3).replace(b"numpy._core", b"numpy.core"))
+        stored = pickle.dumps(make(name), protocol=3).replace(b"numpy._core", b"numpy.core")
+        of_format = path_of(name, FORMAT)
+        paths = [THIS_RELEASE / of_format.name]
+        if (name, FORMAT) in STORED:
+            paths.append(of_format)
+        for path in paths:
+            if not path.exists():
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes(stored)
