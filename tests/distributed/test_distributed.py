@@ -202,7 +202,7 @@ class TestOnCluster:
                 killer.start()
                 keep(graph, keys, stage)
                 killer.join()
-                client.wait_for_workers(2)
+                client.wait_for_workers(2, timeout=120)
                 killed.append(max(client.run(os.getpid, on_error="ignore").values()))
                 os.kill(killed[0], signal.SIGTERM)
             else:
