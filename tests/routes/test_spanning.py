@@ -200,3 +200,22 @@ def test_the_nearest_reachable_row(seed, p):
     assert_array_equal(X[rows], X[best])
     assert_array_equal(reach, reaches.min(axis=1))
     assert_array_equal(distance, distances[np.arange(len(queries)), best])
+
+
+@pytest.mark.parametrize("seed", seeds(24))
+def test_the_matrix_of_products_gives_the_same_tree(seed, monkeypatch):
+    rng, spanned, by_matrix = np.random.default_rng(seed), [], spanning.span_by_matrix
+    monkeypatch.setattr(spanning, "time_by_matrix", lambda *_: 0)
+    monkeypatch.setattr(spanning, "span_by_matrix", lambda *given: spanned.append(1) or by_matrix(*given))
+    X = draw(rng, int(rng.integers(200, 600)), int(rng.choice([32, 70])))
+    X[0] += rng.choice([0, 1e3, 1e25]) * np.ptp(X)  # beside which the others lose their digits, or underflow
+    with ThreadPool(1 + seed % 2, 10**6) as pool:
+        check_tree(X, 2.0, int(rng.choice([1, 2, 7, 150])), pool)
+    assert spanned
+
+
+@pytest.mark.parametrize("scale", [0, 1e-170, 1e160])
+def test_extreme_points_in_many_columns_stay_in_the_tree(scale, monkeypatch):
+    monkeypatch.setattr(spanning, "time_by_matrix", lambda *_: 0)
+    monkeypatch.setattr(spanning, "span_by_matrix", None)
+    check_tree(np.random.default_rng(0).normal(size=(200, 32)) * scale, 2.0, 3)

@@ -16,10 +16,12 @@ from .._base.threads import ThreadPool
 from .._base.types import Floats, Rows
 from .._core.spanning import in_tree, reachable
 from .._core.tree.nearest import find_kth, find_kth_of_new
-from .._geometry.ball import Ball
+from .._geometry.ball import EUCLIDEAN, Ball
+from . import tuning
 from .kdtree import LEAF, Tree, build_tree
-from .nearest import batches, prepare_space
+from .nearest import batches, prepare_space, time_in_tree
 from .spanning_forest import SpanningTree, complete_forest, empty_cores, forest_without_edges, in_leaves
+from .spanning_matrix import multiply_all, span_by_matrix, time_by_matrix
 
 
 def span(points: Floats, ball: Ball, min_samples: int, pool: ThreadPool, core: Floats | None = None) -> SpanningTree:
@@ -27,7 +29,19 @@ def span(points: Floats, ball: Ball, min_samples: int, pool: ThreadPool, core: F
 
     A given `core`, by row, stands for the core distances, as HDBSCAN's alpha needs. Equal points have equal ones.
     """
-    return _span_in_tree(build_tree(points, pool), ball, min_samples, pool, core)
+    tree = build_tree(points, pool)
+    if _is_matrix_faster(points, tree, ball, min_samples, pool) and (products := multiply_all(points, pool)):
+        return span_by_matrix(products, min_samples, pool, core)
+    return _span_in_tree(tree, ball, min_samples, pool, core)
+
+
+def _is_matrix_faster(points: Floats, tree: Tree, ball: Ball, min_samples: int, pool: ThreadPool) -> bool:
+    if ball.norm != EUCLIDEAN or points.shape[1] < tuning.LEAST_MATRIX_COLUMNS:
+        return False
+    if not tuning.LEAST_MATRIX_POINTS <= len(points) <= tuning.MOST_MATRIX_POINTS:
+        return False
+    rival = time_by_matrix(points, pool)
+    return rival < tuning.TREE_PASSES * time_in_tree(tree, tree.rows, min_samples, rival, pool)
 
 
 def find_reachable(

@@ -93,3 +93,11 @@ LEAST_QUERIES = 128  # unless that would leave it fewer queries than this
 # With times or groups, the routes that list pairs search at least so many rows at a time (`keyword_routes`).
 LEAST_WINDOW = 256
 LEAST_SHARED_WINDOW = 1 << 24  # pairs times columns. A window with fewer is searched on one thread.
+
+# The spanning tree from a matrix of all products (`hdbscan_calls`).
+LEAST_MATRIX_COLUMNS = 32
+LEAST_MATRIX_POINTS, MOST_MATRIX_POINTS = 200, 16_000  # which take 1 GB
+MATRIX_PAIR, MATRIX_VALUE = 3, 50  # for its passes over one pair, and for measuring one value again and again
+TREE_PASSES = 3  # the time to span by the tree, in that of its core distances
+MATRIX_ROWS = 256  # multiplied at a time
+MATRIX_STEPS = 64  # between looks for Ctrl-C
