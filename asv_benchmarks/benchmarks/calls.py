@@ -41,6 +41,9 @@ class City:
     def fit_when_and_who(self):
         return self.model().set_params(time_eps=3600).fit(self.X, **self.when, ids=self.vehicles)
 
+    def fit_hierarchy(self):
+        return gridclust.HDBSCAN(20, **self.options).fit(self.X)
+
     def labels(self):
         return self.model().fit_predict(self.X)
 
@@ -120,6 +123,9 @@ CALLS = {
     "DBSCAN, pickled and opened": _with(
         lambda city: city.model().fit(city.X), lambda _, model: pickle.loads(pickle.dumps(model)).labels_
     ),
+    "HDBSCAN.fit": _plain(City.fit_hierarchy),
+    "HDBSCAN.predict": _with(City.fit_hierarchy, lambda city, model: model.predict(city.X)),
+    "HDBSCAN.relabel": _with(City.fit_hierarchy, lambda _, model: model.relabel(50)),
     "TemplateDBSCAN.fit": _plain(lambda city: _template(city).fit(city.X)),
     "TemplateDBSCAN.predict": _with(
         lambda city: _template(city).fit(city.X), lambda city, model: model.predict(city.X)
@@ -156,6 +162,11 @@ CALLS = {
         City.labels, lambda city, labels: _draw(lambda ax: gridclust.plot.clusters(city.X, labels, city.metric, ax))
     ),
     "plot.k_distance": _plain(lambda city: _draw(lambda ax: gridclust.plot.k_distance(city.X, ax=ax, **city.options))),
+    "plot.eps_profile": _plain(
+        lambda city: _draw(lambda ax: gridclust.plot.eps_profile(city.X, ax=ax, **city.options))
+    ),
+    "plot.hierarchy": _with(City.fit_hierarchy, lambda _, model: _draw(lambda ax: gridclust.plot.hierarchy(model, ax))),
+    "simulate_lidar": _plain(lambda city: gridclust.datasets.simulate_lidar(len(city.ids))),
     "simulate_crowds": _plain(lambda city: list(gridclust.datasets.simulate_crowds(len(city.ids), 1, n_in_crowds=50))),
 }
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridclust import DBSCAN
+
 from . import tracks, workloads
 
 SECONDS_A_FIX = 10
@@ -139,3 +141,17 @@ def hard_cases(n, seed=0):
         "a box of 5 eps": (5 * cube, {"boxsize": 5}, {}),
         "piles just too far apart through a face": (_two_piles(n, 1e-4, 8.99, rng), {"boxsize": 10}, {}),
     }
+
+
+class FitWithKeywords:
+    params = (list(FLEETS), list(keyword_cases(city_fleet(tracks.FIXES))))
+    param_names = ("input", "case")
+
+    def setup(self, name, case):
+        fleet = FLEETS[name]()
+        parameters, self.keywords = keyword_cases(fleet)[case]
+        parameters = {"min_samples": fleet.min_samples, **parameters}
+        self.X, self.model = fleet.degrees, DBSCAN(fleet.eps, metric="geographic", n_jobs=-1, **parameters)
+
+    def time_fit(self, *_):
+        self.model.fit(self.X, **self.keywords)

@@ -87,9 +87,9 @@ def hdbscan():
     times = {package: apart(_time_package, package, names) for package in ["gridclust", *peers]}
     leads = {}
     if whole_fits := [times[package] for package in peers if package != "quitefastmst"]:
-        leads["lead over the faster fit"] = np.min(whole_fits, axis=0) / times["gridclust"]
+        leads["times the fastest peer"] = np.min(whole_fits, axis=0) / times["gridclust"]
     if "quitefastmst" in peers:
-        leads["lead over the tree alone"] = times["quitefastmst"] / times["gridclust"]
+        leads["times the tree alone"] = times["quitefastmst"] / times["gridclust"]
     print(f"min_samples={MIN_SAMPLES}, {os.cpu_count()} cores. quitefastmst finds only the spanning tree.\n")
     header("data", *(f"{package} (ms)" for package in times), *leads)
     for group in TUNED, UNTUNED:
