@@ -135,6 +135,7 @@ def test_charts(monkeypatch, mix, seed):
     grid_settings.tune(monkeypatch, *grid_settings.SETTINGS[seed % len(grid_settings.SETTINGS)])
     monkeypatch.setattr(grid_tuning, "COUNTING_IDS", grid_tuning.CountingIds(0, 1, 16 * (seed % 3)))
     monkeypatch.setattr(grid_tuning, "LEAST_ROWS_TO_CHART", 0)
+    monkeypatch.setattr(grid_tuning, "LEAST_TIMED_ROWS_TO_CHART", 0)
     monkeypatch.setattr(grid_tuning, "LEAST_ROWS_AS_ANGLES", 0 if seed % 2 else np.inf)
     X = draw_points(rng, 500, 2, 10) / 1000 + np.array([[40, -74], [-33, 179.995]])[rng.integers(0, 2, 500)]
     plans = count_calls(monkeypatch, route, "plan_angles" if seed % 2 else "plan_grid")

@@ -105,7 +105,8 @@ def _propose(
     points: Floats, ball: Ball, pool: ThreadPool, bounds: Bounds | None, timing: Widening | None, scope: Scope
 ) -> Iterator[Proposal]:
     """What to try in turn."""
-    if ball.on_sphere and len(points) >= tuning.LEAST_ROWS_TO_CHART and (atlas := draw_atlas(points, ball.eps, pool)):
+    least_rows = tuning.LEAST_ROWS_TO_CHART if timing is None else tuning.LEAST_TIMED_ROWS_TO_CHART
+    if ball.on_sphere and len(points) >= least_rows and (atlas := draw_atlas(points, ball.eps, pool)):
         places = atlas.project(points, pool)
         charted = find_bounds(places, pool)
         if timing is None:
