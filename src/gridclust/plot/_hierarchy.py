@@ -12,7 +12,7 @@ from .._hdbscan.condensed import CondensedTree
 from .._hdbscan.estimator import HDBSCAN
 from ._colours import GREY
 
-MOST_DRAWN = 20_000  # clusters
+MOST_DRAWN = 4_000  # clusters: several for each pixel across
 MOST_STEPS = 80  # in the side of one
 MOST_NAMED = 30  # labels
 GAPS = 0.25  # between the clusters, all together, as a share of the rows
@@ -24,7 +24,7 @@ def hierarchy(model: HDBSCAN, ax: Any = None) -> Any:
 
     Going down, the distance shrinks. Each cluster is as wide as the rows that it still has, until it splits or
     vanishes. The selected clusters and their descendants are in colour, and if they are few, show their labels.
-    Of a very large tree, the 20,000 largest clusters are drawn.
+    Of a very large tree, the 4,000 largest clusters are drawn.
 
     Parameters
     ----------
