@@ -150,6 +150,14 @@ def test_windows_spare_a_large_min_samples_most_leaves():
     assert n_leaves / 640 < k / 32 / 2 and n_kept / 640 < k / 4
 
 
+def test_a_search_ends_at_an_edge_that_weighs_just_the_core_distance(monkeypatch):
+    """With a large min_samples, most points are within a point's core distance. They need not all be looked at."""
+    n_boxes, find_edges = [], spanning.in_tree.find_edges
+    monkeypatch.setattr(spanning.in_tree, "find_edges", lambda *given: n_boxes.append(find_edges(*given)[0]))
+    span(np.random.default_rng(0).normal(size=(20_000, 2)), Ball(1.0, 2), 4000, SERIAL)
+    assert 0 < sum(n_boxes) / 20_000 < 10
+
+
 @pytest.mark.parametrize("seed", seeds(6))
 @pytest.mark.parametrize("p", NORMS[:3])
 def test_tight_clusters_far_apart(seed, p):

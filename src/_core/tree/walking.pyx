@@ -303,10 +303,10 @@ cdef void walk_together(
     const Kind* kind, Walk walk, const Node* others, Py_ssize_t depth, uint32_t queries, Py_ssize_t leader
 ) noexcept nogil:
     """For queries of one component that lie close together beside their limit. Their box walks in their stead."""
-    cdef double gap, skipped = INFINITY
+    cdef double gap, floor = least_floor(walk, queries), skipped = INFINITY
     cdef Py_ssize_t i
     for i in range(depth - 1, -1, -1):
-        gap = gap_between(kind, walk.box, box_of(&walk.tree, others[i]))
+        gap = greater(floor, gap_between(kind, walk.box, box_of(&walk.tree, others[i])))
         skipped = lesser(skipped, descend_together(kind, walk, others[i], gap, queries, leader))
     note_skipped(walk, queries, skipped)
 
@@ -314,10 +314,10 @@ cdef void walk_together(
 cdef double descend_together(
     const Kind* kind, Walk walk, Node node, double gap, uint32_t queries, Py_ssize_t leader
 ) noexcept nogil:
-    """Returns a weight that nothing skipped is below."""
+    """No edge from the queries into the node is below `gap`. Returns a weight that nothing skipped is below."""
     cdef double totals[LEAF]
     cdef Node near = lower_half(node), far = upper_half(node)
-    cdef double to_far
+    cdef double to_near, to_far
     walk.work.boxes += 1
     gap = greater(gap, floor_of(walk, slot_of(node), walk.components[leader]))
     if gap >= walk.limits[leader]:
@@ -330,12 +330,12 @@ cdef double descend_together(
             return gap
         walk_through(kind, walk, node, node, queries, False)
         return INFINITY
-    gap = gap_between(kind, walk.box, box_of(&walk.tree, near))
+    to_near = gap_between(kind, walk.box, box_of(&walk.tree, near))
     to_far = gap_between(kind, walk.box, box_of(&walk.tree, far))
-    if to_far < gap:
-        near, far, gap, to_far = far, near, to_far, gap
-    gap = descend_together(kind, walk, near, gap, queries, leader)
-    return lesser(gap, descend_together(kind, walk, far, to_far, queries, leader))
+    if to_far < to_near:
+        near, far, to_near, to_far = far, near, to_far, to_near
+    to_near = descend_together(kind, walk, near, greater(gap, to_near), queries, leader)
+    return lesser(to_near, descend_together(kind, walk, far, greater(gap, to_far), queries, leader))
 
 
 cdef inline void measure_from_box(const Kind* kind, const double* box, const double* leaf, double* out) noexcept nogil:
@@ -359,6 +359,14 @@ cdef inline double widest_limit(Walk walk, uint32_t queries) noexcept nogil:
         widest = greater(widest, limit_of(walk, first_bit(queries)))
         queries &= queries - 1
     return widest
+
+
+cdef inline double least_floor(Walk walk, uint32_t queries) noexcept nogil:
+    cdef double least = INFINITY
+    while queries:
+        least = lesser(least, walk.floors[first_bit(queries)])
+        queries &= queries - 1
+    return least
 
 
 cdef inline double enclose(const Kind* kind, Walk walk, uint32_t queries) noexcept nogil:
