@@ -112,8 +112,9 @@ def test_scales_near_the_ends_of_float32_and_float64(scale, p, dim, k):
 
 @pytest.fixture
 def spaces(monkeypatch):
-    """The spaces that were searched."""
+    """The spaces that were searched. No input goes to the matrix of products instead."""
     made = []
+    monkeypatch.setattr(spanning, "_is_matrix_faster", lambda *_: False)
     monkeypatch.setattr(spanning, "prepare_space", lambda *args: made.append(nearest.prepare_space(*args)) or made[-1])
     return made
 
