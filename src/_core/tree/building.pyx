@@ -11,6 +11,7 @@ from gridclust._core.tree.nodes cimport LEAF, Node, is_leaf, lower_half, slot_of
 
 cdef enum:
     MOST_BINS = 256
+    MOST_SPIKY_COLUMNS = 8  # that one split sets aside, which bounds its cost
     # The table `unit_times` sets these.
     LEAST_BINNED = 24  # fewer rows go straight to quickselect
     MOST_COPIED_COLUMNS = 4  # with more, a row fills its lines of the cache anyway
@@ -143,20 +144,48 @@ cdef void quickselect(const Builder* builder, Range places, Py_ssize_t middle, P
             start = end
 
 
+cdef inline Py_ssize_t size_of(Range places) noexcept nogil:
+    return places.stop - places.start
+
+
+cdef Range narrow_down(const Builder* builder, Range places, Py_ssize_t middle, Column column) noexcept nogil:
+    """Split by bins for as long as each round halves the places around the middle, and return those."""
+    cdef Py_ssize_t n
+    while 1e-150 < column.deviation < 1e150:
+        n, places = size_of(places), split_by_bins(builder, places, middle, column)
+        if not LEAST_BINNED <= size_of(places) <= n // 2:
+            break
+        column = most_varied(builder, places, column.axis, column.axis + 1)
+    return places
+
+
+cdef Range move_to_front(uint32_t* rows, Py_ssize_t front, Range part) noexcept nogil:
+    """Swap the rows before a part with its last rows. They are fewer than it has. Returns its new places."""
+    cdef Py_ssize_t i
+    for i in range(part.start - front):
+        rows[front + i], rows[part.stop - 1 - i] = rows[part.stop - 1 - i], rows[front + i]
+    return Range(front, front + size_of(part))
+
+
 cdef void split(const Builder* builder, Node node) noexcept nogil:
     """Order the node's rows so that its lower half holds the lower values of one column.
 
-    Bins narrow down the places around the middle for as long as that goes well, and quickselect does the rest.
+    Bins narrow down the places around the middle, and quickselect does the rest.
+
+    If most rows fall in one bin, the column owes its variance to the few others, and its halves would lie on top of
+    each other. So those few go to the end of the upper half, and the bulk is split on its own. They stay together
+    from level to level, and widen the boxes of only one path.
     """
-    cdef Range places = Range(node.first * LEAF, min(node.last * LEAF, builder.n_points))
-    cdef Py_ssize_t n, middle = upper_half(node).first * LEAF
-    cdef Column column = most_varied(builder, places, 0, builder.dim)
-    while 1e-150 < column.deviation < 1e150:
-        n = places.stop - places.start
-        places = split_by_bins(builder, places, middle, column)
-        if not LEAST_BINNED <= places.stop - places.start <= n // 2:
+    cdef Range bulk = Range(node.first * LEAF, min(node.last * LEAF, builder.n_points))
+    cdef Py_ssize_t middle = upper_half(node).first * LEAF
+    cdef Column column = most_varied(builder, bulk, 0, builder.dim)
+    cdef Range places = narrow_down(builder, bulk, middle, column)
+    for _ in range(MOST_SPIKY_COLUMNS):
+        if not max(size_of(bulk) // 2, middle - bulk.start) < size_of(places) < size_of(bulk):
             break
-        column = most_varied(builder, places, column.axis, column.axis + 1)
+        bulk = move_to_front(builder.rows, bulk.start, places)
+        column = most_varied(builder, bulk, 0, builder.dim)
+        places = narrow_down(builder, bulk, middle, column)
     quickselect(builder, places, middle, column.axis)
 
 
