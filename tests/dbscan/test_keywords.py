@@ -269,3 +269,10 @@ def test_a_subclass_with_only_the_parameters_of_scikit_learn():
             cluster.DBSCAN.__init__(self, eps, min_samples=min_samples)
 
     assert clone(Theirs()).fit_predict(PILE, groups=ALL["groups"], ids=ALL["ids"]).tolist() == [0, 0, 0, 0, -1, -1]
+
+
+@pytest.mark.parametrize("unit", ["as", "fs", "ps"])
+def test_a_time_eps_in_numpys_finest_units(unit):
+    model = DBSCAN(1, min_samples=2, time_eps=np.timedelta64(2, unit))
+    labels = model.fit_predict(np.zeros((4, 2)), time=np.array([0, 2, 5, 9], f"m8[{unit}]"))
+    assert labels.tolist() == [0, 0, -1, -1]

@@ -91,7 +91,10 @@ def _is_timedelta(duration: Any) -> bool:
 def _seconds(duration: Any) -> float:
     if isinstance(duration, dt.timedelta):
         return duration.total_seconds()
-    return math.nan if np.datetime_data(duration.dtype)[0] in "YM" else float(duration / np.timedelta64(1, "s"))
+    unit = np.datetime_data(duration.dtype)[0]
+    if unit == "as":  # NumPy cannot convert between these and seconds
+        return float(duration / np.timedelta64(1, "ms")) / 1000
+    return math.nan if unit in "YM" else float(duration / np.timedelta64(1, "s"))
 
 
 def show_time(time: float, kind: str | None) -> Any:
