@@ -14,7 +14,7 @@ from gridclust._geometry.ball import EUCLIDEAN, Ball
 from gridclust._geometry.minkowski import root_upward
 from gridclust._routes import nearest, spanning
 from gridclust._routes.kdtree import build_tree
-from gridclust._routes.spanning import find_reachable, span
+from gridclust._routes.spanning import CoreTree, find_reachable, span
 from oracle import seeds
 
 NORMS = [2.0, 1.0, math.inf, 3.0, 1.5]
@@ -200,7 +200,7 @@ def test_the_nearest_reachable_row(seed, p):
     drawn = draw(rng, 400, dim)
     X, queries = drawn[:300], np.vstack([drawn[270:], drawn[:10] * 3])
     core = np.sort(reduced_distances(X, X, p), axis=1)[:, k - 1].copy()
-    own, rows, reach, distance = find_reachable(build_tree(X, SERIAL), core, queries, Ball(1.0, dim, p), k, SERIAL)
+    own, rows, reach, distance = find_reachable(CoreTree.of(X, core, SERIAL), queries, Ball(1.0, dim, p), k, SERIAL)
 
     distances = reduced_distances(queries, X, p)
     assert_array_equal(own, np.sort(distances, axis=1)[:, k - 1])

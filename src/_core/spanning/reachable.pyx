@@ -5,10 +5,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
-from gridclust._core.common.base cimport greater, prefetch
+from gridclust._core.common.base cimport greater
 from gridclust._core.common.doubles cimport bits_below, first_bit, just_above, least_of_32
 from gridclust._core.tree.nodes cimport LEAF, Node, Tree, box_of
-from gridclust._core.tree.walking cimport NO_HOME, Walk, are_equal, coordinate, first_bits, measure
+from gridclust._core.tree.walking cimport NO_HOME, Walk, are_equal, coordinate, filled_bits, first_bits, measure
 
 
 cdef struct Match:  # the best has the least of these in turn, and then the least coordinates
@@ -32,14 +32,17 @@ cdef inline bint is_better(const Tree* tree, const Match* a, const Match* b) noe
     return False
 
 
+cdef inline uint32_t bits_up_to(const double* values, double limit) noexcept nogil:
+    return bits_below(values, just_above(limit)) if limit < INFINITY else first_bits(LEAF)
+
+
 @cython.final
 cdef class MatchWalk(Walk):
     """A better match is no further away than the best one's reach. Once that is the query's own core distance, it can
     fall no more, and a better match is no further away than the best one itself.
     """
 
-    cdef const uint32_t* rows
-    cdef const double* core  # by row
+    cdef const double* core  # by place
     cdef double own_cores[LEAF]
     cdef Match best[LEAF]
 
@@ -52,36 +55,35 @@ cdef class MatchWalk(Walk):
         return 0
 
     cdef void visit(self, Py_ssize_t leaf, uint32_t queries) noexcept nogil:
-        """Each query takes the leaf's points from the nearest up, since the first few mostly rule out the rest.
-
-        The queries take each step together, so that their reads of core distances overlap.
-        """
-        cdef Py_ssize_t nearest[LEAF]
+        """Each query takes the leaf's nearest point first, since that mostly rules out the rest."""
+        cdef const double* box = box_of(&self.tree, Node(leaf, leaf + 1))
+        cdef const double* totals
         cdef Py_ssize_t j, query
-        cdef uint32_t bits
+        cdef uint32_t bits, different = filled_bits(&self.tree, leaf)
         cdef double least
+        if are_equal(box, box + self.tree.dim, self.tree.dim):
+            different = 1
         measure(self, leaf, queries)
-        for j in range(self.tree.n_points - leaf * LEAF, LEAF):  # the copies that fill up the last leaf
-            for query in range(LEAF):
-                self.totals[query][j] = INFINITY
         while queries:
-            bits, queries = queries, 0
+            query = first_bit(queries)
+            queries &= queries - 1
+            totals = self.totals[query]
+            least = least_of_32(totals)
+            if least >= self.limits[query]:
+                continue
+            j = first_bit(bits_below(totals, just_above(least)))
+            self.consider(query, leaf * LEAF + j, least)
+            bits = bits_below(totals, self.limits[query]) & different & ~(1U << j)
+            if bits:
+                bits &= bits_up_to(self.core + leaf * LEAF, self.best[query].reach)
             while bits:
-                query = first_bit(bits)
+                j = first_bit(bits)
                 bits &= bits - 1
-                least = least_of_32(self.totals[query])
-                queries |= <uint32_t>(least < self.limits[query]) << query
-                nearest[query] = first_bit(bits_below(self.totals[query], just_above(least)) | (least == INFINITY))
-                prefetch(self.core + self.rows[leaf * LEAF + nearest[query]])
-            bits = queries
-            while bits:
-                query = first_bit(bits)
-                bits &= bits - 1
-                self.consider(query, leaf * LEAF + nearest[query], self.totals[query][nearest[query]])
-                self.totals[query][nearest[query]] = INFINITY
+                if totals[j] < self.limits[query]:
+                    self.consider(query, leaf * LEAF + j, totals[j])
 
     cdef inline void consider(self, Py_ssize_t query, Py_ssize_t place, double total) noexcept nogil:
-        cdef double own_core = self.own_cores[query], core = self.core[self.rows[place]]
+        cdef double own_core = self.own_cores[query], core = self.core[place]
         cdef double distance = self.measure_exactly(query, place) if self.has_bounds else total
         cdef Match match = Match(greater(greater(distance, core), own_core), distance, core, place)
         if is_better(&self.tree, &match, &self.best[query]):
@@ -91,7 +93,7 @@ cdef class MatchWalk(Walk):
 
 def find_matches(
     space,                         # IN
-    const double[::1] core,        # IN, by fitted row
+    const double[::1] core,        # IN: by place, filled up to whole leaves
     const double[:, ::1] points,   # IN
     const double[::1] own_cores,   # IN: of those points
     uint32_t[::1] matches,         # OUT: the fitted row
@@ -102,7 +104,7 @@ def find_matches(
     cdef MatchWalk walk = MatchWalk(space)
     cdef const uint32_t[::1] fitted_rows = space.tree.rows
     cdef Py_ssize_t i, n, start = 0
-    walk.rows, walk.core, walk.takes_nodes = &fitted_rows[0], &core[0], True
+    walk.core, walk.takes_nodes = &core[0], True
     with nogil:
         while start < points.shape[0]:
             n = min(<Py_ssize_t>LEAF, points.shape[0] - start)

@@ -19,8 +19,7 @@ from .._core.hierarchy.pairs import find_reachable_in_rows
 from .._geometry.embedding import Embedding, fit_metric
 from .._geometry.pairwise import Pairwise
 from .._inputs.parameters import check_eps
-from .._routes.kdtree import Tree, build_tree
-from .._routes.spanning import find_reachable, span
+from .._routes.spanning import CoreTree, find_reachable, span
 from . import all_pairs
 from .dendrogram import Edges
 from .settings import Settings
@@ -121,7 +120,7 @@ class EmbeddedRows(MeasuredRows):
     def __init__(self, settings: Settings, pairwise: Pairwise, embedding: Embedding) -> None:
         super().__init__(settings, pairwise)
         self.embedding = embedding
-        self._index: tuple[Tree, Floats, Rows] | None = None
+        self._index: CoreTree | None = None
 
     def span(self, table: Any, pool: ThreadPool) -> Edges:
         if (are_apart := self.embedding.find_apart(table)) is not None:
@@ -184,12 +183,10 @@ class EmbeddedRows(MeasuredRows):
             return super().match(queries, pool)
         embedding = self.embedding
         if self._index is None:
-            self._index = self._build_index(pool)
-        (tree, tree_core, tree_rows), points = self._index, embedding.embed(queries, pool)
-        own_core, found, reaches, plain = find_reachable(
-            tree, tree_core, points, embedding.ball, self.min_samples, pool
-        )
-        rows, is_fitted = tree_rows.take(found), plain == 0
+            self._index = CoreTree.of(embedding.embed(self.table, pool), self.core, pool)
+        points = embedding.embed(queries, pool)
+        own_core, rows, reaches, plain = find_reachable(self._index, points, embedding.ball, self.min_samples, pool)
+        is_fitted = plain == 0
         if self.alpha == 1:
             reaches = self._convert(reaches, pool)
         else:
@@ -200,14 +197,6 @@ class EmbeddedRows(MeasuredRows):
             core = embedding.to_distances(self.core)
             rows[are_apart], reaches[are_apart] = self._match_by_all_pairs(queries[are_apart], core, pool)
         return Matches(rows, reaches)
-
-    def _build_index(self, pool: ThreadPool) -> tuple[Tree, Floats, Rows]:
-        """A tree whose points are numbered in its own order, with the core distance and the row of each.
-
-        A search then finds the core distances of a leaf side by side in memory.
-        """
-        tree = build_tree(self.embedding.embed(self.table, pool), pool)
-        return tree._replace(rows=np.arange(len(tree.rows), dtype=np.uint32)), self.core.take(tree.rows), tree.rows
 
 
 def choose_space(settings: Settings, table: Any, pool: ThreadPool) -> Space:

@@ -8,6 +8,7 @@ of the columns, so it is the same number wherever it is used. One that overflows
 from __future__ import annotations
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,15 +45,28 @@ def _is_matrix_faster(points: Floats, tree: Tree, ball: Ball, min_samples: int, 
     return rival < tuning.TREE_PASSES * time_in_tree(tree, tree.rows, min_samples, rival, pool)
 
 
+class CoreTree(NamedTuple):
+    """Points in a tree, with their core distances."""
+
+    tree: Tree
+    core: Floats  # by place, filled up to whole leaves
+
+    @classmethod
+    def of(cls, points: Floats, core_by_row: Floats, pool: ThreadPool) -> CoreTree:
+        tree, core = build_tree(points, pool), empty_cores(len(points))
+        core[: len(points)] = core_by_row.take(tree.rows)
+        return cls(tree, core)
+
+
 def find_reachable(
-    tree: Tree, core: Floats, queries: Floats, ball: Ball, min_samples: int, pool: ThreadPool
+    fitted: CoreTree, queries: Floats, ball: Ball, min_samples: int, pool: ThreadPool
 ) -> tuple[Floats, Rows, Floats, Floats]:
-    """For each query: its core distance among the tree's points, the row that is nearest by mutual reachability, that
-    reachability, and the plain distance. `core` is by row.
+    """For each query: its core distance among the fitted points, the row that is nearest by mutual reachability, that
+    reachability, and the plain distance.
 
     Ties go to the lesser distance, then the lesser core distance, then the lesser coordinates.
     """
-    n_queries = len(queries)
+    (tree, core), n_queries = fitted, len(queries)
     own_cores, reaches, distances = (empty_on_large_pages(n_queries, np.float64) for _ in range(3))
     matches = empty_on_large_pages(n_queries, np.uint32)
     # Queries that are near each other walk through the same nodes.
