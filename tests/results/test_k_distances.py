@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import haversine_distances
 
 import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
-from gridclust import DBSCAN, k_distances
+from gridclust import DBSCAN, eps_profile, k_distances, suggest_eps
 
 
 @pytest.mark.parametrize(
@@ -55,3 +55,48 @@ def test_a_row_is_core_from_its_k_distance_on():
         for row in range(60):
             assert row in DBSCAN(distances[row], metric=metric).fit(X).core_sample_indices_
     assert distances == pytest.approx(np.sort(haversine_distances(np.radians(X)))[:, 4] * oracle.EARTH_RADIUS)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.EfficiencyWarning")
+@pytest.mark.parametrize("radius", [0.03, 0.1, 0.6])
+@pytest.mark.parametrize("diagonal", [None, 0, 0.02])
+def test_in_a_sparse_graph_only_stored_distances_count(radius, diagonal):
+    X = blobs(200, 2, centers=4).round(2)  # some distances are 0
+    distances = cdist(X, X)
+    np.fill_diagonal(distances, diagonal or 0)
+    is_near = distances < radius
+    is_stored = is_near & ~np.eye(200, dtype=bool) if diagonal is None else is_near
+    graph = sparse.csr_matrix((distances[is_stored], np.nonzero(is_stored)), (200, 200))
+    found = k_distances(graph, 5, "precomputed")
+    assert found.tolist() == np.sort(np.where(is_near, distances, np.inf))[:, 4].tolist()
+    for eps in [suggest_eps(graph, 5, "precomputed"), *eps_profile(graph, 5, "precomputed")["eps"]]:
+        cores = DBSCAN(eps, metric="precomputed").fit(graph).core_sample_indices_
+        assert cores.tolist() == np.flatnonzero(found <= eps).tolist()
+
+
+@pytest.mark.parametrize(("graph", "message"), [(np.ones((6, 7)), "square"), (-np.ones((6, 6)), "Negative")])
+def test_a_bad_sparse_graph(graph, message):
+    with pytest.raises(ValueError, match=message):
+        k_distances(sparse.csr_matrix(graph), 2, "precomputed")
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(63) % 2])
+def test_an_undefined_distance_is_infinite(groups):
+    X = np.vstack([np.ones((3, 4)), blobs(60, 4)])
+    distances = np.nan_to_num(cdist(X, X, "correlation"), nan=np.inf)
+    if groups is not None:
+        distances[groups[:, None] != groups] = np.inf
+    assert k_distances(X, 3, "correlation", groups=groups) == pytest.approx(np.sort(distances)[:, 2])
+
+
+def test_a_function_gets_the_rows_that_it_gets_in_a_fit():
+    X = sparse.csr_matrix(np.float32([[1, 0], [2, 0], [4, 0]]))
+    distances = k_distances(X, 2, lambda a, b: abs(a - b).toarray().sum())
+    assert distances.tolist() == [1, 1, 2] and distances.dtype == np.float64
+
+
+@pytest.mark.parametrize("function", [suggest_eps, eps_profile])
+def test_infinite_distances_are_not_blamed_on_copies(function):
+    for X, metric in [(sparse.csr_matrix((9, 9)), "precomputed"), (blobs(50, 2) * 1e200, "euclidean")]:
+        with pytest.raises(ValueError, match="infinite"):
+            function(X, 5, metric)

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.validation import check_non_negative
 
 from ..._base.thread_limits import count_openmp_threads
 from ..._base.threads import ThreadPool
@@ -17,6 +18,7 @@ from ..._core.common import sampling
 from ..._dbscan.settings import BRUTE_COLUMNS
 from ..._geometry.base import Geometry
 from ..._geometry.metrics import PLANE, geometry_of
+from ..._hdbscan.all_pairs import find_kth
 from ..._routes.bits import find_kth_of_bits
 from ..._routes.nearest_within import LARGEST_IN_GROUPS, find_kth_within
 from . import tuning
@@ -59,7 +61,8 @@ def k_distances(
     Returns
     -------
     distances : ndarray of shape (n_samples,)
-        In the unit of eps. It is infinite for a row whose group has fewer than `min_samples` rows.
+        In the unit of eps. It is infinite for a row that no eps makes core, such as one whose group has fewer than
+        `min_samples` rows.
 
     Examples
     --------
@@ -79,8 +82,10 @@ def measure(problem: Problem, k: int, most_rows: int | None = None) -> Floats:
     """The distance to the k-th nearest row, from all rows or from about `most_rows` of them, always the same ones."""
     asked = sampling.draw_rows(problem.n_rows, most_rows or problem.n_rows)
     table, geometry, groups = problem.table, problem.geometry, problem.scope.groups
-    if sparse.issparse(table) and not geometry.keeps_sparse(table):
-        table = table.toarray()
+    if sparse.issparse(table) and not geometry.has_coordinates:
+        return _measure_in_graph(table, asked, k)
+    if sparse.issparse(table) and geometry.is_symmetric and not geometry.keeps_sparse(table):
+        table = table.toarray()  # not for a user's function, which gets sparse rows in a fit
     if groups is None:
         return KthSearch(k, geometry, problem.n_jobs).measure(table, asked, None)
     if geometry.is_usually_scaled:  # by the variances of all the rows, not of a batch
@@ -90,6 +95,27 @@ def measure(problem: Problem, k: int, most_rows: int | None = None) -> Floats:
     if max(float(table.max()), -float(table.min())) > LARGEST_IN_GROUPS:
         too_large = (abs(table) > LARGEST_IN_GROUPS).nonzero()[0]
     return measure_in_batches(search.measure, table, asked, k, groups, limits, too_large)
+
+
+def _measure_in_graph(graph: Any, asked: Array, k: int) -> Floats:
+    """As in a fit, only stored distances count, and a row is at 0 from itself unless another distance is stored."""
+    if graph.shape[0] != graph.shape[1]:
+        raise ValueError(f"Precomputed matrix must be square. Input is a {graph.shape[0]}x{graph.shape[1]} matrix.")
+    check_non_negative(graph, "the precomputed distances")
+    stored, own = graph[asked].tocoo(), np.arange(len(asked))
+    values = np.concatenate([stored.data, np.zeros(len(asked))], dtype=np.float64)
+    places = np.concatenate([stored.row, own]), np.concatenate([stored.col, asked])
+    return find_kth(sparse.csr_matrix((values, places), stored.shape), k)  # which adds up values at the same place
+
+
+def no_scale(distances: Floats, advice: str = "") -> ValueError:
+    """The error for k-distances of which none is `positive`."""
+    if (distances == 0).all():
+        return ValueError(f"Every row has min_samples - 1 copies of itself, so any eps makes all rows core.{advice}")
+    return ValueError(
+        "Every k-distance is 0 or infinite, so the same rows are core at any eps. Distances are infinite if they are "
+        f"missing, undefined or too large for float64.{advice}"
+    )
 
 
 def positive(distances: Floats) -> Floats:
@@ -146,7 +172,8 @@ class KthSearch(NamedTuple):
         geometry = self.geometry
         options = {"metric": geometry.metric, "metric_params": geometry.search_parameters(table) or None, "p": None}
         search = NearestNeighbors(n_neighbors=self.k, n_jobs=self.n_jobs, **options).fit(table)
-        return search.kneighbors(table[asked])[0][:, -1]
+        distances = search.kneighbors(table[asked])[0][:, -1].astype(np.float64)
+        return np.where(np.isnan(distances), np.inf, distances)
 
     def _by_all_pairs(self, table: Any, asked: Array, groups: Array | None) -> Floats:
         """For a few small groups."""
@@ -157,7 +184,8 @@ class KthSearch(NamedTuple):
             table = bits[:, np.union1d(bits.indices, 0)].toarray() if sparse.issparse(bits) else bits
         with config_context(assume_finite=True, skip_parameter_validation=True):
             distances = pairwise_distances(table, metric=self.geometry.metric, **self.geometry.search_parameters(table))
-        distances = np.where(groups.take(asked)[:, None] == groups, distances.take(asked, axis=0), np.inf)
+        distances = distances.take(asked, axis=0)
+        distances = np.where((groups.take(asked)[:, None] == groups) & ~np.isnan(distances), distances, np.inf)
         return np.partition(distances, self.k - 1, axis=1)[:, self.k - 1]
 
     def _thread_pool(self, table: Any) -> ThreadPool:

@@ -13,7 +13,7 @@ from ..._core.common import sampling
 from ..._inputs.columns import read_column
 from ..._inputs.parameters import check_eps, is_number
 from . import tuning
-from .distances import LARGEST_EPS, measure, positive
+from .distances import LARGEST_EPS, measure, no_scale, positive
 from .fits import Fit, fit_at, fit_below
 from .problem import Problem, read_problem
 
@@ -137,12 +137,12 @@ def find_range(problem: Problem) -> tuple[float, float]:
     for sample, share, n_asked in ((*_thin(problem), tuning.ROWS_FOR_RANGE), (problem, 1.0, None)):
         # Among a share of the rows, the neighbour with that share of the rank is about as far away.
         rank = math.ceil((problem.min_samples - 1) * share)
-        distances = np.sort(positive(measure(sample, min(1 + max(rank, 1), sample.n_rows), n_asked)))
-        if len(distances):
+        measured = measure(sample, min(1 + max(rank, 1), sample.n_rows), n_asked)
+        if len(distances := np.sort(positive(measured))):
             low, high = (float(distances[int(part * len(distances))]) for part in tuning.RANGE_SHARES)
             margin = max((high / low) ** tuning.RANGE_MARGIN, tuning.LEAST_MARGIN)
             return low / margin, min(high * margin, LARGEST_EPS)
-    raise ValueError("Every row has min_samples - 1 copies of itself, so any eps makes all rows core. Pass eps.")
+    raise no_scale(measured, " Pass eps.")
 
 
 def _thin(problem: Problem) -> tuple[Problem, float]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from . import tuning
-from .distances import LARGEST_EPS, measure, positive
+from .distances import LARGEST_EPS, measure, no_scale, positive
 from .problem import Problem
 
 QUARTILES_APART = 1.35  # standard deviations, in a normal distribution
@@ -30,9 +30,9 @@ def find_scales(problem: Problem) -> Scales:
     k = problem.min_samples
     distances = positive(measure(problem, k, tuning.ROWS_FOR_SPREAD))
     if len(distances) == 0:
-        distances = positive(measure(problem, k))
-    if len(distances) == 0:
-        raise ValueError("Every row has min_samples - 1 copies of itself, so any eps makes all rows core.")
+        distances = positive(of_all := measure(problem, k))
+        if len(distances) == 0:
+            raise no_scale(of_all)
     least, lower, middle, upper, most = np.quantile(distances, [0.005, 0.25, 0.5, 0.75, 0.99], method="lower").tolist()
     spread, chance = math.log(upper) - math.log(lower), _spread_by_chance(problem)
     # The spread is at least that of chance, so it corrects a high estimate. On a lattice it is 0, and no guide.
