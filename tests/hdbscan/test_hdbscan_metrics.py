@@ -262,3 +262,18 @@ def test_max_distance_stands_for_missing_neighbours():
     path = sparse.diags([[1.0, 2, 3, 4]] * 2, [1, -1], format="csr")
     model = HDBSCAN(2, metric="precomputed", metric_params={"max_distance": 9}).fit(path)
     assert model._single_linkage_tree_["value"].tolist() == [3, 4, 9, 9]
+
+
+def test_a_stored_zero_tells_a_fitted_row_from_a_new_one():
+    """Each pile stores zeros within itself. Rows 2 and 3 also store their distance."""
+    pairs = [(a, b) for pile in ([0, 1, 2], [3, 4, 5]) for a in pile for b in pile] + [(2, 3), (3, 2)]
+    graph = sparse.csr_matrix(([0.0] * 18 + [9, 9], tuple(np.transpose(pairs))))
+    model = HDBSCAN(3, 1, metric="precomputed").fit(graph)
+    assert model.predict(graph[::-1]).tolist() == [1, 1, 1, 0, 0, 0]
+    for new in (sparse.csr_matrix((1, 6)), sparse.csr_matrix([[0, 0, 0, 9, 0, 0]])):
+        assert model.predict(new).tolist() == [-1]
+
+
+def test_an_error_names_the_sparse_row_that_was_given():
+    with pytest.raises(ValueError, match="Row 1 has latitude 95"):
+        HDBSCAN(metric="geographic").fit(X[:, :2]).predict(sparse.csr_matrix([[np.nan, 0], [95, 0]]))

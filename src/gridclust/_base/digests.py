@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,3 +35,31 @@ def digest_with_tags(table: Any, tags: Sequence[Array], eps: float = 0) -> Array
     """A hash of each row together with its values in further columns, such as its time and its group."""
     digests = digest_rows(table, eps)
     return digests * ODD + digest_rows(np.column_stack(tags)) if tags else digests
+
+
+class KnownRows:
+    """A value for each row of a table, to be found again by the row's digest.
+
+    Equal rows with different values cannot be told apart, nor can an empty row of distances be told from that of a new
+    point. Those are recognised only by their places in the whole table.
+    """
+
+    def __init__(self, digests: Array, values: Array, are_distances: bool) -> None:
+        self._all_digests, self._all_values = digests, values
+        order = np.argsort(digests)
+        unique, starts = np.unique(digests[order], return_index=True)
+        in_order = values[order]
+        tells = np.minimum.reduceat(in_order, starts) == np.maximum.reduceat(in_order, starts)
+        if are_distances:
+            tells &= unique != 0  # the digest of a row with nothing in it
+        self._digests, self._values = unique[tells], in_order[starts[tells]]
+
+    def look_up(self, digests: Array, by_rule: Callable[[], Array]) -> Array:
+        """The values of the rows that are known; for the others, what `by_rule` gives them. Do not write to them."""
+        if np.array_equal(digests, self._all_digests):
+            return self._all_values
+        values = by_rule()
+        if len(self._digests):
+            places = np.searchsorted(self._digests, digests).clip(max=len(self._digests) - 1)
+            np.copyto(values, self._values[places], where=self._digests[places] == digests)
+        return values

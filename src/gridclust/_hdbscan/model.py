@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from .._base.digests import KnownRows
 from .._base.storage import Saved
 from .._base.threads import SERIAL, ThreadPool
-from .._base.types import NOISE, Array, Floats, Marks
+from .._base.types import Array, Floats, Marks
 from .._geometry.base import Geometry
 from .._geometry.metrics import geometry_of
 from .._inputs.tables import copy_table
@@ -27,6 +29,7 @@ class Model:
     def __init__(self, settings: Settings, space: Space, dendrogram: Dendrogram, left_out: LeftOut) -> None:
         self.settings, self.space, self.dendrogram, self.left_out = settings, space, dendrogram, left_out
         self._selected: tuple[Selected, Marks] | None = None
+        self._known: KnownRows | None = None
 
     def find_members(self, selection: Selection, pool: ThreadPool, want_probabilities: bool = False) -> Members:
         selected = condensed.select(self.dendrogram, selection)
@@ -44,15 +47,29 @@ class Model:
         return self.left_out.put_back_labels(read_marks(marks, pool, want_cores=False)[0])
 
     def predict(self, table: Any, pool: ThreadPool) -> Array:
-        geometry, fitted = self.settings.geometry, self.space.table
+        geometry, space = self.settings.geometry, self.space
+        if geometry.has_coordinates and sparse.issparse(table) and not sparse.issparse(space.table):
+            table = table.toarray()
         queries, left_out = _read_rows(table, geometry, pool)
-        if geometry.has_coordinates and sparse.issparse(queries) != sparse.issparse(fitted):
-            queries = queries.toarray() if sparse.issparse(queries) else sparse.csr_matrix(queries)
-        marks = np.full(queries.shape[0], NOISE)
-        if len(marks):
-            rows, reaches = self.space.match(queries, pool)
-            marks = condensed.attach(self.dendrogram.places.take(rows), reaches, *self.selected())
+        if sparse.issparse(space.table):
+            queries = sparse.csr_matrix(queries)
+        by_rule = partial(self._mark_by_rule, queries, pool)
+        marks = by_rule() if space.finds_own_rows else self._known_rows(pool).look_up(space.digest(queries), by_rule)
         return left_out.put_back_labels(read_marks(marks, pool, want_cores=False)[0])
+
+    def _mark_by_rule(self, queries: Any, pool: ThreadPool) -> Marks:
+        if queries.shape[0] == 0:
+            return np.empty(0, np.uint32)
+        rows, reaches = self.space.match(queries, pool)
+        return condensed.attach(self.dendrogram.places.take(rows), reaches, *self.selected())
+
+    def _known_rows(self, pool: ThreadPool) -> KnownRows:
+        if self._known is None:
+            space, places = self.space, self.dendrogram.places
+            digests = space.digest(space.table) if space.digests is None else space.digests
+            marks = condensed.find_members(places, self.selected()[0], pool).marks
+            self._known = KnownRows(digests, marks, are_distances=not self.settings.geometry.has_coordinates)
+        return self._known
 
     def score_outliers(self) -> Floats:
         scores = condensed.score_outliers(self.dendrogram.places, self.selected()[0].tree)
@@ -74,7 +91,7 @@ class Model:
             "metric_params": geometry.parameters,
             "selection": selection._asdict(),
             "table": space.table,
-            "digests": None if geometry.has_coordinates else space.digests,
+            "digests": space.digests,
             "core": space.core,
             "core_is_reduced": space.core_is_reduced,
             "dendrogram": self.dendrogram._asdict(),

@@ -7,6 +7,7 @@ any other -----------------------------> MeasuredRows, by all pairs
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Matches(NamedTuple):
     """For each new row, the fitted row that is nearest by mutual reachability."""
 
     rows: Rows
-    reaches: Floats  # that reachability, or 0 if the new row is the fitted one
+    reaches: Floats  # that reachability, or 0 if the new row is found to be the fitted one
 
 
 class Space:
@@ -39,18 +40,25 @@ class Space:
 
     table: Any = None  # the finite rows, as float64
     core: Floats  # by row
-    core_is_reduced = False
-    digests: Array | None = None  # of the rows, once they are needed
+    core_is_reduced = False  # if so, all rows are points, and `core` holds the k-d tree's sums before their roots
+    digests: Array | None = None  # of the rows, if the table is not kept
 
     def __init__(self, settings: Settings) -> None:
         self.min_samples, self.alpha, self.geometry = settings.min_samples, settings.alpha, settings.geometry
-        self._by_digest: tuple[Array, Array] | None = None
 
     def span(self, table: Any, pool: ThreadPool) -> Edges:
         raise NotImplementedError
 
     def match(self, queries: Any, pool: ThreadPool) -> Matches:
         raise NotImplementedError
+
+    @property
+    def finds_own_rows(self) -> bool:
+        """Whether `match` tells a fitted row. Distances do not if they round, or have no zero diagonal."""
+        return False
+
+    def digest(self, table: Any) -> Array:
+        return digest_rows(table)
 
     def _match_by_distances(self, distances: Any, core: Floats) -> Matches:
         own_core = all_pairs.find_kth(distances, self.min_samples)
@@ -60,21 +68,6 @@ class Space:
         find_reachable_in_rows(values, columns, starts, core, own_core, rows, plain)
         return Matches(rows, np.maximum(np.maximum(own_core, core.take(rows)), plain / self.alpha))
 
-    def _recognise(self, queries: Any, matches: Matches) -> Matches:
-        """Match fitted rows with themselves. Distances do not tell them if they round, or have no zero diagonal."""
-        if self.digests is None:
-            self.digests = digest_rows(self.table)
-        digests = digest_rows(queries)
-        if np.array_equal(digests, self.digests):  # then even equal rows can be told apart
-            return Matches(np.arange(len(digests), dtype=np.uint32), np.zeros(len(digests)))
-        if self._by_digest is None:
-            self._by_digest = np.unique(self.digests, return_index=True)
-        unique, rows = self._by_digest
-        places = np.searchsorted(unique, digests).clip(max=len(unique) - 1)
-        is_fitted = unique[places] == digests
-        matches.rows[is_fitted], matches.reaches[is_fitted] = rows[places[is_fitted]], 0
-        return matches
-
 
 class GivenDistances(Space):
     """It keeps no distances. Those of new rows are to the fitted rows."""
@@ -83,13 +76,16 @@ class GivenDistances(Space):
         all_pairs.check_distances(table, must_be_square=True)
         given = self.geometry.parameters.get("max_distance")
         max_distance = check_eps(given, "max_distance") if given else 0.0
-        self.digests = digest_rows(table)
+        self.digests = self.digest(table)
         self.core, edges = all_pairs.span_given(table, self.min_samples, self.alpha, max_distance, pool)
         return edges
 
     def match(self, queries: Any, pool: ThreadPool) -> Matches:
         all_pairs.check_distances(queries, must_be_square=False)
-        return self._recognise(queries, self._match_by_distances(queries, self.core))
+        return self._match_by_distances(queries, self.core)
+
+    def digest(self, table: Any) -> Array:
+        return digest_rows(table, math.inf if sparse.issparse(table) else 0)  # a stored 0 is a distance
 
 
 class MeasuredRows(Space):
@@ -111,7 +107,7 @@ class MeasuredRows(Space):
             return self._match_by_distances(self.pairwise.between(new[start:stop], fitted), core)
 
         parts = pool.map(match, all_pairs.blocks(new.shape[0], fitted.shape[0], least=16), "predicting")
-        return self._recognise(queries, Matches(*map(np.concatenate, zip(*parts, strict=True))))
+        return Matches(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class EmbeddedRows(MeasuredRows):
@@ -177,6 +173,10 @@ class EmbeddedRows(MeasuredRows):
             np.concatenate([others.take(edges.second), np.arange(len(table), dtype=np.uint32)]),
             np.concatenate([edges.lengths, core.clip(min=max(core[hub], distance / self.alpha))]),
         )
+
+    @property
+    def finds_own_rows(self) -> bool:
+        return self.core_is_reduced
 
     def match(self, queries: Any, pool: ThreadPool) -> Matches:
         if not self.core_is_reduced:
