@@ -277,3 +277,27 @@ def test_a_stored_zero_tells_a_fitted_row_from_a_new_one():
 def test_an_error_names_the_sparse_row_that_was_given():
     with pytest.raises(ValueError, match="Row 1 has latitude 95"):
         HDBSCAN(metric="geographic").fit(X[:, :2]).predict(sparse.csr_matrix([[np.nan, 0], [95, 0]]))
+
+
+@pytest.mark.parametrize("metric", ["hamming", "jaccard", "canberra", "cityblock"])
+def test_the_order_of_the_fitted_rows_decides_no_tie_in_predict(metric):
+    rng = np.random.default_rng(0)
+    rows, new = np.split(rng.random((900, 12)) < 0.4, [150])
+    options = {"min_cluster_size": 3, "min_samples": 2, "metric": metric}
+    model = HDBSCAN(**options).fit(rows)
+    expected = np.concatenate([model.labels_, model.predict(new)])
+    assert expected[150:].max() > 1
+    for order in (rng.permutation(150) for _ in range(3)):
+        assert_array_equal(in_order_of_rows(HDBSCAN(**options).fit(rows[order]).predict([*rows, *new])), expected)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_of_two_rows_as_near_the_denser_one_labels_a_new_row(step):
+    """The new row at 0 is 3 from the noise at -3 and from the cluster at 3, and so is its core distance."""
+    rows = np.array([[-3, 0], [-3, 3], [3, 0], [4, 0], [5, 0], [9, 0], [10, 0], [11, 0]])[::step]
+    for metric, fitted, new in [
+        ("cityblock", rows, [[0, 0]]),
+        ("precomputed", cdist(rows, rows), cdist([[0, 0]], rows)),
+    ]:
+        model = HDBSCAN(3, 2, metric=metric).fit(fitted)
+        assert model.predict(new)[0] == model.labels_[::step][2] >= 0

@@ -87,9 +87,13 @@ def find_reachable_in_rows(
     uint32_t[::1] nearest,  # OUT
     double[::1] distances,  # OUT: infinite if a row has no numbers
 ):
-    """For each row, the column of least mutual reachability, and of several the nearest. `columns` may be None."""
+    """For each row, the column of least mutual reachability. `columns` may be None.
+
+    Ties go to the lesser distance, then the lesser core distance, then the first column.
+    """
     cdef Py_ssize_t row, i, column
     cdef bint is_dense = columns is None
+    cdef bint wins_tie
     cdef double least, reach
     with nogil:
         for row in range(own_core.shape[0]):
@@ -98,7 +102,11 @@ def find_reachable_in_rows(
                 if rarely(values[i] <= least):
                     column = i - starts[row] if is_dense else columns[i]
                     reach = greater(greater(own_core[row], core[column]), values[i])
-                    if reach < least or (reach == least and values[i] < distances[row]):
+                    if values[i] == distances[row]:
+                        wins_tie = core[column] < core[nearest[row]]
+                    else:
+                        wins_tie = values[i] < distances[row]
+                    if reach < least or (reach == least and wins_tie):
                         least, nearest[row], distances[row] = reach, <uint32_t>column, values[i]
 
 

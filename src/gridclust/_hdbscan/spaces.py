@@ -92,6 +92,7 @@ class MeasuredRows(Space):
     def __init__(self, settings: Settings, pairwise: Pairwise) -> None:
         super().__init__(settings)
         self.pairwise = pairwise
+        self._by_digest: Array | None = None
 
     def span(self, table: Any, pool: ThreadPool) -> Edges:
         self.core, edges = all_pairs.span_measured(table, self.pairwise, self.min_samples, self.alpha, pool)
@@ -101,13 +102,18 @@ class MeasuredRows(Space):
         return self._match_by_all_pairs(queries, self.core, pool)
 
     def _match_by_all_pairs(self, queries: Any, core: Floats, pool: ThreadPool) -> Matches:
-        fitted, new = self.pairwise.prepare(self.table, queries)
+        """The fitted rows are taken in the order of their digests, so that their own order decides no tie."""
+        if self._by_digest is None:
+            self._by_digest = np.argsort(self.digest(self.table)).astype(np.uint32)
+        order = self._by_digest
+        (fitted, new), core = self.pairwise.prepare(self.table[order], queries), core.take(order)
 
         def match(start: int, stop: int) -> Matches:
             return self._match_by_distances(self.pairwise.between(new[start:stop], fitted), core)
 
         parts = pool.map(match, all_pairs.blocks(new.shape[0], fitted.shape[0], least=16), "predicting")
-        return Matches(*map(np.concatenate, zip(*parts, strict=True)))
+        places, reaches = map(np.concatenate, zip(*parts, strict=True))
+        return Matches(order.take(places), reaches)
 
 
 class EmbeddedRows(MeasuredRows):
