@@ -301,3 +301,10 @@ def test_of_two_rows_as_near_the_denser_one_labels_a_new_row(step):
     ]:
         model = HDBSCAN(3, 2, metric=metric).fit(fitted)
         assert model.predict(new)[0] == model.labels_[::step][2] >= 0
+
+
+def test_a_medoid_in_a_pile_is_measured_once(monkeypatch):
+    rows, between, sizes = np.repeat([[0.0], [1], [50], [51]], [20, 4000, 20, 20], axis=0), Pairwise.between, []
+    monkeypatch.setattr(Pairwise, "between", lambda self, A, B: sizes.append(len(A) * len(B)) or between(self, A, B))
+    model = HDBSCAN(cluster_selection_epsilon=2, store_centers="medoid").fit(rows)
+    assert model.medoids_.tolist() == [[1], [50]] and sum(sizes) < 100 * len(rows)

@@ -12,7 +12,7 @@ from .._base.threads import ThreadPool
 from .._base.types import NOISE, Array, Floats
 from .._geometry.base import Geometry
 from .._geometry.pairwise import Pairwise
-from .all_pairs import BLOCK, blocks
+from .all_pairs import BLOCK, LEAST_ROWS_A_BLOCK, blocks
 from .condensed import Members
 
 LEAST_CANDIDATES = 4  # for a medoid, measured at a time
@@ -52,7 +52,7 @@ def _list_members(members: Members) -> tuple[Array, Array]:
 
 def _find_by_all_pairs(rows: Any, weights: Floats, pairwise: Pairwise, pool: ThreadPool) -> int:
     totals = np.empty(len(weights))
-    for start, stop in blocks(len(weights), len(weights), least=16):
+    for start, stop in blocks(len(weights), len(weights), LEAST_ROWS_A_BLOCK):
         pool.poll()
         totals[start:stop] = np.einsum("ij,j->i", pairwise.between(rows[start:stop], rows), weights)
     return int(np.argmin(np.where(np.isnan(totals), np.inf, totals)))
@@ -62,7 +62,7 @@ def _find_by_bounds(rows: Any, weights: Floats, pairwise: Pairwise, pool: Thread
     """By the triangle inequality, a row at distance d from one with some total has at least |total - d * all weights|.
 
     So each row that is measured gives a floor under the total of every other. Those with the lowest floors are measured
-    next, until no floor is below the best total.
+    next, until no floor is below the best total. The copies of a measured row have its total, and need no measuring.
     """
     n_rows, weight = len(weights), weights.sum()
     floors, totals, candidates = np.zeros(n_rows), np.full(n_rows, np.inf), np.arange(n_rows)
@@ -74,6 +74,8 @@ def _find_by_bounds(rows: Any, weights: Floats, pairwise: Pairwise, pool: Thread
         totals[chosen] = np.einsum("ij,j->i", distances, weights)
         bounds = np.abs(totals[chosen, None] - weight * distances[:, candidates]).max(axis=0)
         floors[candidates] = np.maximum(floors[candidates], bounds)
-        floors[chosen] = np.inf
+        originals, copies = np.nonzero(distances == 0)
+        totals[copies] = totals[chosen[originals]]
+        floors[chosen] = floors[copies] = np.inf
         candidates = candidates[floors[candidates] < totals.min() * (1 + SLACK)]
     return int(np.argmin(totals))
