@@ -19,6 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import cross_val_predict
 
 import faults
 import gridclust
@@ -69,6 +70,7 @@ def describe(model):
         ({"metric": "geographic"}, [[np.nan, 0], *X, [91, 0]], "Row 121 has latitude 91"),
         ({"metric": "canberra"}, sparse.eye(99, format="csr"), "sparse rows"),
         (GIVEN, -DISTANCES, "negative"),
+        ({"metric": lambda a, b: -(a @ b)}, X, "negative"),
         (GIVEN, np.triu(DISTANCES), "asymmetric"),
         (GIVEN, np.where(np.eye(120, k=1), np.inf, DISTANCES), "asymmetric"),
         (GIVEN, sparse.csr_matrix(np.triu(DISTANCES)), "asymmetric"),
@@ -121,6 +123,37 @@ def test_the_model_shares_no_memory_with_its_user():
     model = HDBSCAN().fit(rows)
     rows[:], model.labels_[:] = 0, 7
     assert_array_equal(model.predict(X), HDBSCAN().fit_predict(X))
+
+
+@pytest.mark.parametrize(
+    ("metric", "name", "given"),
+    [("minkowski", "w", [1.0, 2]), ("seuclidean", "V", [1.0, 2]), ("mahalanobis", "VI", np.eye(2))],
+)
+def test_the_model_keeps_the_metrics_arrays_as_they_were(metric, name, given):
+    values = np.array(given)
+    model = HDBSCAN(metric=metric, metric_params={name: values}).fit(X)
+    before = describe(model)
+    values *= 1e6
+    assert describe(pickle.loads(pickle.dumps(model))) == before
+
+
+def test_cross_validation_splits_given_distances_both_ways():
+    assert_array_equal(cross_val_predict(HDBSCAN(**GIVEN), DISTANCES, cv=3), cross_val_predict(HDBSCAN(), X, cv=3))
+
+
+@pytest.mark.parametrize(
+    ("rows", "parameters", "message"),
+    [
+        (X * 1e-200, {}, "too small"),
+        (sparse.csr_matrix(np.pad(X * 1e-200, [(0, 0), (0, 99)])), {}, "too small"),
+        (X * 1e-5, {"metric": "minkowski", "metric_params": {"p": 200}}, "too small"),
+        (X * 1e200, {}, "too large"),
+    ],
+)
+def test_distances_beyond_float64_are_warned_of(rows, parameters, message):
+    with pytest.warns(UserWarning, match=message) as caught:
+        HDBSCAN(**parameters).fit(rows)
+    assert caught[0].filename == __file__
 
 
 CASES = {

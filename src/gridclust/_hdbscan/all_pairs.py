@@ -51,8 +51,12 @@ def check_distances(distances: Any, must_be_square: bool) -> None:
         raise ValueError(f"np.nan values found in precomputed-{'sparse' if sparse.issparse(distances) else 'dense'}.")
     if must_be_square and distances.shape[0] != distances.shape[1]:
         raise ValueError(f"{NOT_SYMMETRIC}it has shape {distances.shape}.")
+    _refuse_negative(least, "The precomputed distances")
+
+
+def _refuse_negative(least: float, name: str) -> None:
     if least < ROUNDED_ZERO:
-        raise ValueError(f"The precomputed distances must not be negative, but one is {least:.3g}.")
+        raise ValueError(f"{name} must not be negative, but one is {least:.3g}.")
 
 
 def span_given(distances: Any, k: int, alpha: float, max_distance: float, pool: ThreadPool) -> tuple[Floats, Edges]:
@@ -118,6 +122,7 @@ def _measure_matrix(rows: Any, pairwise: Pairwise, pool: ThreadPool) -> Floats:
         if start:
             matrix[start:stop, :start] = distances = pairwise.between(block, rows[:start])
             matrix[:start, start:stop] = distances.T
+        _refuse_negative(np.fmin.reduce(matrix[start:stop, :stop], axis=None), "The metric's distances")
 
     pool.map(measure, blocks(n_rows, n_rows, LEAST_ROWS_A_BLOCK)[::-1], "measuring")
     np.fill_diagonal(matrix, 0)

@@ -19,7 +19,7 @@ from .._inputs.parameters import check_choice, check_count, check_eps, check_n_j
 from .centres import find_centroids, find_medoids
 from .condensed import Selection
 from .model import Model, fit_model, load_model
-from .settings import Settings, check_flag, check_selection
+from .settings import Settings, check_flag, check_selection, copy_arrays
 from .spaces import MeasuredRows
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
@@ -318,6 +318,11 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
         """scikit-learn's private attribute, which programs read to draw dendrograms."""
         return self._fitted().linkage()
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"  # so that cross-validation splits the columns too
+        return tags
+
     def _load_model(self, saved: Saved) -> Model:
         return load_model(saved)
 
@@ -329,7 +334,7 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
         if not (isinstance(self.copy, str) and self.copy == "warn"):
             check_flag(self.copy, "copy")
         algorithm = check_choice(self.algorithm, "algorithm", ALGORITHMS)
-        geometry = geometry_of_finite_rows(self.metric, self.metric_params, algorithm)
+        geometry = geometry_of_finite_rows(self.metric, copy_arrays(self.metric_params), algorithm)
         if self.store_centers is not None:
             check_choice(self.store_centers, "store_centers", CENTERS)
             if not geometry.has_coordinates:

@@ -124,12 +124,26 @@ def fit_model(settings: Settings, table: Any, pool: ThreadPool) -> Model:
     del edges
     dendrogram = build_dendrogram(in_order, n_rows, pool)
     del in_order
-    if dendrogram.gaps.max() == np.inf:
-        message = "The minimum spanning tree contains edge weights with value infinity: some distances are missing."
-        warnings.warn(message, UserWarning, stacklevel=4)
     if geometry.has_coordinates:
         space.table = copy_table(rows, pool) if rows is table else rows  # last, when the search's memory is free again
+    _warn_of_lost_distances(float(dendrogram.gaps.max()), space.table)
     return Model(settings, space, dendrogram, left_out)
+
+
+def _warn_of_lost_distances(longest_edge: float, table: Any) -> None:
+    if longest_edge == np.inf:
+        message = (
+            "The minimum spanning tree contains edge weights with value infinity: some distances are missing, "
+            "undefined for this metric, or too large for float64."
+        )
+    elif longest_edge == 0 and table is not None and (table[1:] != table[:-1]).sum():
+        message = (
+            "All rows are at distance 0, though they differ: the metric ignores their differences, or those are too "
+            "small for float64."
+        )
+    else:
+        return
+    warnings.warn(message, UserWarning, stacklevel=5)
 
 
 def _read_rows(table: Any, geometry: Geometry, pool: ThreadPool) -> tuple[Any, LeftOut]:

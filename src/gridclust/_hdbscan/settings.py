@@ -43,3 +43,13 @@ def check_flag(flag: Any, name: str) -> bool:
     if isinstance(flag, (bool, np.bool_)):
         return bool(flag)
     raise ValueError(f"The {name!r} parameter must be True or False. Got {flag!r} instead.")
+
+
+def copy_arrays(metric_params: Any) -> Any:
+    """The model keeps the metric's weights or variances, which their owner may go on to change."""
+    if not isinstance(metric_params, dict):
+        return metric_params
+    return {
+        name: value.copy() if name in ("w", "V", "VI") and hasattr(value, "copy") else value
+        for name, value in metric_params.items()
+    }
