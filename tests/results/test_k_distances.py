@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
+from sklearn.neighbors import NearestNeighbors
 
 import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
@@ -100,3 +101,10 @@ def test_infinite_distances_are_not_blamed_on_copies(function):
     for X, metric in [(sparse.csr_matrix((9, 9)), "precomputed"), (blobs(50, 2) * 1e200, "euclidean")]:
         with pytest.raises(ValueError, match="infinite"):
             function(X, 5, metric)
+
+
+def test_scikit_learn_is_asked_in_parts_so_that_ctrl_c_is_seen(monkeypatch):
+    X, search, sizes = blobs(700, 3), NearestNeighbors.kneighbors, []
+    monkeypatch.setattr(NearestNeighbors, "kneighbors", lambda self, Q: sizes.append(len(Q)) or search(self, Q))
+    assert k_distances(X, 5, "canberra") == pytest.approx(np.sort(cdist(X, X, "canberra"))[:, 4])
+    assert sizes == [256, 256, 188]

@@ -20,7 +20,7 @@ from .._stages.numbering import read_marks
 from . import condensed
 from .condensed import Members, Selected, Selection
 from .dendrogram import Dendrogram, as_linkage, build_dendrogram, sort_edges
-from .rows import NONE_LEFT_OUT, LeftOut, as_float_rows, keep_finite
+from .rows import NONE_LEFT_OUT, LeftOut, as_float_rows, keep_finite, make_dense_if_narrow
 from .settings import Settings
 from .spaces import Space, choose_space
 
@@ -111,8 +111,7 @@ def load_model(saved: Saved) -> Model:
 def fit_model(settings: Settings, table: Any, pool: ThreadPool) -> Model:
     geometry = settings.geometry
     geometry.check_columns(table.shape[1])
-    if sparse.issparse(table) and geometry.is_symmetric and not geometry.keeps_sparse(table):
-        table = table.toarray()  # not given distances, whose gaps are no zeros, nor the rows for a user's function
+    table = make_dense_if_narrow(table, geometry)
     rows, left_out = _read_rows(table, geometry, pool)
     _check_row_count(rows.shape[0], len(left_out.rows), settings.min_samples)
 

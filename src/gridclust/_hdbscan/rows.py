@@ -35,6 +35,12 @@ class LeftOut(NamedTuple):
 NONE_LEFT_OUT = LeftOut(np.empty(0, np.intp), np.empty(0, np.int8))
 
 
+def make_dense_if_narrow(table: Any, geometry: Geometry) -> Any:
+    """Never given distances, whose gaps are not zeros, nor the rows for a user's function."""
+    is_narrow = sparse.issparse(table) and geometry.is_symmetric and not geometry.keeps_sparse(table)
+    return table.toarray() if is_narrow else table
+
+
 def as_float_rows(table: Any, pool: ThreadPool) -> Any:
     """A C-ordered array, or a CSR matrix with its entries in order. Either may be the table itself."""
     if not sparse.issparse(table):

@@ -19,6 +19,7 @@ from ..._dbscan.settings import BRUTE_COLUMNS
 from ..._geometry.base import Geometry
 from ..._geometry.metrics import PLANE, geometry_of
 from ..._hdbscan.all_pairs import find_kth
+from ..._hdbscan.rows import make_dense_if_narrow
 from ..._routes.bits import find_kth_of_bits
 from ..._routes.nearest_within import LARGEST_IN_GROUPS, find_kth_within
 from . import tuning
@@ -84,8 +85,7 @@ def measure(problem: Problem, k: int, most_rows: int | None = None) -> Floats:
     table, geometry, groups = problem.table, problem.geometry, problem.scope.groups
     if sparse.issparse(table) and not geometry.has_coordinates:
         return _measure_in_graph(table, asked, k)
-    if sparse.issparse(table) and geometry.is_symmetric and not geometry.keeps_sparse(table):
-        table = table.toarray()  # not for a user's function, which gets sparse rows in a fit
+    table = make_dense_if_narrow(table, geometry)
     if groups is None:
         return KthSearch(k, geometry, problem.n_jobs).measure(table, asked, None)
     if geometry.is_usually_scaled:  # by the variances of all the rows, not of a batch
@@ -141,8 +141,7 @@ class KthSearch(NamedTuple):
 
     def _by_kernels(self, table: Any, asked: Array, groups: Array | None) -> Floats:
         geometry = self.geometry
-        if sparse.issparse(table) and not geometry.keeps_sparse(table):  # a batch that is fuller than the rest
-            table = table.toarray()
+        table = make_dense_if_narrow(table, geometry)  # a batch may be fuller than the rest
         with self._thread_pool(table) as pool:
             points, ball = geometry.embed(table, 1, pool)[0], geometry.ball(1, table.shape[1])
             if not geometry.keeps_distances(table):
@@ -172,7 +171,9 @@ class KthSearch(NamedTuple):
         geometry = self.geometry
         options = {"metric": geometry.metric, "metric_params": geometry.search_parameters(table) or None, "p": None}
         search = NearestNeighbors(n_neighbors=self.k, n_jobs=self.n_jobs, **options).fit(table)
-        distances = search.kneighbors(table[asked])[0][:, -1].astype(np.float64)
+        distances, step = np.empty(len(asked)), max(tuning.LEAST_QUERIES, len(asked) // tuning.MOST_SEARCHES)
+        for start in range(0, len(asked), step):
+            distances[start : start + step] = search.kneighbors(table[asked[start : start + step]])[0][:, -1]
         return np.where(np.isnan(distances), np.inf, distances)
 
     def _by_all_pairs(self, table: Any, asked: Array, groups: Array | None) -> Floats:

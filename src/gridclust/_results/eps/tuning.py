@@ -7,6 +7,9 @@ DENSE_BATCHES = 4096, 32_768
 SPARSE_BATCHES = 512, 1024
 PAIR_BATCHES = 256, 128  # where all pairs of a batch are measured
 
+# The k-distances by scikit-learn's search, which sees no Ctrl-C: the rows of one search, and about how many searches
+LEAST_QUERIES, MOST_SEARCHES = 256, 200
+
 # The default values of `eps_profile`, which must cost less than ten fits
 VALUES = 8
 LEAST_CHANGE = 0.15  # is added to that of the shares between two values, so that level stretches get some values too
