@@ -278,6 +278,13 @@ def test_the_plot_of_the_hierarchy():
     pyplot.close("all")
 
 
+def test_the_plot_writes_long_distances_out():
+    ax = gridclust.plot.hierarchy(HDBSCAN(2).fit(np.array([[0], [1], [5], [7], [30], [31]]) * 1e5))
+    ax.figure.canvas.draw()
+    assert {"500,000", "1,000,000", "2,000,000"} <= {text.get_text() for text in ax.get_yticklabels(which="both")}
+    pyplot.close("all")
+
+
 @pytest.mark.filterwarnings("ignore:The minimum spanning tree")
 @pytest.mark.parametrize("rows", [np.zeros((9, 2)), X.round(1), [*X, [1e300, 0]], blobs(8000, 2)])
 def test_the_plot_holds_every_shape(rows, monkeypatch):

@@ -1,5 +1,7 @@
 """eps_profile and its plot."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -131,3 +133,13 @@ def test_the_plot_draws_rows_or_a_finished_profile(form):
     for line, values in zip(lines, expected, strict=True):
         np.testing.assert_array_equal(line.get_xydata().T, [profile["eps"], values])
     assert ax.get_xlabel() == "eps (m)"
+
+
+@pytest.mark.parametrize("low", [2e-9, 3e-4, 0.02, 7, 4000, 60_000])
+@pytest.mark.parametrize("ratio", [1.3, 5, 25, 130, 850, 20_000])
+def test_the_labels_of_eps_do_not_overlap(low, ratio):
+    ax = plot.eps_profile([[0], [1]], 2, eps=[low, low * ratio], ax=Figure(layout="constrained").subplots())
+    ax.figure.draw_without_rendering()
+    left, right = ax.get_xlim()
+    boxes = [text.get_window_extent() for text in ax.get_xticklabels() if left <= text.get_position()[0] <= right]
+    assert len(boxes) >= 2 and all(a.x1 + 2 < b.x0 for a, b in pairwise(boxes))

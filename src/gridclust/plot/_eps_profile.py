@@ -11,8 +11,10 @@ from .._base.types import Array
 from .._geometry.metrics import geometry_of
 from .._inputs.frames import open_frame
 from .._results.eps import profile as profiles
+from ._k_distance import write_distance
 
 WIDE_RANGE = 30  # a ratio of the ends, above which an axis has fewer ticks or is logarithmic
+SHORT_LABEL = 4  # characters
 
 
 def eps_profile(
@@ -74,14 +76,8 @@ def eps_profile(
     ax.plot(values, 100 * profile["noise_share"], ".-", color="0.45", label="noise")
     ax.plot(values, 100 * profile["largest_share"], ".-", color="C3", label="largest cluster")
     ax.set(xscale="log", xlabel=f"eps ({unit})" if unit else "eps", ylabel="share of rows (%)", ylim=(-3, 103))
-    ratio = values[-1] / values[0]
-    if ratio > WIDE_RANGE**2:
-        ax.xaxis.set_major_locator(ticker.LogLocator())
-    elif ratio > WIDE_RANGE**0.5:
-        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
-    else:
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter("{x:,.10g}")
+    ax.xaxis.set_major_locator(_choose_ticks(values[0], values[-1], ticker))
+    ax.xaxis.set_major_formatter(lambda value, _: write_distance(value))
     ax.xaxis.set_minor_formatter(ticker.NullFormatter())
 
     right = ax.twinx()
@@ -98,6 +94,16 @@ def eps_profile(
     handles = [*ax.lines[-2:], *right.lines]
     ax.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, borderaxespad=0)
     return ax
+
+
+def _choose_ticks(low: float, high: float, ticker: Any) -> Any:
+    """Long labels have no room at 1, 2 and 5 times each power of ten."""
+    ratio, are_long = high / low, max(len(write_distance(float(f"{end:.1g}"))) for end in (low, high)) > SHORT_LABEL
+    if ratio > WIDE_RANGE ** (1.5 if are_long else 2):
+        return ticker.LogLocator(numticks=7 if are_long else None)
+    if ratio > WIDE_RANGE**0.5:
+        return ticker.LogLocator(subs=(1, 3) if are_long and ratio > WIDE_RANGE else (1, 2, 5))
+    return ticker.MaxNLocator(4 if are_long else 6, steps=[1, 2, 5, 10])
 
 
 def _is_profile(X: Any) -> bool:

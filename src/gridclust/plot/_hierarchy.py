@@ -11,6 +11,7 @@ from .._base.types import NOISE, Array, Floats
 from .._hdbscan.condensed import CondensedTree
 from .._hdbscan.estimator import HDBSCAN
 from ._colours import GREY
+from ._k_distance import write_distance
 
 MOST_DRAWN = 4_000  # clusters: several for each pixel across
 MOST_STEPS = 80  # in the side of one
@@ -81,8 +82,8 @@ def hierarchy(model: HDBSCAN, ax: Any = None) -> Any:
     ax.set(xlim=(0, width), ylim=(bottom, top))
     ax.xaxis.set_major_locator(require("matplotlib.ticker", "plot").MaxNLocator(6, integer=True))
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if _is_labelled(value, top / bottom) else "")
+    ax.yaxis.set_major_formatter(lambda value, _: write_distance(value))
+    ax.yaxis.set_minor_formatter(lambda value, _: write_distance(value) if _is_labelled(value, top / bottom) else "")
     return ax
 
 

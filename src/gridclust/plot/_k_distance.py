@@ -60,12 +60,18 @@ def k_distance(
     curve = np.sort(measure(problem, problem.min_samples, ENOUGH_FOR_A_CURVE))
     ax = ax or pyplot.subplots(layout="constrained")[1]
     ax.plot(np.linspace(0, 100, len(curve)), curve)
-    ax.axhline(suggested, color="0.4", linestyle="--", label=f"suggested eps: {suggested:.3g}")
+    ax.axhline(suggested, color="0.4", linestyle="--", label=f"suggested eps: {write_distance(suggested, 3)}")
     finite = np.sort(np.append(curve[curve < np.inf], suggested))
     top = min(finite[-1], max(finite[int(0.99 * (len(finite) - 1))], 2 * suggested))
     ax.set(xlabel="share of points that are core (%)", xlim=(0, 100), ylim=(0, 1.1 * top))
     unit = problem.geometry.eps_unit
     title = f"eps ({unit})" if unit else "eps"
     ax.set_ylabel(f"{title}, with min_samples={min_samples}")
+    ax.yaxis.set_major_formatter(lambda value, _: write_distance(value))
     ax.legend(loc="upper left")
     return ax
+
+
+def write_distance(distance: float, n_digits: int = 10) -> str:
+    """Rounded to so many digits. Any distance on Earth in metres is written out, without an exponent."""
+    return f"{float(f'{distance:.{n_digits}g}'):,.10g}"
