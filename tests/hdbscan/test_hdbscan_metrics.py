@@ -308,3 +308,15 @@ def test_a_medoid_in_a_pile_is_measured_once(monkeypatch):
     monkeypatch.setattr(Pairwise, "between", lambda self, A, B: sizes.append(len(A) * len(B)) or between(self, A, B))
     model = HDBSCAN(cluster_selection_epsilon=2, store_centers="medoid").fit(rows)
     assert model.medoids_.tolist() == [[1], [50]] and sum(sizes) < 100 * len(rows)
+
+
+@pytest.mark.parametrize("offset", [0, 1e4, 1.7e9, 1e200])
+@pytest.mark.parametrize("p", [1, 2])
+def test_wide_sparse_rows_keep_short_distances_beside_large_values(offset, p, routes):
+    rows = np.zeros((170, 300))
+    rows[:, 5:9], rows[:, 0] = (np.vstack([X, X[:10]]) * 1000).round(), offset
+    options = {"metric": "minkowski", "metric_params": {"p": p}}
+    model, dense = HDBSCAN(**options).fit(sparse.csr_matrix(rows)), HDBSCAN(**options).fit(rows)
+    assert routes == MATRIX and dense.labels_.max() > 0
+    assert_array_equal(model.labels_, dense.labels_)
+    assert_array_equal(model.predict(sparse.csr_matrix(rows + np.eye(300)[5])), dense.predict(rows + np.eye(300)[5]))

@@ -10,9 +10,10 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import config_context
 from sklearn.metrics import pairwise_distances
-from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
+from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, manhattan_distances
 from sklearn.neighbors import BallTree, KDTree
 
+from .._base.digests import digest_rows
 from .._base.threads import SERIAL
 from .._base.types import Array, Floats
 from .._core.hierarchy.bits import measure_bits
@@ -40,6 +41,8 @@ BIT_RATIOS = {
     "sokalsneath": ((2, 0, 0), (2, 1, 0)),
 }
 TREES = {"kd_tree": KDTree, "ball_tree": BallTree}
+LEAST_TRUSTED = 1e-6  # of the two rows' squared lengths: a squared distance above it keeps some ten digits in products
+SUBTRACTED_VALUES = 1 << 18  # at a time
 
 
 def geometry_of_finite_rows(metric: Any, metric_params: Any, algorithm: str) -> Geometry:
@@ -109,7 +112,10 @@ class Pairwise:
                 return cdist(A, B, partial(metric, **self.parameters))
             return cdist(A, B, SCIPY_NAMES.get(metric, metric), **self.parameters)
         if geometry.measures_straight_lines:
-            return _between_sparse(A, B)
+            with np.errstate(over="ignore", invalid="ignore"):
+                return _between_sparse(A, B)
+        if metric == "minkowski" and geometry.p == 1 and "w" not in self.parameters:  # by that name, sparse is refused
+            return np.ascontiguousarray(manhattan_distances(A, B), np.float64)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             return np.ascontiguousarray(pairwise_distances(A, B, metric, **self.parameters), np.float64)
 
@@ -121,11 +127,32 @@ def _pack(bits: Array) -> Array:
 
 
 def _between_sparse(A: Any, B: Any) -> Floats:
-    """Euclidean. Unlike scikit-learn's, the sum is the same both ways, and equal rows are at distance 0."""
-    squares = np.add.outer(*[np.asarray(rows.multiply(rows).sum(axis=1)).ravel() for rows in (A, B)])
+    """Euclidean. Unlike scikit-learn's, the sum is the same both ways, and equal rows are at distance 0.
+
+    Products lose the digits of a short distance between long rows, so such pairs are measured again by subtraction.
+    """
+    squares = np.add.outer(squared_lengths(A), squared_lengths(B))
     distances = (A @ B.T).toarray(order="C")
     distances *= -2
     distances += squares
-    squares *= (np.diff(A.indptr)[:, None] + 2) * 2.0**-52  # the rounding, if the rows are equal
-    distances[distances <= squares] = 0
+    squares *= LEAST_TRUSTED
+    in_a, in_b = np.nonzero(~(distances >= squares) | (squares == np.inf))
+    del squares
+    distances[in_a, in_b] = 0
+    if len(in_a):
+        differ = digest_rows(A).take(in_a) != digest_rows(B).take(in_b)  # which spares a pile its pairs
+        in_a, in_b = in_a[differ], in_b[differ]
+    step = 1 + SUBTRACTED_VALUES // (1 + A.nnz // A.shape[0] + B.nnz // B.shape[0])
+    for start in range(0, len(in_a), step):
+        rows, columns = in_a[start : start + step], in_b[start : start + step]
+        distances[rows, columns] = squared_lengths(A[rows] - B[columns])
     return np.sqrt(distances, out=distances)
+
+
+def squared_lengths(points: Any) -> Floats:
+    """Of each row, summed in column order if sparse."""
+    if not sparse.issparse(points):
+        return np.einsum("ij,ij->i", points, points)
+    points.sort_indices()
+    owners = np.arange(points.shape[0]).repeat(np.diff(points.indptr))
+    return np.bincount(owners, points.data**2, points.shape[0]).astype(np.float64)

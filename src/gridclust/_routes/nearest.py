@@ -18,6 +18,7 @@ from .._base.types import Array, Floats, Rows
 from .._core.tree.nearest import find_kth, put_by_row
 from .._core.tree.rough import fill_rough_leaves
 from .._geometry.ball import EUCLIDEAN
+from .._geometry.pairwise import squared_lengths
 from . import costs, tuning
 from .kdtree import LEAF, Tree, Work, build_tree
 
@@ -102,7 +103,7 @@ def find_by_products(points: Any, asked: Array, k: int, pool: ThreadPool) -> Flo
     n_rows, is_sparse = points.shape[0], sparse.issparse(points)
     centred = points if is_sparse else points - np.median(points[:: 1 + n_rows // 100], axis=0)
     search = NearestNeighbors(algorithm="brute", n_jobs=pool.n_jobs).fit(centred)
-    lengths = np.sqrt(_squared_lengths(centred))
+    lengths = np.sqrt(squared_lengths(centred))
     rounding = ((np.diff(points.indptr).max() if is_sparse else points.shape[1]) + 8) * 2.0**-52
     reduced, is_sure = np.empty(len(asked)), np.zeros(len(asked), bool)
     n_candidates = min(k + 1, n_rows)
@@ -123,19 +124,10 @@ def find_by_products(points: Any, asked: Array, k: int, pool: ThreadPool) -> Flo
     return reduced
 
 
-def _squared_lengths(points: Any) -> Floats:
-    """Of each row, summed in column order if sparse."""
-    if not sparse.issparse(points):
-        return np.einsum("ij,ij->i", points, points)
-    points.sort_indices()
-    owners = np.arange(points.shape[0]).repeat(np.diff(points.indptr))
-    return np.bincount(owners, points.data**2, points.shape[0]).astype(np.float64)
-
-
 def _squared_distances(points: Any, rows: Array, candidates: Array) -> Floats:
     if sparse.issparse(points):
         differences = points[rows.repeat(candidates.shape[1])] - points[candidates.ravel()]
-        return _squared_lengths(differences).reshape(candidates.shape)
+        return squared_lengths(differences).reshape(candidates.shape)
     totals = np.zeros(candidates.shape)
     for column in points.T:
         totals += np.square(column[rows, None] - column[candidates])
