@@ -9,9 +9,8 @@ import numpy as np
 from .._base.threads import ThreadPool
 from .._geometry.base import Geometry
 from .._inputs.parameters import check_choice, check_count, check_eps, is_number
+from .._routes.tuning import NEAREST_WORK_A_ROW
 from .condensed import Selection
-
-WORK_A_ROW = 10  # at least, in rows of DBSCAN on the grid
 
 
 class Settings(NamedTuple):
@@ -21,7 +20,7 @@ class Settings(NamedTuple):
     selection: Selection
 
     def thread_pool(self, table: Any, n_jobs: Any, verbose: bool = False) -> ThreadPool:
-        return ThreadPool(n_jobs, table.shape[0] * max(WORK_A_ROW, table.shape[1]), verbose)
+        return ThreadPool(n_jobs, table.shape[0] * max(NEAREST_WORK_A_ROW, table.shape[1]), verbose)
 
 
 def check_selection(given: Selection) -> Selection:

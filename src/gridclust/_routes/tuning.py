@@ -94,6 +94,9 @@ LEAST_QUERIES = 128  # unless that would leave it fewer queries than this
 LEAST_WINDOW = 256
 LEAST_SHARED_WINDOW = 1 << 24  # pairs times columns. A window with fewer is searched on one thread.
 
+# A search for one row's nearest rows is at least as much work as so many rows of a fit on the grid (`every_call`).
+NEAREST_WORK_A_ROW = 10
+
 # The spanning tree from a matrix of all products (`hdbscan_calls`).
 LEAST_MATRIX_COLUMNS = 32
 LEAST_MATRIX_POINTS, MOST_MATRIX_POINTS = 200, 16_000  # which take 1 GB

@@ -22,13 +22,13 @@ from ..._hdbscan.all_pairs import find_kth
 from ..._hdbscan.rows import make_dense_if_narrow
 from ..._routes.bits import find_kth_of_bits
 from ..._routes.nearest_within import LARGEST_IN_GROUPS, find_kth_within
+from ..._routes.tuning import NEAREST_WORK_A_ROW
 from . import tuning
 from .batches import measure_in_batches
 from .problem import Problem, read_problem
 
 LARGEST_EPS = 1e305  # that is tried, which leaves room for a step beyond it
 ROUGHEST = 1e-6  # the share of a distance that scaling the columns may add to it
-WORK_A_ROW = 10  # at least, in rows of a fit on the grid
 
 
 def k_distances(
@@ -192,4 +192,4 @@ class KthSearch(NamedTuple):
     def _thread_pool(self, table: Any) -> ThreadPool:
         n_rows, n_columns = table.shape
         n_threads = count_openmp_threads(self.n_jobs) if n_columns > BRUTE_COLUMNS else self.n_jobs  # as in a fit
-        return ThreadPool(n_threads, n_rows * max(WORK_A_ROW, n_columns))
+        return ThreadPool(n_threads, n_rows * max(NEAREST_WORK_A_ROW, n_columns))
