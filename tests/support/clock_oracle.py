@@ -220,11 +220,14 @@ class NaiveWindow:
             if are_suspects and self.n_rows - self.unopposed_from[True] < 16 * self.fleet_size:
                 continue
             least = 3 if self.has_ids else 8
-            heard = [
+            unopposed = [
                 held
                 for name, held in self.held.items()
-                if self.is_unopposed(held) and held.side == side and (name in self.suspects) == are_suspects
+                if self.is_unopposed(held) and (name in self.suspects) == are_suspects
             ]
+            heard = [held for held in unopposed if held.side == side]
+            if side == BEHIND and 2 * len(heard) <= len(unopposed):
+                continue
             if len(heard) >= 2 and any(
                 len(h.series) >= least and h.series[-1] - h.series[0] >= self.window for h in heard
             ):

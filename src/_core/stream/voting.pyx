@@ -102,7 +102,7 @@ cdef class Voting:
     cdef Move reconsider(self, bint may_fall) except *:
         """Where the clock goes after a batch. Those who were silent may have expired, or been silent for too long."""
         cdef HeldReports held = self.held
-        cdef Py_ssize_t index, n_unopposed_rows = self.status.n_rows - self.status.unopposed_from[1]
+        cdef Py_ssize_t index, n_votes, n_unopposed_rows = self.status.n_rows - self.status.unopposed_from[1]
         cdef int are_suspects, side
         cdef const Held* entry
         cdef Move move = self.vote(self.no_rows, True, False)
@@ -110,22 +110,24 @@ cdef class Voting:
             return move
         may_fall &= self.status.clock - self.status.last_now >= self.window
         # Two unopposed votes, one of them lasting (held.pyx), win by themselves. Trusted objects come first.
+        # To go back they must be most of the unopposed votes, or slow devices would cut in as the rest end a gap.
         for are_suspects in range(2):
             if are_suspects and n_unopposed_rows < ROUNDS_OF_SUSPECTS * self.status.fleet_size:
                 break
             for side in range(AHEAD, BEHIND + 1):
-                if side == BEHIND and not may_fall:
+                n_votes = held.n_unopposed[are_suspects][side]
+                if side == BEHIND and not (may_fall and n_votes > held.n_unopposed[are_suspects][AHEAD]):
                     continue
-                if held.n_lasting[are_suspects][side] == 0 or held.n_unopposed[are_suspects][side] < 2:
+                if held.n_lasting[are_suspects][side] == 0 or n_votes < 2:
                     continue
                 times = []
                 for index in range(held.entries.size):
                     entry = held.at(index)
                     if held.is_unopposed(entry) and entry.is_suspect == are_suspects and held.side(entry) == side:
                         times.append(entry.report.time)
-                sides, no_suspects = np.full(len(times), side), np.zeros(len(times), bool)
+                sides, no_suspects = np.full(n_votes, side), np.zeros(n_votes, bool)
                 move.time = elect(np.array(times), sides, no_suspects, self.window, 0, True, True)[0]
-                return Move(move.time, RISES if side == AHEAD else FALLS, are_suspects, len(times))
+                return Move(move.time, RISES if side == AHEAD else FALLS, are_suspects, n_votes)
         return move
 
     cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept:

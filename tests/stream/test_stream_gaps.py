@@ -1,0 +1,26 @@
+"""Reports that wait: at the end of a gap, beside a few wrong clocks, and behind others of their own object."""
+
+
+
+from feeds import YEAR, either_way, send
+from gridclust import ClusterStream
+
+AWAY, HOUR, DAY = [9.0, 9.0], 3600, 86_400
+
+
+def after_a_day(good, wrong=(), offset=0, with_now=False):
+    """The good objects are a crowd, and the wrong ones are at another spot. The last reports are at 90."""
+    stream = ClusterStream(1, 3, 30)
+    for time in range(0, 100, 10):
+        send(stream, wrong, time + offset, place=AWAY, now=time if with_now else None)
+        send(stream, good, time, singly=False, now=time if with_now else None)
+    return stream
+
+
+@either_way
+def test_two_slow_devices_do_not_outvote_more_that_are_back(singly):
+    stream = after_a_day(range(50))
+    send(stream, range(10), DAY, singly)
+    for time in range(DAY, DAY + 40, 10):
+        assert send(stream, [100, 101], time - YEAR, singly, place=AWAY) == []
+    assert (stream.clock, len(stream)) == (90, 50)
