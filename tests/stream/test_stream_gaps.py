@@ -1,8 +1,9 @@
 """Reports that wait: at the end of a gap, beside a few wrong clocks, and behind others of their own object."""
 
 
+import pytest
 
-from feeds import YEAR, either_way, send
+from feeds import YEAR, either_way, send, told
 from gridclust import ClusterStream
 
 AWAY, HOUR, DAY = [9.0, 9.0], 3600, 86_400
@@ -24,3 +25,14 @@ def test_two_slow_devices_do_not_outvote_more_that_are_back(singly):
     for time in range(DAY, DAY + 40, 10):
         assert send(stream, [100, 101], time - YEAR, singly, place=AWAY) == []
     assert (stream.clock, len(stream)) == (90, 50)
+
+
+@either_way
+@pytest.mark.parametrize("offset", [-45, -HOUR])
+def test_two_slow_devices_do_not_bring_back_a_brief_crowd_from_before_a_gap(offset, singly):
+    stream = after_a_day(range(20))
+    send(stream, range(20), DAY, singly)
+    events = [event for time in range(2 * DAY, 2 * DAY + 40, 10) for event in send(stream, range(3), time, place=AWAY)]
+    assert told(events) == [("dispersed", 1), ("formed", 2)]
+    assert send(stream, [100, 101], 2 * DAY + 30 + offset, singly, place=AWAY) == []
+    assert (stream.clock, len(stream)) == (2 * DAY + 30, 3)

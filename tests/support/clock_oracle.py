@@ -134,7 +134,7 @@ class NaiveWindow:
                     with_suspects,
                     len(ahead),
                 )
-            former = [time for time in former if len(behind) >= 2 and time - behind[-2] < self.window]
+            former = [time for time in former if len(behind) >= 2 and abs(time - behind[-2]) < 2 * self.window]
             behind = sorted(behind + former)
             if may_fall and len(behind) >= least and 2 * len(behind) > len(voters) + len(former):
                 median = behind[max(1, (len(voters) + len(former)) // 2)]

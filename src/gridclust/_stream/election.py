@@ -16,8 +16,8 @@ def elect(
 
     Half of the voters take the clock forward, since new reports outweigh old ones; it takes more than half to go back.
     The trusted objects vote alone first. With the suspects, a side must also be most of `fleet_size`. Objects that
-    a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for their
-    time or a later one.
+    a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for about
+    their time.
     """
     for with_suspects in (False, True):
         may_vote = with_suspects | ~are_suspects
@@ -30,7 +30,7 @@ def elect(
         behind, former = np.sort(times[may_vote & (sides == BEHIND)]), times[sides == FORMER]
         if not may_fall or len(behind) < 2:
             continue
-        former = former[former - behind[-2] < window]
+        former = former[np.abs(former - behind[-2]) < 2 * window]
         most = max(2, (n_voters + len(former)) // 2 + 1)
         if len(behind) + len(former) >= max(most, least):
             behind = np.sort(np.concatenate([behind, former]))
