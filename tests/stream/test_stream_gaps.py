@@ -36,3 +36,14 @@ def test_two_slow_devices_do_not_bring_back_a_brief_crowd_from_before_a_gap(offs
     assert told(events) == [("dispersed", 1), ("formed", 2)]
     assert send(stream, [100, 101], 2 * DAY + 30 + offset, singly, place=AWAY) == []
     assert (stream.clock, len(stream)) == (2 * DAY + 30, 3)
+
+
+@either_way
+@pytest.mark.parametrize("offset", [HOUR, -HOUR])
+def test_suspects_do_not_help_to_end_a_gap(offset, singly):
+    """With two good votes they would be most of the fleet, and the clock would go to their time."""
+    stream, events = after_a_day(range(6), range(100, 104), offset), []
+    events += send(stream, range(100, 104), (90 if offset > 0 else DAY) + offset, singly, place=AWAY)
+    for ids in ([0, 1], [2, 3, 4, 5]):
+        events += send(stream, ids, DAY, singly)
+    assert [(event.kind, event.time) for event in events] == [("dispersed", DAY), ("formed", DAY)]

@@ -105,13 +105,20 @@ class NaiveWindow:
                 found[report.name] = report.time, side
         return [(time, side, side in (AHEAD, BEHIND) and name in self.suspects) for name, (time, side) in found.items()]
 
+    @property
+    def trusted_ahead(self):
+        return [held for name, held in self.held.items() if held.side == AHEAD and name not in self.suspects]
+
+    @property
+    def may_be_in_gap(self):
+        return any(map(self.is_unopposed, self.trusted_ahead))
+
     def may_rise(self, rows):
-        early = [held for name, held in self.held.items() if held.side == AHEAD and name not in self.suspects]
-        if not self.is_careful and all(map(self.is_unopposed, early)):
+        if not self.is_careful and all(map(self.is_unopposed, self.trusted_ahead)):
             return True
         return 2 * sum(side == AHEAD for _, side, _ in self.ballots(rows)) >= self.recent_fleet
 
-    def elect(self, ballots, may_rise, may_fall):
+    def elect(self, ballots, may_rise, may_fall, may_suspects_rise=False):
         """The time, "rises" or "falls", whether suspects were heard, and the votes for it; or None."""
         for with_suspects in (False, True):
             voters = [(time, side) for time, side, is_suspect in ballots if with_suspects or not is_suspect]
@@ -119,6 +126,7 @@ class NaiveWindow:
             voters = [(time, side) for time, side in voters if side != FORMER]
             ahead, behind = (sorted(time for time, side in voters if side == wanted) for wanted in (AHEAD, BEHIND))
             least = max(2, self.fleet_size // 2 + 1) if with_suspects else 2
+            may_rise &= may_suspects_rise or not with_suspects
             if may_rise and len(ahead) >= least and 2 * len(ahead) >= len(voters):
                 median = ahead[-max(2, math.ceil(len(voters) / 2))]
                 reached = [time for time in ahead if 0 <= median - time < self.window]
@@ -190,7 +198,7 @@ class NaiveWindow:
             leaps = now - self.clock > self.window or self.clock == -math.inf
             return max(now, self.clock), "leaps" if leaps else "runs", False, len(rows)
         may_fall = self.clock - self.last_now >= self.window
-        elected = self.elect(self.ballots(rows), self.may_rise(rows), may_fall)
+        elected = self.elect(self.ballots(rows), self.may_rise(rows), may_fall, not rows and not self.may_be_in_gap)
         if self.clock == -math.inf:
             return (elected[0], "leaps", False) if elected else (self.clock, "runs", False)
         if elected:
@@ -213,7 +221,7 @@ class NaiveWindow:
         return held.votes and held.report.row >= self.unopposed_from[is_suspect]
 
     def reconsider(self, may_fall):
-        if elected := self.elect(self.ballots([]), self.may_rise([]), False):
+        if elected := self.elect(self.ballots([]), self.may_rise([]), False, not self.may_be_in_gap):
             return elected
         sides = [AHEAD, BEHIND] if may_fall and self.clock - self.last_now >= self.window else [AHEAD]
         for are_suspects, side in itertools.product((False, True), sides):

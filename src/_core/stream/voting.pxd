@@ -32,6 +32,7 @@ cdef class Voting:
     cdef void note_jump(self, Move move) noexcept
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept
     cdef Py_ssize_t quorum_to_rise(self) noexcept
+    cdef bint may_suspects_rise(self, Batch batch) noexcept
     cdef Move reconsider(self, bint may_fall) except *
     cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept
     cdef Move vote(self, Batch batch, bint may_rise, bint may_fall) except *

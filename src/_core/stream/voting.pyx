@@ -99,6 +99,10 @@ cdef class Voting:
             return (self.status.recent_fleet + 1) // 2
         return 0
 
+    cdef bint may_suspects_rise(self, Batch batch) noexcept:
+        """Not beside trusted votes that may be ending a gap. Whether a batch's rows are such shows once it is taken."""
+        return batch.size == 0 and self.held.n_unopposed[0][AHEAD] == 0
+
     cdef Move reconsider(self, bint may_fall) except *:
         """Where the clock goes after a batch. Those who were silent may have expired, or been silent for too long."""
         cdef HeldReports held = self.held
@@ -126,7 +130,7 @@ cdef class Voting:
                     if held.is_unopposed(entry) and entry.is_suspect == are_suspects and held.side(entry) == side:
                         times.append(entry.report.time)
                 sides, no_suspects = np.full(n_votes, side), np.zeros(n_votes, bool)
-                move.time = elect(np.array(times), sides, no_suspects, self.window, 0, True, True)[0]
+                move.time = elect(np.array(times), sides, no_suspects, self.window, 0, (True, True), True)[0]
                 return Move(move.time, RISES if side == AHEAD else FALLS, are_suspects, n_votes)
         return move
 
@@ -169,13 +173,16 @@ cdef class Voting:
             n_for[0] += held.n_left_behind
         if n_for[0] >= 2 and 2 * n_for[0] >= n_trusted + loses_ties:
             return True
+        if side == AHEAD and not self.may_suspects_rise(batch):
+            return False
         n_for[1] += n_for[0]
         return n_for[1] >= 2 and 2 * n_for[1] >= max(n_all + loses_ties, self.status.fleet_size + 1)
 
     cdef Move count_ballots(self, Batch batch, bint may_rise, bint may_fall) except *:
         times, sides, are_suspects = self.draw_up_ballots(batch)
         may_rise = may_rise and np.count_nonzero(sides == AHEAD) >= self.quorum_to_rise()
-        result = elect(times, sides, are_suspects.view(bool), self.window, self.status.fleet_size, may_rise, may_fall)
+        rises = may_rise, may_rise and self.may_suspects_rise(batch)
+        result = elect(times, sides, are_suspects.view(bool), self.window, self.status.fleet_size, rises, may_fall)
         if result is None:
             return Move(self.status.clock, RUNS, False, 0)
         return Move(result[0], RISES if result[0] > self.status.clock else FALLS, result[1], result[2])

@@ -10,21 +10,27 @@ AHEAD, BEHIND, IN_TIME, NO_VOTE, FORMER = range(5)
 
 
 def elect(
-    times: Floats, sides: Array, are_suspects: Array, window: float, fleet_size: int, may_rise: bool, may_fall: bool
+    times: Floats,
+    sides: Array,
+    are_suspects: Array,
+    window: float,
+    fleet_size: int,
+    may_rise: tuple[bool, bool],
+    may_fall: bool,
 ) -> tuple[float, bool, int] | None:
     """The new clock, whether it took the votes of suspects, and the votes for it; or None if the clock stands.
 
     Half of the voters take the clock forward, since new reports outweigh old ones; it takes more than half to go back.
     The trusted objects vote alone first. With the suspects, a side must also be most of `fleet_size`. Objects that
     a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for about
-    their time.
+    their time. `may_rise` is for the count without the suspects, and for that with them.
     """
     for with_suspects in (False, True):
         may_vote = with_suspects | ~are_suspects
         n_voters = int(np.count_nonzero(may_vote & (sides < NO_VOTE)))
         least = max(2, fleet_size // 2 + 1) if with_suspects else 2
         ahead, half = times[may_vote & (sides == AHEAD)], max(2, (n_voters + 1) // 2)
-        if may_rise and len(ahead) >= max(half, least):
+        if may_rise[with_suspects] and len(ahead) >= max(half, least):
             ahead.sort()
             return _rise(ahead, ahead[-half], window), with_suspects, len(ahead)
         behind, former = np.sort(times[may_vote & (sides == BEHIND)]), times[sides == FORMER]
