@@ -3,7 +3,7 @@
 
 import pytest
 
-from feeds import YEAR, either_way, send, told
+from feeds import YEAR, either_way, send, skipped, told
 from gridclust import ClusterStream
 
 AWAY, HOUR, DAY = [9.0, 9.0], 3600, 86_400
@@ -47,3 +47,10 @@ def test_suspects_do_not_help_to_end_a_gap(offset, singly):
     for ids in ([0, 1], [2, 3, 4, 5]):
         events += send(stream, ids, DAY, singly)
     assert [(event.kind, event.time) for event in events] == [("dispersed", DAY), ("formed", DAY)]
+
+
+def test_an_early_report_that_overtook_its_objects_last_is_not_dropped():
+    stream = ClusterStream(1, 1, 60)
+    send(stream, [0, 1, 1, 0, 0, 1, 1], [129, 129, 162, 224, 175, 207, 230])
+    stream.advance(230)
+    assert (stream.snapshot()[["id", "time"]].tolist(), skipped(stream)) == ([(0, 224), (1, 230)], {})

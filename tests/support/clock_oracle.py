@@ -481,7 +481,7 @@ class NaiveWindow:
     def take_in_time(self, report):
         name, held = report.name, self.held.get(report.name)
         if held and held.kind == "early" and held.report.time > report.time:
-            is_near = held.report.time - self.clock < self.window and name not in self.suspects
+            is_near = held.report.time - max(self.clock, report.time) < self.window and name not in self.suspects
             if not is_near and held.report.row not in self.call_rows:
                 self.drop(name)
                 self.clear(name)

@@ -144,7 +144,7 @@ cdef class Admission:
         if entry.kind == EARLY and entry.report.time > time:
             if self.first_row <= entry.row < self.end_row:
                 return 0
-            if entry.report.time - clock < self.window and not entry.is_suspect:  # they came out of order
+            if entry.report.time - max(clock, time) < self.window and not entry.is_suspect:  # they came out of order
                 return 0
             self.held.drop(index)
         return self.held.clear(index)
