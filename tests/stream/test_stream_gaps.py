@@ -1,5 +1,6 @@
 """Reports that wait: at the end of a gap, beside a few wrong clocks, and behind others of their own object."""
 
+import pickle
 
 import pytest
 
@@ -47,6 +48,39 @@ def test_suspects_do_not_help_to_end_a_gap(offset, singly):
     for ids in ([0, 1], [2, 3, 4, 5]):
         events += send(stream, ids, DAY, singly)
     assert [(event.kind, event.time) for event in events] == [("dispersed", DAY), ("formed", DAY)]
+
+
+@either_way
+@pytest.mark.parametrize("is_opposed", [False, True])
+def test_a_slow_device_that_cuts_a_jump_short_costs_no_row(is_opposed, singly):
+    """It completes the half that the jump needs, so the clock first goes to its time."""
+    stream = after_a_day(range(20))
+    send(stream, range(9), HOUR, singly)
+    if is_opposed:  # by a device that is slow by as much as the gap is long
+        send(stream, [18], 95)
+    send(stream, [19], HOUR - 600)
+    stream = pickle.loads(pickle.dumps(stream))
+    send(stream, range(9, 18), HOUR, singly)
+    assert (stream.clock, sorted(stream.snapshot()["id"]), skipped(stream)) == (HOUR, list(range(18)), {})
+
+
+@either_way
+@pytest.mark.parametrize("is_last", [False, True])
+def test_rows_that_now_has_refused_are_not_played_after_a_gap(is_last, singly):
+    """The fleet was larger once, so the three that agree with `now` are few."""
+    stream = after_a_day(range(20), with_now=True)
+    send(stream, range(3), 1000, now=1000)
+    send(stream, [100, 101, 102], 1000 + HOUR, singly, place=AWAY, now=1000)
+    if not is_last:
+        send(stream, range(3), 1010, now=1010)
+    assert told(stream.advance(1000 + HOUR + 100)) == [("dispersed", 1)]
+    assert skipped(stream) == {"early": 3}
+
+
+def test_rows_ahead_of_a_now_that_none_agrees_with_are_played():
+    stream = ClusterStream(1, 3, 30)
+    assert send(stream, range(3), YEAR, now=0) == []
+    assert (told(stream.advance(YEAR + 10)), skipped(stream)) == ([("formed", 0)], {})
 
 
 def test_an_early_report_that_overtook_its_objects_last_is_not_dropped():

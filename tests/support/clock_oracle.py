@@ -304,10 +304,14 @@ class NaiveWindow:
         if held.kind in ("waiting", "early", "replaced"):
             self.skipped["early"] += held.n_rows
         self.keep(name, held)
+        self.outvote(name, held)
+
+    def outvote(self, name, held):
         if held.votes and self.has_ids and not self.is_lull:
             if held.since < held.seen or name in self.outvoted:
                 self.suspects.add(name)
             self.outvoted.add(name)
+        held.votes = False
 
     def hold_again(self, report, kind, votes=False):
         self.hold(replace(report, row=self.n_rows), kind, votes)
@@ -338,10 +342,12 @@ class NaiveWindow:
             is_kept &= self.call_rows.start <= 64
             is_kept |= held.kind == "left behind" and held.report.row >= self.call_rows.stop
             if how != "falls" and not is_kept and (lead < self.reach or held.report.row < first_kept):
-                self.drop(name)
-                if held.report.row >= self.unopposed_from[False]:
-                    held.seen = self.clock
-                continue
+                if how == "leaps" or lead < 0 or name in self.suspects:
+                    self.drop(name)
+                    if held.report.row >= self.unopposed_from[False]:
+                        held.seen = self.clock
+                    continue
+                self.outvote(name, held)
             if lead > 0 and held.kind not in ("early", "replaced"):
                 self.skipped[held.kind] -= held.n_rows * (held.kind in ("late", "stale"))
                 held.kind, held.votes, held.series = "early", True, [held.report.time]
@@ -630,6 +636,8 @@ class NaiveWindow:
         if now > -math.inf:
             self.last_now = now
         self.take(rows, *move)
+        if now > -math.inf and rows:
+            self.unopposed_from = dict.fromkeys((False, True), self.n_rows)
         while now == -math.inf and (move := self.reconsider(may_fall)):
             self.take([], *move)
             may_fall = False
@@ -641,6 +649,8 @@ class NaiveWindow:
         self.fleet_size -= self.n_rows // 1024 - self.call_rows.start // 1024
         n_in_time = sum(not (name in self.held and self.held[name].votes) for name in self.objects)
         self.support = n_in_time if self.jumped_at == self.call_rows.start else max(self.support, n_in_time)
+        if n_in_time and self.clock - self.last_now < self.window:
+            self.support = math.inf
         n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
         self.fleet_size = max(self.fleet_size, n_voters)
         n_voters -= sum(is_suspect for _, _, is_suspect in self.ballots([]))

@@ -228,8 +228,9 @@ cdef class Admission:
     cdef int sort_held(self, Move move, bint keeps_none, bint was_young) except -1:
         """After a jump, each held report is admitted, dropped, or waits anew.
 
-        One that is still ahead after a jump forward is kept only if it came after all that the clock has gone to. A
-        clock that `was_young` may be rising by accident (see keep_left_behind), so at the start those behind it stay.
+        One that is still ahead after a jump forward keeps its vote only if it came after all that the clock has gone
+        to. Else, if it is trusted, it waits without one, since a slow device may have made the jump too short.
+        A clock that `was_young` may be rising by accident (keep_left_behind), so at the start those behind it stay.
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t index
@@ -257,10 +258,13 @@ cdef class Admission:
             is_kept &= self.first_row <= ROWS_OF_A_START
             is_kept |= entry.kind == LEFT_BEHIND and entry.row >= self.end_row  # by this very jump
             if move.how != FALLS and not is_kept and (lead < held.reach() or entry.row < first_kept):
-                held.drop(index)
-                if entry.row >= self.status.unopposed_from[0]:  # it came in the gap, which is no part of its offset
-                    entry.seen = move.time
-                continue
+                if move.how == LEAPS or lead < 0 or entry.is_suspect:
+                    held.drop(index)
+                    if entry.row >= self.status.unopposed_from[0]:  # it came in the gap, which is no part of its offset
+                        entry.seen = move.time
+                    continue
+                held.outvote(held.open(index))
+                held.close(index)
             if lead > 0 and entry.kind not in (EARLY, REPLACED):  # the clock has fallen past it
                 self.uncount(entry)
                 held.open(index)

@@ -84,6 +84,7 @@ cdef class HeldReports:
     cdef int forget(self, const int32_t[::1] slots) except -1
     cdef int clear(self, Py_ssize_t index) except -1
     cdef int drop(self, Py_ssize_t index) except -1
+    cdef void outvote(self, Held* entry) noexcept
     cdef int restart(self, Py_ssize_t index) except -1
     cdef int release_due(self, Heap reached) except -1
     cdef int drop_oldest_late(self) except -1

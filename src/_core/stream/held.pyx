@@ -179,17 +179,22 @@ cdef class HeldReports:
         return self.close(index)
 
     cdef int drop(self, Py_ssize_t index) except -1:
-        """Give a report up. An object that has voted at two times of the clock has not just slipped once."""
+        """Give a report up."""
         cdef Held* entry = self.open(index)
         if entry.kind in (WAITING, EARLY, REPLACED):
             self.status.n_early += entry.n_rows
         self.keep(entry, entry.n_rows)
+        self.outvote(entry)
+        entry.kind = EMPTY
+        return self.close(index)
+
+    cdef void outvote(self, Held* entry) noexcept:
+        """End an open entry's vote. An object that has voted at two times of the clock has not just slipped once."""
         if entry.votes and self.have_ids and not self.is_lull():
             if entry.since < entry.seen or entry.was_outvoted:
                 entry.is_suspect = True
             entry.was_outvoted = True
-        entry.kind, entry.votes = EMPTY, False
-        return self.close(index)
+        entry.votes = False
 
     cdef int restart(self, Py_ssize_t index) except -1:
         """Let a report wait anew, after the clock has jumped."""

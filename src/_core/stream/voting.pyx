@@ -33,6 +33,7 @@ from gridclust._core.stream.status cimport Status
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed, but for the last.
     ROWS_TO_FORGET_ONE = 1024  # the fleet at its largest counts one object less after so many rows
     ROUNDS_OF_SUSPECTS = 16  # suspects are followed if they alone send so many rows for each object of that fleet
+    SUPPORT_OF_NOW = 1 << 29  # a `now` that any report agrees with counts as more objects than a fleet has
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
     LEAST_LAG_BALANCE = 4  # fewer may be slow deliveries in a sparse feed
     COUNTS_IN_A_ROUND = 16  # how often the ceiling is worked out while each object reports once
@@ -90,6 +91,8 @@ cdef class Voting:
         status.fleet_size = max(status.fleet_size, self.held.count_voters(True))
         if status.jumped_at == first_row or status.most_in_time < self.objects.n_in_time:
             status.most_in_time = self.objects.n_in_time
+        if self.objects.n_in_time and status.clock - status.last_now < self.window:
+            status.most_in_time = SUPPORT_OF_NOW
         if n_voters >= status.recent_fleet or status.n_rows - status.recent_fleet_at > 2 * status.recent_fleet:
             status.recent_fleet, status.recent_fleet_at = n_voters, status.n_rows
 
@@ -156,7 +159,7 @@ cdef class Voting:
         """False if the side has too few votes, even if no row of the batch is a new vote against it."""
         cdef HeldReports held = self.held
         cdef double clock = self.status.clock
-        cdef Py_ssize_t i, slot
+        cdef Py_ssize_t i, slot, n_trusted = held.count_voters(False), n_all = held.count_voters(True)
         cdef Py_ssize_t n_for[2]  # trusted objects, and suspects
         n_for[0], n_for[1] = held.n_votes[0][side], held.n_votes[1][side]
         if max(batch.latest - clock, clock - batch.earliest) >= held.reach():
@@ -164,11 +167,12 @@ cdef class Voting:
                 slot = batch.slots.ints()[i]
                 if self.side_of(slot, batch.report(i).time, clock) == side and held.side(held.of(slot)) != side:
                     n_for[held.is_suspect(held.of(slot))] += 1
+                # A suspect that is still present counts as trusted until it votes.
+                n_trusted -= held.is_suspect(held.of(slot)) and self.objects.at(slot).state >= INACTIVE
         if side == AHEAD and n_for[0] + n_for[1] < self.quorum_to_rise():
             return False
         # The rest are the two counts of gridclust._stream.election: of the trusted objects, and then of all.
         cdef bint loses_ties = side == BEHIND
-        cdef Py_ssize_t n_trusted = held.count_voters(False), n_all = held.count_voters(True)
         if side == BEHIND and n_for[0] + n_for[1] >= 2:
             n_for[0] += held.n_left_behind
         if n_for[0] >= 2 and 2 * n_for[0] >= n_trusted + loses_ties:

@@ -166,6 +166,8 @@ cdef class Window:
         if is_given and now > -INFINITY:
             self.status.last_now = now
         self.take(batch, move)
+        if is_given and now > -INFINITY and batch.size:  # `now` says that these rows did not come in a gap
+            self.held.oppose(False)
         while now == -INFINITY and self.held.n_in_use:
             move = self.voting.reconsider(may_fall)
             if move.how == RUNS:
