@@ -88,3 +88,41 @@ def test_an_early_report_that_overtook_its_objects_last_is_not_dropped():
     send(stream, [0, 1, 1, 0, 0, 1, 1], [129, 129, 162, 224, 175, 207, 230])
     stream.advance(230)
     assert (stream.snapshot()[["id", "time"]].tolist(), skipped(stream)) == ([(0, 224), (1, 230)], {})
+
+
+def test_a_report_that_waits_beside_a_newer_one_of_its_object_is_not_early():
+    """Object 2 is held back at 65, since object 0 is of 0; by then it has reported again, from a window ahead."""
+    stream = ClusterStream(1, 2, 60)
+    send(stream, range(5), [0, 10, 10, 10, 10])
+    send(stream, [2, 2], [65, 70], singly=False)
+    send(stream, range(5), 75)
+    assert (stream.clock, len(stream), skipped(stream)) == (75, 5, {})
+
+
+def test_a_report_that_comes_while_an_older_one_waits_is_not_dropped():
+    stream = ClusterStream(1, 2, 60)
+    send(stream, range(5), [0, 10, 10, 10, 10])
+    send(stream, [2, 3, 2], [62, 20, 66])
+    stream.advance(63)
+    assert (2, 62) in stream.snapshot()[["id", "time"]].tolist()
+    stream.advance(66)
+    assert (2, 66) in stream.snapshot()[["id", "time"]].tolist()
+    assert skipped(stream) == {}
+
+
+def test_a_copy_of_a_waiting_report_says_nothing_of_its_object():
+    """Object 0 is outvoted once, and then in time again. A pickle must not bring back the mark against it."""
+    stream = after_a_day(range(10))
+    send(stream, [0], HOUR)
+    for time in range(100, 140, 10):
+        send(stream, range(1, 10), time)
+    send(stream, [0, 0], [HOUR + 40, HOUR + 80])
+    for time in range(140, 200, 10):
+        send(stream, range(10), time)
+    for each in (stream, pickle.loads(pickle.dumps(stream))):
+        send(each, [0], HOUR)
+        for time in range(200, 240, 10):
+            send(each, range(1, 10), time)
+        send(each, [0], 1000)
+        send(each, [0], 1010)
+        assert skipped(each) == {"early": 4}

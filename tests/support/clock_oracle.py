@@ -532,12 +532,11 @@ class NaiveWindow:
             for name in too_new:
                 report, earlier = self.objects.pop(name), self.replaced.get(name)
                 held = self.held.get(name)
-                gives_way = (
-                    held and (held.kind, held.seen) == ("waiting", self.clock) and held.report.time <= report.time
-                )
-                if held and held.kind in ("waiting", "early") and not gives_way:
-                    self.skipped["early"] += 1
+                if held and held.kind in ("waiting", "early") and report.time < held.report.time:
+                    held.n_rows += 1
                 else:
+                    if held and held.kind == "waiting" and held.seen != self.clock:
+                        self.held[name, held.report.row] = replace(held, kind="replaced")
                     self.hold_again(report, "waiting")
                 if earlier and earlier.time < report.time and self.clock - earlier.time < self.window:
                     self.objects[name] = replace(earlier, arrival=report.arrival)

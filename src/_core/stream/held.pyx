@@ -124,12 +124,13 @@ cdef class HeldReports:
         return entry.n_rows
 
     cdef int keep_replaced(self, Py_ssize_t index) except -1:
-        """Copy an early report to an entry of its own. Pointers to entries become invalid."""
+        """Copy a report that is ahead to an entry of its own. Pointers to entries become invalid."""
         cdef Py_ssize_t copy = self.new_entry(self.at(index).slot)
         cdef Held* entry = self.at(copy)
         entry[0] = self.at(index)[0]
         entry.slot = <int32_t>self.objects.current(entry.slot)
-        entry.kind, entry.votes, entry.is_suspect, entry.queued = REPLACED, False, False, INFINITY
+        entry.kind, entry.queued = REPLACED, INFINITY
+        entry.votes = entry.is_suspect = entry.was_outvoted = False  # only the object's own entry speaks for it
         return self.close(copy)
 
     cdef int keep(self, const Held* entry, int64_t n_rows) except -1:

@@ -165,13 +165,14 @@ cdef class Spans:
     cdef int withdraw(self, Py_ssize_t slot, const Replaced* replaced) except -1:
         cdef Report report = self.objects.at(slot).report
         cdef const Held* entry = self.held.of(slot)
-        # While the clock runs, a held report keeps its place: if each took that of the last, none might get in.
-        cdef bint is_taken = entry != NULL and entry.kind in (WAITING, EARLY)
-        if is_taken and entry.kind == WAITING and entry.seen == self.status.clock:
-            is_taken = report.time < entry.report.time
-        if is_taken:
-            self.status.n_early += 1
+        cdef Py_ssize_t index = self.objects.at(slot).held
+        if entry != NULL and entry.kind in (WAITING, EARLY) and report.time < entry.report.time:
+            self.held.open(index).n_rows += 1  # it gives way to the newer one, and counts with it
+            self.held.close(index)
         else:
+            # While the clock runs, a report that waits is still played: if each replaced the last, none might get in.
+            if entry != NULL and entry.kind == WAITING and entry.seen != self.status.clock:
+                self.held.keep_replaced(index)
             self.held.hold(slot, &report, True, self.status.n_rows, WAITING, False)
             self.status.n_rows += 1
         if replaced == NULL or replaced.state < INACTIVE or replaced.report.time >= report.time:
