@@ -126,3 +126,14 @@ def test_a_copy_of_a_waiting_report_says_nothing_of_its_object():
         send(each, [0], 1000)
         send(each, [0], 1010)
         assert skipped(each) == {"early": 4}
+
+
+def test_a_pickle_goes_on_with_a_series_of_rows_without_ids():
+    """The series begins with the last row of a batch that also has a late one."""
+    stream = ClusterStream(1, 3, 30)
+    stream.update([AWAY] * 50, time=HOUR)
+    stream.update([AWAY] * 2, time=[0, DAY])
+    for each in (stream, pickle.loads(pickle.dumps(stream))):
+        for time in range(DAY + 10, DAY + 80, 10):
+            each.update(AWAY, time=time)
+        assert each.clock == DAY + 60

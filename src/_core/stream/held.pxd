@@ -62,7 +62,8 @@ cdef class HeldReports:
     cdef Vector entries  # has a journal
     cdef KeptReports kept
     cdef Heap due
-    cdef Py_ssize_t latest  # the entry last written, or NONE
+    cdef Py_ssize_t newest  # the entry with the highest row, or NONE
+    cdef Py_ssize_t latest  # the entry last written in this call; until there is one, `newest`
     cdef Py_ssize_t n_in_use, n_late, n_left_behind, n_replaced
     # By whether the voters are suspects, and by side:
     cdef Py_ssize_t n_votes[2][2]

@@ -34,7 +34,7 @@ from gridclust._core.stream.objects cimport Object, Objects
 cdef class HeldReports:
     def __cinit__(self, Objects objects, bint have_ids):
         self.objects, self.window, self.have_ids = objects, objects.window, have_ids
-        self.entries, self.due, self.latest = Vector(sizeof(Held)), Heap(), NONE
+        self.entries, self.due, self.newest, self.latest = Vector(sizeof(Held)), Heap(), NONE, NONE
         self.kept = KeptReports()
 
     cdef Py_ssize_t index_for(self, Py_ssize_t slot) except -1:
@@ -100,6 +100,8 @@ cdef class HeldReports:
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
         entry.was_live = False
+        if self.newest == NONE or row > self.at(self.newest).row:
+            self.newest = index
         if votes and not entry.is_suspect:
             self.oppose(only_suspects=True)
         return self.close(index)

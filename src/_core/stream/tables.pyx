@@ -211,7 +211,7 @@ def load_held(Window window not None, names, const Held[::1] entries):
         entry[0] = entries[i]
         entry.slot, entry.queued = batch.slots.ints()[i], INFINITY
         window.held.close(index)
-        window.held.latest = index
+        window.held.newest = index
         window.n_remembered += entry.kind == EMPTY
 
 

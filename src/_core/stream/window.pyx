@@ -157,6 +157,7 @@ cdef class Window:
     cdef int run(self, Batch batch, double now, bint is_given) except -1:
         self.admission.first_row = self.status.n_rows
         self.admission.end_row = self.status.n_rows = self.status.n_rows + batch.size
+        self.held.latest = self.held.newest
         self.objects.find_slots(batch, True)
         self.objects.records.expect_edits(batch.size)
         if self.windowless is not None:
