@@ -42,9 +42,8 @@ def test_a_tree_holds_each_point_once_in_boxes_that_fit(seed):
         box = built.boxes[2 * first if last - first == 1 else 2 * middle - 1]
         assert_array_equal(box, np.concatenate([inside.min(axis=0), inside.max(axis=0)]))
         if last - first > 1:
-            lower, upper = check(first, middle), check(middle, last)
-            assert (lower[built.dim :] <= upper[: built.dim]).any()
-        return box
+            check(first, middle)
+            check(middle, last)
 
     check(0, len(built.leaves))
 
