@@ -120,7 +120,7 @@ def test_a_careful_clock_starts_afresh_after_a_long_gap():
     stream, offsets = ClusterStream(1, 3, 30), 25 * (np.arange(50) >= 40)
     for time in range(0, 100, 10):
         send(stream, range(50), time + offsets)
-    assert len(stream) == 40
+    assert stream.clock == 90 + 30 / 4
     send(stream, range(50), 5000, singly=False) + send(stream, range(2), 5020)
     assert stream.clock == 5020
 
@@ -343,7 +343,7 @@ def test_any_feed_follows_the_oracle(window, seed):
 
 @pytest.mark.filterwarnings("ignore:These reports span")
 def test_those_feeds_reach_every_rule():
-    moves = sum((follow_the_oracle(seed, 20) for seed in range(15, 30)), Counter())
+    moves = sum((follow_the_oracle(seed, 20) for seed in [*range(15, 30), 51, 56]), Counter())
     rules = {"runs", "leaps", "rises", "falls", "lasting", "careful", "held back", "outnumbered"}
     assert set(moves) == rules | {"recalled", "pardoned", "went back"}
     moves = sum((follow_the_oracle(seed, None) for seed in range(20)), Counter())

@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pytest
 
 from feeds import YEAR, either_way, send, skipped, told
@@ -137,3 +138,21 @@ def test_a_pickle_goes_on_with_a_series_of_rows_without_ids():
         for time in range(DAY + 10, DAY + 80, 10):
             each.update(AWAY, time=time)
         assert each.clock == DAY + 60
+
+
+def test_slightly_fast_devices_do_not_pull_a_careful_clock_at_the_end_of_a_gap():
+    stream, offsets = ClusterStream(1, 3, 30), 25 * (np.arange(50) >= 40)
+    for time in range(0, 100, 10):
+        send(stream, range(50), time + offsets)
+    send(stream, range(50), 200 + offsets, singly=False)
+    assert stream.clock == 200 + 30 / 4
+
+
+@either_way
+def test_no_report_is_lost_when_slightly_slow_devices_become_the_majority(singly):
+    stream, offsets = ClusterStream(1, 3, 30), -25 * (np.arange(20) < 8)
+    for time in range(0, 600, 5):
+        n_heard = 20 if time < 100 else 14
+        send(stream, range(n_heard), time + offsets[:n_heard], singly)
+        assert (stream.labels(np.arange(8, n_heard)) >= 0).all()
+    assert skipped(stream) == {}

@@ -74,10 +74,6 @@ class NaiveWindow:
         return self.careful_since > -math.inf and self.clock - self.careful_since < 2 * self.window
 
     @property
-    def reach(self):
-        return self.window / 2 if self.is_careful else self.window
-
-    @property
     def is_lull(self):
         return 8 * self.recent_fleet < self.fleet_size
 
@@ -85,7 +81,7 @@ class NaiveWindow:
         return report.name in self.objects and report.time < self.objects[report.name].time
 
     def side_of(self, report, clock):
-        if report.time - clock >= self.reach:
+        if report.time - clock >= self.window:
             return AHEAD
         if clock - report.time >= self.window:
             is_backlog = self.steady_since - report.time < self.window and (self.is_stale(report) or not self.has_ids)
@@ -118,7 +114,7 @@ class NaiveWindow:
             return True
         return 2 * sum(side == AHEAD for _, side, _ in self.ballots(rows)) >= self.recent_fleet
 
-    def elect(self, ballots, may_rise, may_fall, may_suspects_rise=False):
+    def elect(self, ballots, may_rise, may_fall, may_suspects_rise=False, may_be_careful=True):
         """The time, "rises" or "falls", whether suspects were heard, and the votes for it; or None."""
         for with_suspects in (False, True):
             voters = [(time, side) for time, side, is_suspect in ballots if with_suspects or not is_suspect]
@@ -136,12 +132,11 @@ class NaiveWindow:
                         reached.append(time)
                 time, most = reached[-2:][0], len(ahead) // 2 + 1
                 close = [a for a, b in zip(ahead, ahead[most - 1 :], strict=False) if b - a < self.window / 2]
-                return (
-                    median if close and median - close[0] < self.window <= time - close[0] else time,
-                    "rises",
-                    with_suspects,
-                    len(ahead),
-                )
+                if close and median - close[0] < self.window <= time - close[0]:
+                    time = median
+                if self.is_careful and may_be_careful:
+                    time = min(time, median + self.window / 4)
+                return time, "rises", with_suspects, len(ahead)
             former = [time for time in former if len(behind) >= 2 and abs(time - behind[-2]) < 2 * self.window]
             behind = sorted(behind + former)
             if may_fall and len(behind) >= least and 2 * len(behind) > len(voters) + len(former):
@@ -157,7 +152,7 @@ class NaiveWindow:
     def reached_by_two(self, rows, start):
         latest = {self.leader.name: self.leader.time} if self.leader else {}
         for report in rows:
-            if report.time - start < self.reach:
+            if report.time - start < self.window:
                 latest[report.name] = max(report.time, latest.get(report.name, -math.inf))
         return second_latest(latest.values(), self.clock)
 
@@ -240,7 +235,7 @@ class NaiveWindow:
                 len(h.series) >= least and h.series[-1] - h.series[0] >= self.window for h in heard
             ):
                 self.moves["lasting"] += 1
-                time, how, *_ = self.elect([(held.report.time, side, False) for held in heard], True, True)
+                time, how, *_ = self.elect([(held.report.time, side, False) for held in heard], True, True, False, False)
                 return time, how, are_suspects, len(heard)
         return None
 
@@ -332,7 +327,7 @@ class NaiveWindow:
         for name, held in list(self.held.items()):
             lead = held.report.time - self.clock
             is_believed = name not in self.suspects or (held.kind != "early" if how == "falls" else with_suspects)
-            if -self.window < lead < self.reach and is_believed:
+            if -self.window < lead < self.window and is_believed:
                 admitted.append(name)
                 first_kept = max(first_kept, min(held.report.row, self.call_rows.start))
         for name in [name for name in self.held if name not in admitted]:
@@ -341,7 +336,7 @@ class NaiveWindow:
             is_kept = was_young and self.has_ids and held.kind in ("late", "left behind") and name not in self.suspects
             is_kept &= self.call_rows.start <= 64
             is_kept |= held.kind == "left behind" and held.report.row >= self.call_rows.stop
-            if how != "falls" and not is_kept and (lead < self.reach or held.report.row < first_kept):
+            if how != "falls" and not is_kept and (lead < self.window or held.report.row < first_kept):
                 if how == "leaps" or lead < 0 or name in self.suspects:
                     self.drop(name)
                     if held.report.row >= self.unopposed_from[False]:
@@ -371,7 +366,7 @@ class NaiveWindow:
         if self.leader and (has_fallen or self.leader.time - self.clock >= self.window):
             self.leader = None
         for report in [*self.live, *(report for report in self.objects.values() if not report.active)]:
-            if report.time - self.clock >= self.reach:
+            if report.time - self.clock >= self.window:
                 del self.objects[report.name]
                 if report.active and report.name not in self.held:
                     self.hold_again(report, "early", votes)
@@ -390,7 +385,7 @@ class NaiveWindow:
                 continue
             lead, came_at = held.report.time - time, held.report.time - self.offsets[name]
             lands = lead > -self.window and came_at - held.seen >= self.window
-            if lead < self.reach and (lands or not self.is_explained(name, held, time)):
+            if lead < self.window and (lands or not self.is_explained(name, held, time)):
                 self.suspects.discard(name)
                 self.moves["pardoned"] += 1
 
@@ -400,7 +395,7 @@ class NaiveWindow:
     def is_borne_out(self, kept, time, n_votes, fleet_size):
         report, shift = kept.held.report, time - self.clock
         lead = report.time - kept.held.seen
-        if report.time - time >= self.reach:
+        if report.time - time >= self.window:
             return False
         if min(time, self.clock) - report.time >= self.window and abs(shift) < 2 * self.window:
             return False
@@ -603,8 +598,8 @@ class NaiveWindow:
             self.steady_since = time
             if old_clock == -math.inf:
                 self.withdraw_ahead(False, votes=True)
-        early = [report for report in rows if time > -math.inf and report.time - time >= self.reach]
-        others = [report for report in rows if time == -math.inf or report.time - time < self.reach]
+        early = [report for report in rows if time > -math.inf and report.time - time >= self.window]
+        others = [report for report in rows if time == -math.inf or report.time - time < self.window]
         if how != "runs":
             keeps_none = how == "leaps" or any(time - report.time < self.window for report in others)
             self.admit(self.sort_held(how, with_suspects, self.call_rows.start if keeps_none else 0, was_young))

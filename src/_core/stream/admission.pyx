@@ -54,20 +54,20 @@ cdef class Admission:
     cdef bint has_rows_in_time(self, Batch batch) noexcept:
         cdef Py_ssize_t i
         for i in range(batch.size):
-            if -self.window < batch.report(i).time - self.status.clock < self.held.reach():
+            if -self.window < batch.report(i).time - self.status.clock < self.window:
                 return True
         return False
 
     cdef int hold_early_rows(self, Batch batch) except -1:
         """Their slots become NONE."""
-        cdef double time, clock = self.status.clock, reach = self.held.reach()
+        cdef double time, clock = self.status.clock
         cdef Py_ssize_t i, slot
         cdef const Held* entry
-        if clock == -INFINITY or batch.latest - clock < reach:
+        if clock == -INFINITY or batch.latest - clock < self.window:
             return 0
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            if time - clock < reach:
+            if time - clock < self.window:
                 continue
             batch.slots.ints()[i], entry = NONE, self.held.of(slot)
             if entry != NULL and entry.kind == EARLY and time < entry.report.time:
@@ -215,7 +215,7 @@ cdef class Admission:
             lead = report.time - self.status.clock
             if self.objects.at(slot).state < INACTIVE or lead <= 0:
                 continue
-            if lead < self.held.reach():
+            if lead < self.window:
                 self.spans.note(slot, report.time)
                 continue
             if self.objects.at(slot).state == LIVE and (entry == NULL or entry.kind == EMPTY):
@@ -246,7 +246,7 @@ cdef class Admission:
                 continue
             # A fall shows that those behind were right. A rise shows that of suspects only if it took their votes.
             is_believed = not entry.is_suspect or (entry.kind != EARLY if move.how == FALLS else move.by_suspects)
-            if is_believed and -self.window < lead < held.reach():
+            if is_believed and -self.window < lead < self.window:
                 self.admitted.push(entry.row, index)
                 first_kept = max(first_kept, min(entry.row, self.first_row))
             else:
@@ -257,7 +257,7 @@ cdef class Admission:
             is_kept = was_young and held.have_ids and entry.kind in (LATE, LEFT_BEHIND) and not entry.is_suspect
             is_kept &= self.first_row <= ROWS_OF_A_START
             is_kept |= entry.kind == LEFT_BEHIND and entry.row >= self.end_row  # by this very jump
-            if move.how != FALLS and not is_kept and (lead < held.reach() or entry.row < first_kept):
+            if move.how != FALLS and not is_kept and (lead < self.window or entry.row < first_kept):
                 if move.how == LEAPS or lead < 0 or entry.is_suspect:
                     held.drop(index)
                     if entry.row >= self.status.unopposed_from[0]:  # it came in the gap, which is no part of its offset

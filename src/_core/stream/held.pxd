@@ -132,7 +132,3 @@ cdef class HeldReports:
     cdef inline bint is_careful(self) noexcept:
         """Whether clocks that are a little fast have shown within the last two windows; see voting.pyx."""
         return self.status.clock - self.status.careful_since < 2 * self.window
-
-    cdef inline double reach(self) noexcept:
-        """How far ahead of the clock a report is early."""
-        return self.window / 2 if self.is_careful() else self.window

@@ -44,7 +44,7 @@ cdef class Recall:
             lead = entry.report.time - time
             # One that came before the gap is in time too, if the gap is as long as its offset.
             is_in_time = lead > -self.window and entry.report.time - entry.offset - entry.seen >= self.window
-            if lead < held.reach() and (is_in_time or not held.is_explained(entry, time)):
+            if lead < self.window and (is_in_time or not held.is_explained(entry, time)):
                 held.open(index).is_suspect = False
                 held.close(index)
         return 0
@@ -83,7 +83,7 @@ cdef class Recall:
     cdef bint is_borne_out(self, const Kept* kept, Move move, Py_ssize_t fleet_size) noexcept:
         cdef double time = kept.report.time, clock = self.status.clock
         cdef double lead = time - kept.seen, shift = move.time - clock
-        if time - move.time >= self.held.reach():
+        if time - move.time >= self.window:
             return False
         # To play a report from further back, all objects must leave first. They do anyway only in a long jump.
         if min(move.time, clock) - time >= self.window and fabs(shift) < 2 * self.window:

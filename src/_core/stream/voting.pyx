@@ -4,7 +4,7 @@ The clock moves in one of three ways.
 
 1. It *follows* the latest time that two objects have reached, among the reports less than a window ahead of it.
 2. It jumps by a *vote* of the reports that are a window or more away.
-3. It is *careful*: it stays close to the time that most objects have reached, and half a window ahead is too far.
+3. It is *careful*: it stays close to the time that most objects have reached, however far the others are ahead.
 
 The third is for devices that are fast by less than a window. Their first reports look like the end of a lull, and the
 clock follows them; but then the reports of the others come in half a window behind it, and *lag*. Each time that it has
@@ -140,7 +140,7 @@ cdef class Voting:
     cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept:
         """The side that a report puts its object on, or NO_VOTE if it says nothing new."""
         cdef bint is_stale = self.objects.is_stale(slot, time)
-        if time - clock >= self.held.reach():
+        if time - clock >= self.window:
             return AHEAD
         if clock - time >= self.window:
             # Rows from a time that the clock has run through are a backlog, unless a known object has nothing newer.
@@ -162,7 +162,7 @@ cdef class Voting:
         cdef Py_ssize_t i, slot, n_trusted = held.count_voters(False), n_all = held.count_voters(True)
         cdef Py_ssize_t n_for[2]  # trusted objects, and suspects
         n_for[0], n_for[1] = held.n_votes[0][side], held.n_votes[1][side]
-        if max(batch.latest - clock, clock - batch.earliest) >= held.reach():
+        if max(batch.latest - clock, clock - batch.earliest) >= self.window:
             for i in range(batch.size):
                 slot = batch.slots.ints()[i]
                 if self.side_of(slot, batch.report(i).time, clock) == side and held.side(held.of(slot)) != side:
@@ -186,7 +186,8 @@ cdef class Voting:
         times, sides, are_suspects = self.draw_up_ballots(batch)
         may_rise = may_rise and np.count_nonzero(sides == AHEAD) >= self.quorum_to_rise()
         rises = may_rise, may_rise and self.may_suspects_rise(batch)
-        result = elect(times, sides, are_suspects.view(bool), self.window, self.status.fleet_size, rises, may_fall)
+        fleet_size, is_careful = self.status.fleet_size, self.held.is_careful()
+        result = elect(times, sides, are_suspects.view(bool), self.window, fleet_size, rises, may_fall, is_careful)
         if result is None:
             return Move(self.status.clock, RUNS, False, 0)
         return Move(result[0], RISES if result[0] > self.status.clock else FALLS, result[1], result[2])
@@ -228,10 +229,10 @@ cdef class Voting:
         cdef double clock = self.status.clock, reached = self.reached_by_two(batch, clock), time
         cdef Py_ssize_t i
         cdef bint goes_on = False
-        if reached > clock and batch.latest - clock >= self.held.reach():
+        if reached > clock and batch.latest - clock >= self.window:
             for i in range(batch.size):
                 time = batch.report(i).time
-                goes_on |= time - clock >= self.held.reach() and time - reached < self.window
+                goes_on |= time - clock >= self.window and time - reached < self.window
         if not goes_on:
             return reached
         times = batch.times()
@@ -242,14 +243,14 @@ cdef class Voting:
     cdef double reached_by_two(self, Batch batch, double start) noexcept:
         """The latest time that two objects have reached, less than a window after `start`; at least the clock."""
         cdef Py_ssize_t i, slot, leader = self.status.leader
-        cdef double time, latest = self.status.leader_time, reached = self.status.clock, reach = self.held.reach()
+        cdef double time, latest = self.status.leader_time, reached = self.status.clock
         if leader != NONE:
             leader = self.objects.current(leader)
         for i in range(batch.size):
             if reached >= batch.latest:
                 break
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            if time <= reached or time - start >= reach:
+            if time <= reached or time - start >= self.window:
                 continue
             if slot != leader:
                 reached = max(reached, min(latest, time))
