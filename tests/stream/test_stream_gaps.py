@@ -156,3 +156,10 @@ def test_no_report_is_lost_when_slightly_slow_devices_become_the_majority(singly
         send(stream, range(n_heard), time + offsets[:n_heard], singly)
         assert (stream.labels(np.arange(8, n_heard)) >= 0).all()
     assert skipped(stream) == {}
+
+
+def test_fast_devices_do_not_make_late_the_rows_of_their_batch_that_the_clock_had_just_passed():
+    stream = ClusterStream(1, 3, 30)
+    for good, fast in [(0, 5), (1, 6), (2, 7), (3, 8), (4, 36)]:
+        send(stream, range(20), np.where(np.arange(20) < 16, good, fast), singly=False)
+    assert len(stream) == 20 and skipped(stream) == {}

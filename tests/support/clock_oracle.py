@@ -176,7 +176,8 @@ class NaiveWindow:
             self.lag_balance += 1 if lags else -1 if lead < self.window else 0
             is_known = report.name in self.objects or bool(held)
             shows |= self.is_careful and is_known and self.window / 2 <= lead < 2 * self.window
-        if not self.is_careful and any(self.clock <= r.time and target - r.time >= self.window for r in rows):
+        makes_late = any(r.time - self.clock > -self.window / 2 and target - r.time >= self.window for r in rows)
+        if makes_late and not self.is_careful:
             shows = target - self.median(rows) >= self.window / 2
         if target - self.mark >= self.window / 2:
             shows |= self.lag_balance >= 4 and not self.is_careful

@@ -278,7 +278,7 @@ cdef class Voting:
                     status.lag_balance += 1
                 elif lead < window:
                     status.lag_balance -= 1
-                is_long |= lead >= 0 and target - time >= window
+                is_long |= lead > -window / 2 and target - time >= window
                 if was_careful and window / 2 <= lead < 2 * window:  # new objects alone do not keep it careful
                     is_known = self.held.of(slot) != NULL and self.held.of(slot).kind != EMPTY
                     have_shown |= is_known or self.objects.at(slot).state >= INACTIVE
