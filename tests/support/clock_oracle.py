@@ -236,7 +236,8 @@ class NaiveWindow:
                 len(h.series) >= least and h.series[-1] - h.series[0] >= self.window for h in heard
             ):
                 self.moves["lasting"] += 1
-                time, how, *_ = self.elect([(held.report.time, side, False) for held in heard], True, True, False, False)
+                ballots = [(held.report.time, side, False) for held in heard]
+                time, how, *_ = self.elect(ballots, True, True, may_be_careful=False)
                 return time, how, are_suspects, len(heard)
         return None
 
