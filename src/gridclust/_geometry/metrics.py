@@ -68,6 +68,11 @@ def geometry_of(metric: Any, p: Any = None, metric_params: Any = None, boxsize: 
     return WITH_PARAMETERS.get(metric, Searched)(metric, parameters)
 
 
+def names_given_distances(metric: Any) -> bool:
+    """Unlike `geometry_of`, it checks nothing, as scikit-learn's tags must not."""
+    return isinstance(metric, str) and WITH_PARAMETERS.get(metric) is Precomputed
+
+
 def warn_if_p_is_overruled(metric: Any, p: Any, metric_params: dict[str, Any] | None, stacklevel: int) -> None:
     """In scikit-learn's words. `stacklevel` counts from the caller."""
     if p is not None and metric_params and "p" in metric_params and not callable(metric):

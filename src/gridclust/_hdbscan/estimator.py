@@ -14,6 +14,7 @@ from .._base.storage import Saved
 from .._base.threads import SERIAL, ThreadPool
 from .._base.types import Array, Floats
 from .._estimator.whole_calls import WholeCallEstimator, lazy_attribute, takes_turns
+from .._geometry.metrics import names_given_distances
 from .._geometry.pairwise import TREES, geometry_of_finite_rows
 from .._inputs.parameters import check_choice, check_count, check_eps, check_n_jobs, is_number
 from .centres import find_centroids, find_medoids
@@ -320,7 +321,7 @@ class HDBSCAN(WholeCallEstimator, cluster.HDBSCAN):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"  # so that cross-validation splits the columns too
+        tags.input_tags.pairwise = names_given_distances(self.metric)  # so that cross-validation splits the columns too
         return tags
 
     def _load_model(self, saved: Saved) -> Model:
