@@ -36,6 +36,9 @@ def our_name(monkeypatch, request):
     if request.node.name == "test_their_hdbscan_algorithms[haversine-ball_tree]":
         reason = "it passes latitudes beyond the poles, which are refused"
         request.applymarker(pytest.mark.xfail(reason=reason, raises=ValueError, strict=True))
+    if "precomputed_copy" in request.node.name and not request.node.callspec.params["copy"]:
+        reason = "it demands that X is overwritten"
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
     if "disconnected" in request.node.name and "perfomed" in inspect.getsource(request.function):
         pytest.skip("scikit-learn 1.6 matches its own misspelt message")
     monkeypatch.setattr(their_tests, "HDBSCAN", HDBSCAN)

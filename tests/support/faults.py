@@ -59,6 +59,7 @@ class _Tracer:
     def enter(self, frame, event, argument):
         if not frame.f_code.co_filename.startswith(self.under):
             return None
+        frame.f_trace = self.step  # first, or Python 3.14 ignores the next line
         frame.f_trace_opcodes = self.by_opcode
         return self.step
 

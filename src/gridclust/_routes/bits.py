@@ -211,7 +211,7 @@ class ListFinder:
         n_used, numbers, are_empty = bits.shape[1], bits.indices, np.diff(bits.indptr) == 0
         if self.columns is not None:
             n_used, numbers = len(self.columns), np.searchsorted(self.columns, bits.indices)
-            numbers[np.append(self.columns, -1).take(numbers) != bits.indices] = n_used
+            numbers[np.append(self.columns, np.int32(-1)).take(numbers) != bits.indices] = n_used
         numbers = np.insert(numbers, bits.indptr[:-1][are_empty], n_used + 1)
         starts = bits.indptr + np.append(0, are_empty.cumsum())
         return sparse.csr_matrix((np.ones(len(numbers), bool), numbers, starts), (bits.shape[0], n_used + 2))
