@@ -7,6 +7,8 @@ a `Trial`. The test then checks that the subject is whole::
         assert faults.in_another_thread(describe, trial.subject) in (before, after), trial.where
 """
 
+import _warnings
+import contextlib
 import gc
 import itertools
 import os
@@ -146,7 +148,15 @@ def _with_signal(call, subject, delay):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         gc.enable()
+        _release_lock_of_warnings()
     return Trial(subject, caught, result, f"after {delay:.6f} s")
+
+
+def _release_lock_of_warnings():
+    """Python 3.14 itself keeps it if Ctrl-C lands in `catch_warnings`, which pandas calls. Other threads then wait."""
+    with contextlib.suppress(RuntimeError):
+        while hasattr(_warnings, "_release_lock"):
+            _warnings._release_lock()
 
 
 def _time_of(call, subject):
