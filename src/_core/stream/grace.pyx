@@ -47,7 +47,8 @@ cdef class Grace:
         for name in ended.members:
             ids = self.ids_of_member.pop(name)
             if len(ids) > 1:
-                self.ids_of_member[name] = tuple([other for other in ids if other != id])
+                place = ids.index(id)
+                self.ids_of_member[name] = ids[:place] + ids[place + 1:]
         return ended
 
     cdef int take_due(self, double now, bint at_the_end_too, list found) except -1:

@@ -83,11 +83,15 @@ cdef class Objects:
 
     cdef list names_of(self, const int32_t* slots, Py_ssize_t n):
         cdef Py_ssize_t i
-        if self.texts is not None:
-            return [self.texts[slots[i]] for i in range(n)]
-        if self.are_unsigned:
-            return [<uint64_t>self.at(slots[i]).name for i in range(n)]
-        return [self.at(slots[i]).name for i in range(n)]
+        cdef list names = []
+        for i in range(n):
+            if self.texts is not None:
+                names.append(self.texts[slots[i]])
+            elif self.are_unsigned:
+                names.append(<uint64_t>self.at(slots[i]).name)
+            else:
+                names.append(self.at(slots[i]).name)
+        return names
 
     cdef tuple sorted_names(self, const int32_t* slots, Py_ssize_t n):
         cdef Py_ssize_t i

@@ -90,7 +90,9 @@ cdef class Spans:
             by_group.setdefault(self.grouping.point(slot).group, []).append(slot)
         for group, members in by_group.items():
             if 2 * len(members) > self.grouping.group(group).size:
-                limits[group] = min([objects.at(slot).report.time for slot in members])
+                limits[group] = INFINITY
+                for slot in members:
+                    limits[group] = min(limits[group], objects.at(slot).report.time)
                 too_new.difference_update(members)
         if not limits:
             return 0

@@ -380,8 +380,12 @@ cdef class WindowlessClock:
         """Trust the time that half have reached, by the sorted votes, and all it leads to. Returns the new limit."""
         cdef Py_ssize_t index, place = len(votes) - max(2, (n_voters + 1) // 2)
         cdef double time = votes[place]
-        ahead = [index for index in range(self.held.entries.size) if self.held.at(index).kind in (EARLY, WAITING)]
-        cdef double limit = self.walk(time, np.append(row_times, [self.held.at(index).report.time for index in ahead]))
+        cdef list ahead = [], held_times = []
+        for index in range(self.held.entries.size):
+            if self.held.at(index).kind in (EARLY, WAITING):
+                ahead.append(index)
+                held_times.append(self.held.at(index).report.time)
+        cdef double limit = self.walk(time, np.append(row_times, held_times))
         self.note_jump(time, len(votes))
         for index in ahead:
             if self.held.at(index).report.time <= limit:
