@@ -15,15 +15,17 @@ def find_lost_rows(ids, said, true, window, seconds):
     """
     ids = pd.factorize(ids)[0].astype(np.int64)
     stream, formed_at, spans = ClusterStream(1, 1, window), {}, {}
+    clocks = []  # before each call
 
     def update(ids, places, times):
-        before = stream.clock or stream.snapshot()["time"].astype(float).max(initial=-np.inf)
+        clocks.append(stream.clock or stream.snapshot()["time"].astype(float).max(initial=-np.inf))
         for event in stream.update(places, ids, times):
             if event.kind == "formed":
-                formed_at[event.cluster] = event.time
+                formed_at[event.cluster] = event.members[0], event.time, len(clocks)
                 continue
-            start = formed_at.pop(event.cluster)
-            end = event.until if event.until > start else max(start, before) + window  # if the clock fell
+            _, start, call = formed_at.pop(event.cluster)
+            latest = max([start, *clocks[call:]])
+            end = event.until if event.until > start and event.until >= latest else latest + window  # if the clock fell
             spans.setdefault(event.members[0], []).append((start - 2 * window, end))
 
     places = ids[:, None] * [5.0, 0]
@@ -33,6 +35,8 @@ def find_lost_rows(ids, said, true, window, seconds):
     last_fleet = -1 - np.arange(2 * ids.max() + 3)
     for time in (true[-1], true[-1] + 2 * window):
         update(last_fleet, last_fleet[:, None] * [5.0, 0], time)
+    for device, start, call in formed_at.values():  # a fast device may never have left
+        spans.setdefault(device, []).append((start - 2 * window, max([stream.clock, *clocks[call:]])))
     lost = []
     for device, rows in pd.Series(ids).groupby(ids).indices.items():
         rows = rows[said[rows] == true[rows]]
