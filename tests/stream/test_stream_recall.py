@@ -23,9 +23,9 @@ def after_a_day(wrong=(), offset=0, **durations):
 
 
 def outvote(stream, offset, times, singly=True):
-    """After a gap four strangers take the clock, and skip the crowd of objects 0 to 2."""
+    """After a gap seven strangers take the clock, and skip the crowd of objects 0 to 2."""
     for time in times:
-        stream.update(np.c_[5.0 * np.arange(4), np.full(4, -50)], range(100, 104), time + offset)
+        stream.update(np.c_[5.0 * np.arange(7), np.full(7, -50)], range(100, 107), time + offset)
         if time >= times[0] + 40:
             assert send(stream, range(3), time, singly) == []
     assert stream.clock == times[-1] + offset

@@ -56,7 +56,7 @@ class NaiveWindow:
         self.clock = self.steady_since = self.last_now = self.mark = self.careful_since = self.ceiling = -math.inf
         self.lag_balance = self.counted_at = self.recent_fleet = self.recent_fleet_at = 0
         self.objects, self.held, self.skipped = {}, {}, Counter()
-        self.suspects, self.outvoted = set(), set()
+        self.suspects, self.outvoted, self.is_in_doubt, self.old_clock = set(), set(), False, -math.inf
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.leader = None  # the latest report that was taken
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
@@ -74,8 +74,32 @@ class NaiveWindow:
         return self.careful_since > -math.inf and self.clock - self.careful_since < 2 * self.window
 
     @property
-    def is_lull(self):
-        return 8 * self.recent_fleet < self.fleet_size
+    def is_time_given(self):
+        return self.clock - self.last_now < self.window
+
+    @property
+    def n_in_time(self):
+        return sum(not (name in self.held and self.held[name].votes) for name in self.objects)
+
+    def note_doubt(self, time, how, n_votes):
+        votes = [held for name, held in self.held.items() if held.votes and name not in self.suspects]
+        n_for, n_against = self.n_in_time, max(Counter(held.side for held in votes).values(), default=0)
+        is_close = n_for <= min(n_against * (2 if n_for <= 8 else 1), self.fleet_size / 2) and not self.is_time_given
+        is_short = 2 * sum(held.report.time - time >= self.window for held in votes) >= n_votes
+        is_weak = (how == "rises" and is_short) or (how == "runs" and is_close)
+        self.is_in_doubt = self.has_ids and (is_weak or 8 * self.recent_fleet < self.fleet_size)
+        self.old_clock = min(self.clock, time)
+
+    def is_catching_up(self, report):
+        held = self.held.get(report.name)
+        return bool(held) and held.kind == "late" and report.time < self.clock and self.may_be_in_gap
+
+    def is_still_slow(self, report):
+        held = self.held.get(report.name)
+        if not held or report.name not in self.suspects or held.kind not in ("late", "stale") or self.is_time_given:
+            return False
+        is_behind = self.trusted_ahead or (self.leader and self.leader.time - report.time >= self.window)
+        return bool(is_behind) and 0 <= report.time - held.report.time < self.window
 
     def is_stale(self, report):
         return report.name in self.objects and report.time < self.objects[report.name].time
@@ -86,7 +110,7 @@ class NaiveWindow:
         if clock - report.time >= self.window:
             is_backlog = self.steady_since - report.time < self.window and (self.is_stale(report) or not self.has_ids)
             return None if is_backlog else BEHIND
-        return None if self.is_stale(report) else IN_TIME
+        return None if self.is_stale(report) or self.is_still_slow(report) else IN_TIME
 
     def ballots(self, rows):
         """Each voter's time, its side, and whether it is a suspect."""
@@ -152,7 +176,7 @@ class NaiveWindow:
     def reached_by_two(self, rows, start):
         latest = {self.leader.name: self.leader.time} if self.leader else {}
         for report in rows:
-            if report.time - start < self.window:
+            if report.time - start < self.window and not self.is_still_slow(report):
                 latest[report.name] = max(report.time, latest.get(report.name, -math.inf))
         return second_latest(latest.values(), self.clock)
 
@@ -193,7 +217,7 @@ class NaiveWindow:
                 return now, *back[1:]
             leaps = now - self.clock > self.window or self.clock == -math.inf
             return max(now, self.clock), "leaps" if leaps else "runs", False, len(rows)
-        may_fall = self.clock - self.last_now >= self.window
+        may_fall = not self.is_time_given
         elected = self.elect(self.ballots(rows), self.may_rise(rows), may_fall, not rows and not self.may_be_in_gap)
         if self.clock == -math.inf:
             return (elected[0], "leaps", False) if elected else (self.clock, "runs", False)
@@ -219,7 +243,7 @@ class NaiveWindow:
     def reconsider(self, may_fall):
         if elected := self.elect(self.ballots([]), self.may_rise([]), False, not self.may_be_in_gap):
             return elected
-        sides = [AHEAD, BEHIND] if may_fall and self.clock - self.last_now >= self.window else [AHEAD]
+        sides = [AHEAD, BEHIND] if may_fall and not self.is_time_given else [AHEAD]
         for are_suspects, side in itertools.product((False, True), sides):
             if are_suspects and self.n_rows - self.unopposed_from[True] < 16 * self.fleet_size:
                 continue
@@ -258,8 +282,8 @@ class NaiveWindow:
         self.last_votes[name] = new
         if old and old.side == side:
             new.since = old.since
-        stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= self.window
-        if name in self.suspects or (stays_wrong and not self.is_lull):
+        stays_wrong = votes and self.old_clock - max(new.since, self.steady_since) >= self.window
+        if name in self.suspects or (stays_wrong and not self.is_in_doubt):
             self.suspects.add(name)
         elif votes:
             self.unopposed_from[True] = self.n_rows
@@ -276,11 +300,21 @@ class NaiveWindow:
             self.skipped["early"] += old.n_rows * (old.kind == "early")
             self.keep(name, old)
             return 0
+        if old.kind == "early" and self.outwaits_doubt(name, old):
+            self.held[name, old.report.row] = replace(old, kind="replaced", votes=False, seen=old.report.time)
+            return 0
         if old.kind == "early" and report.time - old.report.time >= self.window and len(old.series) < 3:
             self.held[name, old.report.row] = replace(old, kind="replaced", votes=False)
             return 0
         self.keep(name, replace(old, n_rows=0))
         return old.n_rows
+
+    def outwaits_doubt(self, name, held):
+        is_trusted = held.kind in ("early", "replaced") and name not in self.suspects and not self.is_time_given
+        is_opposed = held.report.row < self.unopposed_from[False]
+        waits = self.is_in_doubt and is_trusted and is_opposed and held.report.time - held.seen < 16 * self.window
+        self.moves["waited in doubt"] += bool(waits)
+        return waits
 
     def is_explained(self, name, held, until):
         """Whether the clock's known error fits a report that came between `held.seen` and `until`."""
@@ -304,7 +338,7 @@ class NaiveWindow:
         self.outvote(name, held)
 
     def outvote(self, name, held):
-        if held.votes and self.has_ids and not self.is_lull:
+        if held.votes and self.has_ids and not self.is_in_doubt:
             if held.since < held.seen or name in self.outvoted:
                 self.suspects.add(name)
             self.outvoted.add(name)
@@ -360,6 +394,8 @@ class NaiveWindow:
             if self.clock >= (held.report.time if is_near else held.seen + self.window):
                 if may_be_reached and 0 <= self.clock - held.report.time < self.window:
                     admitted.append(name)
+                elif held.report.time > self.clock and self.outwaits_doubt(name, held):
+                    held.votes, held.seen = False, held.report.time
                 else:
                     self.drop(name)
         return admitted
@@ -392,13 +428,18 @@ class NaiveWindow:
                 self.moves["pardoned"] += 1
 
     def came_in_gap(self, held):
-        return held.report.time > max(held.seen, self.clock) and held.report.row >= self.unopposed_from[False]
+        has_clock_stood = held.n_rows == 0 and self.clock - held.seen < self.window and not self.is_time_given
+        is_unopposed = held.report.row >= self.unopposed_from[False]
+        return held.report.time > max(held.seen, self.clock) and (is_unopposed or has_clock_stood)
 
-    def is_borne_out(self, kept, time, n_votes, fleet_size):
+    def is_borne_out(self, kept, time, how, n_votes, fleet_size):
         report, shift = kept.held.report, time - self.clock
         lead = report.time - kept.held.seen
         if report.time - time >= self.window:
-            return False
+            may_be_short = how == "rises" and self.is_in_doubt and report.time - time < 16 * self.window
+            waits = may_be_short and report.name not in self.suspects and self.came_in_gap(kept.held)
+            self.moves["rose too little"] += waits
+            return waits
         if min(time, self.clock) - report.time >= self.window and abs(shift) < 2 * self.window:
             return False
         if self.came_in_gap(kept.held):
@@ -415,12 +456,12 @@ class NaiveWindow:
             return True
         return report.row >= self.jumped_at and abs(lead - shift) < self.window
 
-    def recall(self, time, n_votes):
+    def recall(self, time, how, n_votes):
         """Hold again the reports that a jump to `time` bears out. Returns the earliest of their times."""
         n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
         fleet_size, support, first = max(self.fleet_size, n_voters, n_votes), self.support, math.inf
         self.kept = [kept for kept in self.kept if self.n_rows - kept.held.report.row <= 16_384]
-        recalled = [kept for kept in self.kept if self.is_borne_out(kept, time, n_votes, fleet_size)]
+        recalled = [kept for kept in self.kept if self.is_borne_out(kept, time, how, n_votes, fleet_size)]
         self.kept = [kept for kept in self.kept if kept not in recalled]
         for kept in self.kept:
             if time < self.clock and self.came_in_gap(kept.held):
@@ -429,7 +470,7 @@ class NaiveWindow:
             is_passed = time - held.report.time >= self.window and held.kind in ("early", "replaced", "late", "stale")
             would_go = is_passed or (held.kind == "early" and name in self.suspects)
             kept = Kept(held, support, name in self.suspects, self.offsets.get(name, 0))
-            if would_go and not self.is_played(name, held) and self.is_borne_out(kept, time, n_votes, fleet_size):
+            if would_go and not self.is_played(name, held) and self.is_borne_out(kept, time, how, n_votes, fleet_size):
                 self.skipped["early"] += self.clear(name).n_rows * (held.kind in ("early", "replaced"))
                 recalled.append(kept)
         for held in (kept.held for kept in recalled):
@@ -488,7 +529,11 @@ class NaiveWindow:
             if not is_near and held.report.row not in self.call_rows:
                 self.drop(name)
                 self.clear(name)
-        elif held and held.kind == "late" and self.clock - report.time >= self.window / 2:
+        elif (
+            held
+            and held.kind == "late"
+            and (self.clock - report.time >= self.window / 2 or self.is_catching_up(report))
+        ):
             held.votes = False
             self.suspects.discard(name)
             self.outvoted.discard(name)
@@ -507,7 +552,7 @@ class NaiveWindow:
         too_old, too_new = set(), set()
         for cluster in self.find_clusters(self.live):
             newer = [report for report in cluster if any(report.time - other.time > self.window for other in cluster)]
-            if 2 * len(newer) > len(cluster) and self.clock - self.last_now < self.window:
+            if 2 * len(newer) > len(cluster) and self.is_time_given:
                 too_old |= {old.name for old in cluster if all(new.time - old.time > self.window for new in newer)}
             else:
                 too_new |= {report.name for report in newer}
@@ -549,11 +594,9 @@ class NaiveWindow:
             self.settle(spared={row.name for row in known if row.time - self.objects[row.name].time < self.window})
 
     def is_played(self, key, held):
-        return (
-            held.kind in ("waiting", "early", "replaced")
-            and key not in self.suspects
-            and (held.report.row >= self.unopposed_from[False] or held.report.time - held.seen < 2 * self.window)
-        )
+        is_far = held.report.time - held.seen >= 2 * self.window
+        is_refuted = self.is_time_given and is_far and held.report.row < self.unopposed_from[False]
+        return held.kind in ("waiting", "early", "replaced") and key not in self.suspects and not is_refuted
 
     def play_passed(self, time):
         passed = [
@@ -572,6 +615,7 @@ class NaiveWindow:
 
     def take(self, rows, time, how, with_suspects, n_votes=0):
         old_clock, was_young = self.clock, how == "rises" and self.clock - self.steady_since < self.window
+        self.note_doubt(time, how, n_votes)
         if how != "runs":
             if abs(time - old_clock) >= 16 * self.window:
                 self.careful_since, self.recent_fleet_at = -math.inf, -2 * self.recent_fleet - 1
@@ -583,7 +627,7 @@ class NaiveWindow:
         self.moves[how] += 1
         if how != "runs" and old_clock > -math.inf:
             self.pardon(time)
-            first = self.recall(time, n_votes)
+            first = self.recall(time, how, n_votes)
             if was_young and self.has_ids and len(rows) <= max(1, len(self.objects) // 2):
                 for report in self.live:
                     if time - report.time >= self.window and report.name not in self.held:
@@ -611,12 +655,15 @@ class NaiveWindow:
             self.admit(self.release_due())
         has_news = False
         for report in others:
-            if time - report.time >= self.window:
+            if time - report.time >= self.window or self.is_still_slow(report):
+                self.moves["still slow"] += time - report.time < self.window
                 self.take_late(report, min(old_clock, time))
             elif self.is_stale(report):
                 self.skipped["stale"] += 1
             else:
-                has_news |= report.name not in self.objects or report.time > self.objects[report.name].time
+                is_new = report.name not in self.objects or report.time > self.objects[report.name].time
+                self.moves["caught up"] += self.is_catching_up(report)
+                has_news |= is_new and not self.is_catching_up(report)
                 self.take_in_time(report)
         if has_news:
             self.unopposed_from = dict.fromkeys((False, True), self.n_rows)
@@ -643,9 +690,9 @@ class NaiveWindow:
             if self.n_rows - self.held[name].report.row > n_kept:
                 self.drop(name)
         self.fleet_size -= self.n_rows // 1024 - self.call_rows.start // 1024
-        n_in_time = sum(not (name in self.held and self.held[name].votes) for name in self.objects)
+        n_in_time = self.n_in_time
         self.support = n_in_time if self.jumped_at == self.call_rows.start else max(self.support, n_in_time)
-        if n_in_time and self.clock - self.last_now < self.window:
+        if n_in_time and self.is_time_given:
             self.support = math.inf
         n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
         self.fleet_size = max(self.fleet_size, n_voters)

@@ -25,6 +25,7 @@ cdef class Admission:
     cdef bint has_rows_in_time(self, Batch batch) noexcept
     cdef int hold_early_rows(self, Batch batch) except -1
     cdef int take_rows(self, Batch batch, double old_clock) except -1
+    cdef bint is_catching_up(self, Py_ssize_t slot, double time) noexcept
     cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double old_clock) except -1
     cdef int give_way(self, Py_ssize_t slot, double time) except -1
     cdef int accept(self, Py_ssize_t slot, const Report* report, bint is_active) except -1

@@ -13,7 +13,7 @@ from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.incremental.grouping cimport EXPIRED, REMOVED
 from gridclust._core.stream.batch cimport Batch, Report
-from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, LATE, LEFT_BEHIND, REPLACED, STALE, WAITING, Held
+from gridclust._core.stream.held cimport AHEAD, BEHIND, EARLY, EMPTY, LATE, LEFT_BEHIND, REPLACED, STALE, WAITING, Held
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.voting cimport FALLS, LEAPS, RISES, RUNS, Move, Voting
@@ -90,19 +90,27 @@ cdef class Admission:
             slot, report = slots[i], batch.report(i)
             if slot == NONE:
                 continue
-            if self.status.clock - report.time >= self.window:
+            if self.status.clock - report.time >= self.window or self.held.is_still_slow(slot, report.time):
                 self.hold_late_row(batch, i, old_clock)
                 continue
             if objects.is_stale(slot, report.time):
                 self.status.n_stale += 1
                 continue
-            has_news |= objects.at(slot).state < INACTIVE or report.time > objects.at(slot).report.time
+            if not self.is_catching_up(slot, report.time):
+                has_news |= objects.at(slot).state < INACTIVE or report.time > objects.at(slot).report.time
             if objects.at(slot).held != NONE:
                 self.give_way(slot, report.time)
             self.accept(slot, report, batch.is_active(i))
         if has_news:
             self.held.oppose(False)
         return 0
+
+    cdef bint is_catching_up(self, Py_ssize_t slot, double time) noexcept:
+        """Whether an object that was late has yet to reach a clock that may stand in a gap. It does not refute that."""
+        cdef const Held* entry = self.held.of(slot)
+        if entry == NULL or entry.kind != LATE or time >= self.status.clock:
+            return False
+        return self.held.n_unopposed[0][<int>AHEAD] > 0
 
     cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double old_clock) except -1:
         """Count it as skipped, but keep it in case the clock falls."""
@@ -137,7 +145,8 @@ cdef class Admission:
             return 0
         if entry.kind == WAITING and max(time, entry.report.time) > clock:  # the new one may be held back too
             return 0
-        if entry.kind == LATE and clock - time >= self.window / 2:  # the new one lags too, so the clock may yet fall
+        # If the new one lags too, the clock may yet fall.
+        if entry.kind == LATE and (clock - time >= self.window / 2 or self.is_catching_up(slot, time)):
             entry = self.held.open(index)
             entry.votes = entry.is_suspect = entry.was_outvoted = False
             return self.held.close(index)

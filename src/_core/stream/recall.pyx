@@ -10,14 +10,13 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 
 from gridclust._core.common.base cimport lesser
-from gridclust._core.stream.held cimport EARLY, EMPTY, LATE, REPLACED, STALE, Held, HeldReports
+from gridclust._core.stream.held cimport EARLY, EMPTY, FEW, LATE, LONGEST_WAIT, REPLACED, STALE, Held, HeldReports
 from gridclust._core.stream.kept cimport Kept
-from gridclust._core.stream.voting cimport Move
+from gridclust._core.stream.voting cimport RISES, Move
 
 
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.
-    FEW = 8  # so many objects may all be wrong, and have made a suspect of a right one;
-    FEW_FOR_A_VOTE = 4  # and so may this many for each vote against them
+    FEW_FOR_A_VOTE = 4  # besides the FEW, so many objects may all be wrong for each vote against them
     LONG_LEAD = 1024  # in windows: an outage is hardly ever as long as this and as some device's offset too
     TIMES_NEARER = 8  # it is hardly by chance that a report is so much nearer to the new clock than to the old
 
@@ -83,13 +82,16 @@ cdef class Recall:
     cdef bint is_borne_out(self, const Kept* kept, Move move, Py_ssize_t fleet_size) noexcept:
         cdef double time = kept.report.time, clock = self.status.clock
         cdef double lead = time - kept.seen, shift = move.time - clock
-        if time - move.time >= self.window:
-            return False
+        cdef bint is_trusted = not self.held.is_suspect(self.held.of(self.held.objects.current(kept.slot)))
+        if time - move.time >= self.window:  # a slow device may have made the jump too short
+            if move.how != RISES or not self.held.is_in_doubt or time - move.time >= LONGEST_WAIT * self.window:
+                return False
+            return is_trusted and self.came_in_gap(kept)
         # To play a report from further back, all objects must leave first. They do anyway only in a long jump.
         if min(move.time, clock) - time >= self.window and fabs(shift) < 2 * self.window:
             return False
         if self.came_in_gap(kept):
-            if not self.held.is_suspect(self.held.of(self.held.objects.current(kept.slot))):
+            if is_trusted:
                 return True
             if kept.offset <= 0:
                 return False
@@ -106,8 +108,15 @@ cdef class Recall:
         return kept.row >= self.status.jumped_at and fabs(lead - shift) < self.window  # off by as much as the clock was
 
     cdef bint came_in_gap(self, const Kept* kept) noexcept:
-        """Whether a report is ahead, and none has been taken since it came."""
-        return kept.report.time > max(kept.seen, self.status.clock) and kept.row >= self.status.unopposed_from[0]
+        """Whether a report is ahead, and none has been taken since it came.
+
+        Slow devices are in time in a gap, so for one that only gave way to a newer it is enough that the clock stood.
+        """
+        if kept.report.time <= max(kept.seen, self.status.clock):
+            return False
+        if kept.n_rows == 0 and self.status.clock - kept.seen < self.window and not self.held.is_time_given():
+            return True
+        return kept.row >= self.status.unopposed_from[0]
 
     cdef double hold_again(self, const Kept* kept) except? -1:
         """Returns the report's time; or infinity if it has been live, and so is not played again."""

@@ -69,7 +69,7 @@ cdef class Spans:
                 too_new.add(slot)
         if not too_new:
             return 0
-        if self.status.clock - self.status.last_now < objects.window:
+        if self.held.is_time_given():
             self.expire_outnumbered(too_new, slots)
         cdef Replaced* replaced = <Replaced*>self.replaced.data
         cdef HashTable first_replaced = HashTable()

@@ -29,6 +29,8 @@ cdef class Voting:
     cdef Batch no_rows
 
     cdef Move choose(self, Batch batch, double now) except *
+    cdef void note_doubt(self, Move move) noexcept
+    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept
     cdef void note_jump(self, Move move) noexcept
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept
     cdef Py_ssize_t quorum_to_rise(self) noexcept

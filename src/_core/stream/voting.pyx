@@ -24,7 +24,7 @@ from gridclust._stream.election import elect
 
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport AHEAD, BEHIND, EMPTY, FORMER, IN_TIME, LEFT_BEHIND, NO_VOTE
+from gridclust._core.stream.held cimport AHEAD, BEHIND, EMPTY, FEW, FORMER, IN_TIME, LEFT_BEHIND, NO_VOTE
 from gridclust._core.stream.held cimport Held, HeldReports
 from gridclust._core.stream.objects cimport INACTIVE
 from gridclust._core.stream.status cimport Status
@@ -34,6 +34,7 @@ cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter o
     ROWS_TO_FORGET_ONE = 1024  # the fleet at its largest counts one object less after so many rows
     ROUNDS_OF_SUSPECTS = 16  # suspects are followed if they alone send so many rows for each object of that fleet
     SUPPORT_OF_NOW = 1 << 29  # a `now` that any report agrees with counts as more objects than a fleet has
+    FLEET_TO_LULL = 8  # the fleet at its largest is more than so many times what is heard in a lull
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
     LEAST_LAG_BALANCE = 4  # fewer may be slow deliveries in a sparse feed
     COUNTS_IN_A_ROUND = 16  # how often the ceiling is worked out while each object reports once
@@ -64,13 +65,37 @@ cdef class Voting:
             else:
                 move.time = self.count_ballots(batch, True, False).time
             return move if move.time > clock else Move(clock, RUNS, False, 0)
-        move = self.vote(batch, True, clock - self.status.last_now >= self.window)
+        move = self.vote(batch, True, not self.held.is_time_given())
         if move.how != RUNS:
             return move
         move.time = self.follow(batch)
         if self.held.have_ids and self.window < INFINITY:
             self.watch_for_fast_clocks(batch, move.time)
         return self.move_with_care(batch, move.time) if self.held.is_careful() else move
+
+    cdef void note_doubt(self, Move move) noexcept:
+        """Before a step. The clock is in doubt in a lull, or if half of the fleet at most is for it and as many oppose.
+
+        Against a few, half as many are enough. It is also in doubt in a rise that leaves half of its votes ahead, since
+        slow devices may have cast the others.
+        """
+        cdef HeldReports held = self.held
+        cdef Py_ssize_t n_for = self.objects.n_in_time, n_against = max(held.n_votes[0][AHEAD], held.n_votes[0][BEHIND])
+        held.is_in_doubt = move.how == RISES and 2 * self.count_votes_beyond(move.time) >= move.n_votes
+        if move.how == RUNS and not held.is_time_given():
+            held.is_in_doubt = n_for <= n_against * (2 if n_for <= FEW else 1) and 2 * n_for <= self.status.fleet_size
+        held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
+        held.is_in_doubt &= held.have_ids
+        held.old_clock = min(self.status.clock, move.time)
+
+    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept:
+        """The held votes of trusted objects that are a window or more ahead of `time`."""
+        cdef Py_ssize_t index, n = 0
+        cdef const Held* entry
+        for index in range(self.held.entries.size):
+            entry = self.held.at(index)
+            n += entry.votes and not entry.is_suspect and entry.report.time - time >= self.window
+        return n
 
     cdef void note_jump(self, Move move) noexcept:
         """Before the clock jumps. A short fall undoes the pull of fast clocks; after a long jump all starts afresh."""
@@ -91,7 +116,7 @@ cdef class Voting:
         status.fleet_size = max(status.fleet_size, self.held.count_voters(True))
         if status.jumped_at == first_row or status.most_in_time < self.objects.n_in_time:
             status.most_in_time = self.objects.n_in_time
-        if self.objects.n_in_time and status.clock - status.last_now < self.window:
+        if self.objects.n_in_time and self.held.is_time_given():
             status.most_in_time = SUPPORT_OF_NOW
         if n_voters >= status.recent_fleet or status.n_rows - status.recent_fleet_at > 2 * status.recent_fleet:
             status.recent_fleet, status.recent_fleet_at = n_voters, status.n_rows
@@ -115,7 +140,7 @@ cdef class Voting:
         cdef Move move = self.vote(self.no_rows, True, False)
         if move.how != RUNS:
             return move
-        may_fall &= self.status.clock - self.status.last_now >= self.window
+        may_fall &= not held.is_time_given()
         # Two unopposed votes, one of them lasting (held.pyx), win by themselves. Trusted objects come first.
         # To go back they must be most of the unopposed votes, or slow devices would cut in as the rest end a gap.
         for are_suspects in range(2):
@@ -147,7 +172,7 @@ cdef class Voting:
             if self.status.steady_since - time < self.window and (is_stale or not self.held.have_ids):
                 return NO_VOTE
             return BEHIND
-        return NO_VOTE if is_stale else IN_TIME
+        return NO_VOTE if is_stale or self.held.is_still_slow(slot, time) else IN_TIME
 
     cdef Move vote(self, Batch batch, bint may_rise, bint may_fall) except *:
         may_rise, may_fall = may_rise and self.may_win(batch, AHEAD), may_fall and self.may_win(batch, BEHIND)
@@ -250,7 +275,7 @@ cdef class Voting:
             if reached >= batch.latest:
                 break
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            if time <= reached or time - start >= self.window:
+            if time <= reached or time - start >= self.window or self.held.is_still_slow(slot, time):
                 continue
             if slot != leader:
                 reached = max(reached, min(latest, time))
@@ -301,7 +326,7 @@ cdef class Voting:
         if COUNTS_IN_A_ROUND * (self.status.n_rows - self.status.counted_at) >= self.objects.n_present:
             time = self.reached_by_most(batch)
             self.status.counted_at, self.status.ceiling = self.status.n_rows, time + self.window / 4
-            if clock - time >= self.window / 2 and clock - self.status.last_now >= self.window:
+            if clock - time >= self.window / 2 and not self.held.is_time_given():
                 return Move(time, FALLS, False, 0)
         return Move(max(clock, min(target, self.status.ceiling)), RUNS, False, 0)
 
