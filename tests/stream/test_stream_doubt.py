@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import oracle
-from feeds import either_way, send, skipped
+from feeds import YEAR, either_way, send, skipped
 from gridclust import ClusterStream
 from lost_rows import find_lost_rows
 
@@ -81,6 +81,15 @@ def test_a_slow_suspect_that_is_corrected_while_the_clock_stands_is_taken():
     send(stream, [50], 200)
     send(stream, [19], 100)
     assert 19 in stream.snapshot()["id"]
+
+
+@pytest.mark.parametrize("offset", [90, YEAR])
+def test_half_of_the_objects_do_not_take_the_clock_from_a_half_that_goes_on(offset):
+    stream = after_a_day()
+    for time in range(100, 200, 10):
+        for device in range(20):
+            send(stream, [device], time + offset * (device % 2))
+        assert stream.clock == time
 
 
 @pytest.mark.parametrize("seed", oracle.seeds(60))

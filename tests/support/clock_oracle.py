@@ -134,9 +134,10 @@ class NaiveWindow:
         return any(map(self.is_unopposed, self.trusted_ahead))
 
     def may_rise(self, rows):
-        if not self.is_careful and all(map(self.is_unopposed, self.trusted_ahead)):
-            return True
-        return 2 * sum(side == AHEAD for _, side, _ in self.ballots(rows)) >= self.recent_fleet
+        n_ahead = sum(side == AHEAD for _, side, _ in self.ballots(rows))
+        if not all(map(self.is_unopposed, self.trusted_ahead)):
+            return 2 * n_ahead > self.recent_fleet
+        return not self.is_careful or 2 * n_ahead >= self.recent_fleet
 
     def elect(self, ballots, may_rise, may_fall, may_suspects_rise=False, may_be_careful=True):
         """The time, "rises" or "falls", whether suspects were heard, and the votes for it; or None."""

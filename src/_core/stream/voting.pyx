@@ -122,10 +122,13 @@ cdef class Voting:
             status.recent_fleet, status.recent_fleet_at = n_voters, status.n_rows
 
     cdef Py_ssize_t quorum_to_rise(self) noexcept:
-        """Fast devices may have made the others expire. So but for a gap, it takes half of the recent fleet."""
-        if self.held.is_careful() or self.held.n_unopposed[0][AHEAD] < self.held.n_votes[0][AHEAD]:
-            return (self.status.recent_fleet + 1) // 2
-        return 0
+        """Fast devices may have made the others expire. So but for a gap, it takes half of the recent fleet.
+
+        Against objects that go on reporting in time it takes more than half, as it would to go back.
+        """
+        if self.held.n_unopposed[0][AHEAD] < self.held.n_votes[0][AHEAD]:
+            return self.status.recent_fleet // 2 + 1
+        return (self.status.recent_fleet + 1) // 2 if self.held.is_careful() else 0
 
     cdef bint may_suspects_rise(self, Batch batch) noexcept:
         """Not beside trusted votes that may be ending a gap. Whether a batch's rows are such shows once it is taken."""
