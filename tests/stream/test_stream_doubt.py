@@ -92,6 +92,20 @@ def test_half_of_the_objects_do_not_take_the_clock_from_a_half_that_goes_on(offs
         assert stream.clock == time
 
 
+def test_fast_reports_in_a_burst_make_no_other_late():
+    """The clock creeps to a window ahead in steps, before it has run for the half window between two checks."""
+    stream = after_a_day()
+    for fast, lead, others in [
+        ([100, 101], 11, range(10)),
+        ([102, 103], 23, range(10, 14)),
+        ([104, 105], 33, range(14, 20)),
+    ]:
+        send(stream, fast, 100 + lead)
+        send(stream, others, 100 + (lead > 11))
+    assert set(range(14, 20)) <= set(stream.snapshot()["id"])
+    assert skipped(stream) == {}
+
+
 @pytest.mark.parametrize("seed", oracle.seeds(60))
 def test_one_slow_device_among_a_few_loses_no_good_row(seed):
     rng = np.random.default_rng(seed)

@@ -194,18 +194,20 @@ class NaiveWindow:
 
     def watch(self, rows, target):
         """Become or stay careful, if these rows show that a few clocks are a little fast."""
-        shows = False
+        shows = is_late = False
         for report in rows:
             lead, held = report.time - self.clock, self.held.get(report.name)
             lags = -2 * self.window < lead < 0 and target - report.time >= self.window / 2 and not self.is_stale(report)
             self.lag_balance += 1 if lags else -1 if lead < self.window else 0
+            is_late |= lags and target - report.time >= self.window
             is_known = report.name in self.objects or bool(held)
             shows |= self.is_careful and is_known and self.window / 2 <= lead < 2 * self.window
         makes_late = any(r.time - self.clock > -self.window / 2 and target - r.time >= self.window for r in rows)
         if makes_late and not self.is_careful:
             shows = target - self.median(rows) >= self.window / 2
-        if target - self.mark >= self.window / 2:
+        if is_late or target - self.mark >= self.window / 2:
             shows |= self.lag_balance >= 4 and not self.is_careful
+        if target - self.mark >= self.window / 2:
             self.mark, self.lag_balance = target, self.lag_balance if 0 < self.lag_balance < 4 else 0
         if shows:
             self.counted_at = self.counted_at if self.is_careful else 0

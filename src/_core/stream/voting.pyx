@@ -8,7 +8,8 @@ The clock moves in one of three ways.
 
 The third is for devices that are fast by less than a window. Their first reports look like the end of a lull, and the
 clock follows them; but then the reports of the others come in half a window behind it, and *lag*. Each time that it has
-run for half a window, it checks whether most reports did. If so, it is careful for as long as fast reports keep coming.
+run for half a window, and before it makes a report late, it checks whether most reports did. If so, it is careful for
+as long as fast reports keep coming.
 
 Invariant: ballots are drawn up, which costs a pass over all objects, only when the running counts say that a side may
 win, or, by a careful clock, once for a fixed share of the objects' reports.
@@ -293,7 +294,7 @@ cdef class Voting:
         cdef Status* status = self.status
         cdef Py_ssize_t i, slot
         cdef double time, lead, window = self.window
-        cdef bint was_careful = self.held.is_careful(), have_shown = False, is_long = False, is_known
+        cdef bint was_careful = self.held.is_careful(), have_shown = False, is_long = False, is_late = False, is_known
         # A row lags if the clock had passed it and will be half a window beyond it. One that is two windows behind or
         # a window ahead says nothing of such clocks, and is left to the vote.
         if max(target - batch.earliest, batch.latest - status.clock) < window / 2:
@@ -304,6 +305,7 @@ cdef class Voting:
                 lead = time - status.clock
                 if -2 * window < lead < 0 and target - time >= window / 2 and not self.objects.is_stale(slot, time):
                     status.lag_balance += 1
+                    is_late |= target - time >= window
                 elif lead < window:
                     status.lag_balance -= 1
                 is_long |= lead > -window / 2 and target - time >= window
@@ -312,8 +314,9 @@ cdef class Voting:
                     have_shown |= is_known or self.objects.at(slot).state >= INACTIVE
         if is_long and not was_careful:  # the batch would make its own rows late, which a minority must not do
             have_shown = target - self.reached_by_most(batch) >= window / 2
-        if target - status.mark >= window / 2:
+        if is_late or target - status.mark >= window / 2:
             have_shown |= status.lag_balance >= LEAST_LAG_BALANCE and not was_careful
+        if target - status.mark >= window / 2:
             status.mark = target
             if not 0 < status.lag_balance < LEAST_LAG_BALANCE:  # in a small fleet it builds up over several marks
                 status.lag_balance = 0
