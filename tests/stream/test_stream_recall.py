@@ -174,3 +174,18 @@ def test_shifts_of_a_few_devices_lose_no_good_row(seed):
             ids, true = [*ids, *[device] * len(times)], [*true, *times]
     ids, true = np.take(ids, np.argsort(true, kind="stable")), np.sort(true)
     assert find_lost_rows(ids, true + offsets[ids], true, 30, rng.choice([0, 10])) == []
+
+
+@either_way
+@pytest.mark.parametrize("offset", [-3600, -300, 300, 3600])
+def test_reports_that_most_of_the_fleet_refused_are_played_when_it_is_outvoted(offset, singly):
+    """Twelve wrong devices hold the clock against a crowd of ten, until half of them leave and two right ones come."""
+    stream, events = ClusterStream(1, 3, 30), []
+    for time in range(0, 1100, 10):
+        events += send(stream, range(100, 112 if time < 900 else 106), time + offset, singly, place=[9, 9])
+        events += send(stream, range(10 if time < 1000 else 12), time, singly) if time >= 100 else []
+        assert time not in range(100, 1000) or stream.clock == time + offset
+    assert stream.clock == 1090
+    crowds = [event for event in events if event.kind == "formed" and 0 in event.members]
+    assert len(crowds) == 1
+    assert crowds[0].since < 130

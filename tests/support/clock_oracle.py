@@ -435,7 +435,8 @@ class NaiveWindow:
         is_unopposed = held.report.row >= self.unopposed_from[False]
         return held.report.time > max(held.seen, self.clock) and (is_unopposed or has_clock_stood)
 
-    def is_borne_out(self, kept, time, how, n_votes, fleet_size):
+    def is_borne_out(self, kept, move, fleet_size):
+        time, how, with_suspects, n_votes = move
         report, shift = kept.held.report, time - self.clock
         lead = report.time - kept.held.seen
         if report.time - time >= self.window:
@@ -450,6 +451,8 @@ class NaiveWindow:
                 return report.name not in self.suspects
             lead = kept.offset
         were_few = kept.support <= max(8, 4 * n_votes)
+        if were_few and abs(lead - shift) < self.window and (shift < 0 or with_suspects):
+            return True
         if 2 * kept.support > fleet_size:
             may_be_wrong = kept.support <= 8 or (were_few and abs(lead) > 1024 * self.window)
             return may_be_wrong and abs(time - report.time) + self.window < abs(lead) / 8
@@ -459,12 +462,13 @@ class NaiveWindow:
             return True
         return report.row >= self.jumped_at and abs(lead - shift) < self.window
 
-    def recall(self, time, how, n_votes):
+    def recall(self, time, how, with_suspects, n_votes):
         """Hold again the reports that a jump to `time` bears out. Returns the earliest of their times."""
         n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
         fleet_size, support, first = max(self.fleet_size, n_voters, n_votes), self.support, math.inf
+        move = time, how, with_suspects, n_votes
         self.kept = [kept for kept in self.kept if self.n_rows - kept.held.report.row <= 16_384]
-        recalled = [kept for kept in self.kept if self.is_borne_out(kept, time, how, n_votes, fleet_size)]
+        recalled = [kept for kept in self.kept if self.is_borne_out(kept, move, fleet_size)]
         self.kept = [kept for kept in self.kept if kept not in recalled]
         for kept in self.kept:
             if time < self.clock and self.came_in_gap(kept.held):
@@ -473,7 +477,7 @@ class NaiveWindow:
             is_passed = time - held.report.time >= self.window and held.kind in ("early", "replaced", "late", "stale")
             would_go = is_passed or (held.kind == "early" and name in self.suspects)
             kept = Kept(held, support, name in self.suspects, self.offsets.get(name, 0))
-            if would_go and not self.is_played(name, held) and self.is_borne_out(kept, time, how, n_votes, fleet_size):
+            if would_go and not self.is_played(name, held) and self.is_borne_out(kept, move, fleet_size):
                 self.skipped["early"] += self.clear(name).n_rows * (held.kind in ("early", "replaced"))
                 recalled.append(kept)
         for held in (kept.held for kept in recalled):
@@ -630,7 +634,7 @@ class NaiveWindow:
         self.moves[how] += 1
         if how != "runs" and old_clock > -math.inf:
             self.pardon(time)
-            first = self.recall(time, how, n_votes)
+            first = self.recall(time, how, with_suspects, n_votes)
             if was_young and self.has_ids and len(rows) <= max(1, len(self.objects) // 2):
                 for report in self.live:
                     if time - report.time >= self.window and report.name not in self.held:

@@ -97,6 +97,9 @@ cdef class Recall:
                 return False
             lead = kept.offset  # without the part of the gap that had passed
         cdef bint were_few = kept.support <= max(<Py_ssize_t>FEW, FEW_FOR_A_VOTE * move.n_votes)
+        cdef bint is_off_as_clock = fabs(lead - shift) < self.window
+        if is_off_as_clock and were_few and (shift < 0 or move.by_suspects):  # no outage explains such a jump
+            return True
         if 2 * kept.support > fleet_size:  # it takes a close fit to overrule most of the fleet
             if kept.support > FEW and not (were_few and fabs(lead) > LONG_LEAD * self.window):
                 return False
@@ -105,7 +108,7 @@ cdef class Recall:
             return False
         if move.time - time < max(self.window, fabs(lead)):
             return True
-        return kept.row >= self.status.jumped_at and fabs(lead - shift) < self.window  # off by as much as the clock was
+        return kept.row >= self.status.jumped_at and is_off_as_clock
 
     cdef bint came_in_gap(self, const Kept* kept) noexcept:
         """Whether a report is ahead, and none has been taken since it came.
