@@ -115,11 +115,9 @@ class NaiveWindow:
     def ballots(self, rows):
         """Each voter's time, its side, and whether it is a suspect."""
         is_first = self.clock == -math.inf
-        found = {name: (report.time, AHEAD if is_first else IN_TIME) for name, report in self.objects.items()}
+        found = {name: (held.report.time, FORMER) for name, held in self.held.items() if held.kind == "left behind"}
+        found.update({name: (report.time, AHEAD if is_first else IN_TIME) for name, report in self.objects.items()})
         found.update({name: (held.report.time, held.side) for name, held in self.held.items() if held.votes})
-        found.update(
-            {name: (held.report.time, FORMER) for name, held in self.held.items() if held.kind == "left behind"}
-        )
         for report in sorted(rows, key=lambda report: report.time):
             if side := AHEAD if is_first else self.side_of(report, self.clock):
                 found[report.name] = report.time, side

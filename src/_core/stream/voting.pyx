@@ -241,10 +241,10 @@ cdef class Voting:
             if self.held.side(entry) != NO_VOTE:
                 times[slot], sides[slot] = entry.report.time, self.held.side(entry)
                 are_suspects[slot] = entry.is_suspect
-            elif entry != NULL and entry.kind == LEFT_BEHIND:
-                times[slot], sides[slot] = entry.report.time, FORMER
             elif self.objects.at(slot).state >= INACTIVE:
                 times[slot], sides[slot] = self.objects.at(slot).report.time, AHEAD if clock == -INFINITY else IN_TIME
+            elif entry != NULL and entry.kind == LEFT_BEHIND:
+                times[slot], sides[slot] = entry.report.time, FORMER
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
             side = AHEAD if clock == -INFINITY else self.side_of(slot, time, clock)
