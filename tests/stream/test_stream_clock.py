@@ -299,6 +299,17 @@ def test_a_crowd_between_two_gaps_is_played():
     assert (stream.clock, skipped(stream)) == (2010, {})
 
 
+@pytest.mark.parametrize(("second", "times"), [(90, [90, 105, 105, 105, 100]), (84, [105, 105, 105, 115])])
+def test_a_cluster_spans_no_more_than_a_window_after_its_oldest_was_outnumbered(second, times):
+    stream = ClusterStream(1, 2, 20)
+    stream.update([SPOT] * 6, list("abcdef"), [81, second, 100, 100, 100, 100], now=100)
+    stream.update([SPOT] * 4, list("cdef"), [105, 105, 105, 115], now=100)
+    assert np.sort(stream.snapshot(), order="id")["time"].tolist() == times
+    stream.advance(115)
+    assert np.sort(stream.snapshot(), order="id")["time"].tolist() == [105, 105, 105, 115]
+    assert skipped(stream) == {}
+
+
 def test_a_replay_does_not_follow_two_wrong_rows_at_its_end():
     times = np.append(np.arange(1000), [8 * 3600] * 2)
     stream = ClusterStream(1, 3, 100)

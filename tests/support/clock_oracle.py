@@ -558,9 +558,10 @@ class NaiveWindow:
         for cluster in self.find_clusters(self.live):
             newer = [report for report in cluster if any(report.time - other.time > self.window for other in cluster)]
             if 2 * len(newer) > len(cluster) and self.is_time_given:
-                too_old |= {old.name for old in cluster if all(new.time - old.time > self.window for new in newer)}
-            else:
-                too_new |= {report.name for report in newer}
+                reached = sorted(report.time for report in cluster)[(len(cluster) - 1) // 2]
+                too_old |= {old.name for old in cluster if reached - old.time > self.window}
+            oldest = min((report.time for report in cluster if report.name not in too_old), default=math.inf)
+            too_new |= {report.name for report in newer if report.time - oldest > self.window}
         return too_old, [report.name for report in self.live if report.name in too_new]
 
     def settle(self, spared=None):

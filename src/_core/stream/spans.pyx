@@ -82,29 +82,39 @@ cdef class Spans:
         return 0
 
     cdef int expire_outnumbered(self, set too_new, Vector slots) except -1:
-        """Where most of a group are too new, take them off that set, and expire those a window before them all."""
+        """Where most of a group are too new, expire those over a window before the time that most of it has reached.
+
+        Only the few that are also too new for the oldest one left stay in `too_new`.
+        """
         cdef Objects objects = self.objects
-        cdef Py_ssize_t i, slot
-        cdef dict by_group = {}, limits = {}
+        cdef Py_ssize_t i, slot, most
+        cdef double time
+        cdef dict times_in = {}, reached = {}, oldest_left = {}  # by group
         for slot in too_new:
-            by_group.setdefault(self.grouping.point(slot).group, []).append(slot)
-        for group, members in by_group.items():
-            if 2 * len(members) > self.grouping.group(group).size:
-                limits[group] = INFINITY
-                for slot in members:
-                    limits[group] = min(limits[group], objects.at(slot).report.time)
-                too_new.difference_update(members)
-        if not limits:
+            times_in.setdefault(self.grouping.point(slot).group, []).append(objects.at(slot).report.time)
+        for group, times in times_in.items():
+            most = self.grouping.group(group).size // 2 + 1
+            if len(times) >= most:
+                reached[group], oldest_left[group] = sorted(times)[len(times) - most], INFINITY
+        if not reached:
             return 0
         if not self.has_all_old:
             objects.list_older(self.newest, self.candidates)
         for i in range(self.candidates.size):
             slot = self.candidates.ints()[i]
-            limit = limits.get(self.grouping.point(slot).group) if objects.at(slot).state == LIVE else None
-            if limit is not None and limit - objects.at(slot).report.time > objects.window:
+            group, time = self.grouping.point(slot).group, objects.at(slot).report.time
+            if objects.at(slot).state != LIVE or group not in reached:
+                continue
+            if reached[group] - time > objects.window:
                 self.status.n_late += objects.at(slot).before != UNCHANGED  # it has only just come
                 objects.leave(slot, EXPIRED)
                 slots.push(slot)
+            else:
+                oldest_left[group] = min(oldest_left[group], time)
+        for slot in list(too_new):
+            group = self.grouping.point(slot).group
+            if group in reached and objects.at(slot).report.time - oldest_left[group] <= objects.window:
+                too_new.remove(slot)
         return 0
 
     cdef bint list_candidates(self, Vector moved) except -1:
