@@ -159,3 +159,28 @@ def test_an_index_takes_labels_of_any_size():
     for first in 0, 2**31 - 10, 2**31 - 9, 2**40:
         labels = first + np.array([7, 2, 0])
         assert batch_route.predict(cores, labels, points).tolist() == [first + 2, first + 2, first, -1]
+
+
+def test_a_border_is_not_left_as_a_cluster_of_its_own():
+    """The move of c makes a cluster with a that spans over a window. Back at its old place, c is core again."""
+    stream = ClusterStream(1, 3, 30)
+    stream.update([[5.6, 0.91], [3.75, 0.2], [3.65, 0.9]], list("acb"), [76, 98, 104], now=81)
+    stream = pickle.loads(pickle.dumps(stream))
+    events = stream.update([[4.79, 0.93], [4.67, 0.05]], list("cd"), [108, 106], now=85)
+    assert [(event.kind, sorted(event.members)) for event in events] == [("formed", list("bcd"))]
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(10))
+def test_borders_follow_a_core_point_that_is_held_back_in_the_step_that_moved_it(seed):
+    rng = np.random.default_rng(seed)
+    stream, n_held_back = ClusterStream(1, 3, 30), 0
+    for now in range(0, 1200, 3):
+        twin, ids = pickle.loads(pickle.dumps(stream)), rng.choice(12, 3, replace=False)
+        arguments = rng.random((3, 2)) * [8, 1], ids, now + rng.integers(0, 30, 3)
+        assert stream.update(*arguments, now=now) == twin.update(*arguments, now=now)
+        for each in (stream, twin):
+            snapshot = each.snapshot()
+            places = np.c_[snapshot["x"], snapshot["y"]]
+            naive.check_grouping(snapshot, oracle.neighbours(places, places, 1), 3)
+        n_held_back += np.count_nonzero(snapshot["time"][np.isin(snapshot["id"], ids)] < arguments[2].min())
+    assert n_held_back > 0

@@ -13,6 +13,7 @@ cdef class Borders:
     cdef Vector queued  # slots
 
     cdef int queue(self, Py_ssize_t slot) except -1
+    cdef bint may_skip(self) noexcept
     cdef int queue_for_new_core(self, const Around* around, Py_ssize_t slot, int32_t group) except -1
     cdef int queue_for_lost_core(
         self, const Around* around, const double* position, Py_ssize_t slot, const Cell* own

@@ -49,11 +49,15 @@ cdef class Borders:
             point.is_queued = True
         return 0
 
+    cdef bint may_skip(self) noexcept:
+        """Whether old mates show that a border needs no look. In a step's later moves, it may have left them."""
+        return self.grouping.is_first_move and not self.grid.rules.by_counts
+
     cdef int queue_for_new_core(self, const Around* around, Py_ssize_t slot, int32_t group) except -1:
         """It matters to noise, and to its old mates if it has left them. A cell that has a group has no noise."""
         cdef LiveGrid grid = self.grid
         cdef int32_t old_group = self.grouping.after_merges(self.grouping.group_before(slot))
-        cdef bint only_noise = (old_group == NONE or old_group == group) and not grid.rules.by_counts
+        cdef bint only_noise = (old_group == NONE or old_group == group) and self.may_skip()
         cdef const Cell* cell
         cdef Py_ssize_t i
         cdef bint may_have_noise
@@ -77,9 +81,9 @@ cdef class Borders:
         cdef const Cell* cell
         cdef Point* point = self.grouping.point(slot)
         cdef const double* again = NULL
-        if point.kind == CORE_POINT and not grid.rules.by_counts:
+        if point.kind == CORE_POINT and self.may_skip():
             again = point.position
-        elif own.n_cores >= MANY_CORES and not grid.rules.by_counts:
+        elif own.n_cores >= MANY_CORES and self.may_skip():
             again = nearest_mate(grid, own, position, point.old_group)
         cdef int32_t mixed[MOST_AROUND]
         cdef Py_ssize_t i, n_mixed = 0
@@ -88,8 +92,10 @@ cdef class Borders:
             n_mixed += cell.n_cores < cell.size
         for i in range(n_mixed):
             cell = grid.cell(mixed[i])
-            if cell.n_cores == 0 or self.grouping.group_before(grid.entries_of(cell).slot) != point.old_group:
-                self.queue_in_cell(cell, position, again, own.group, True)
+            if cell.n_cores and self.grouping.is_first_move:
+                if self.grouping.group_before(grid.entries_of(cell).slot) == point.old_group:
+                    continue
+            self.queue_in_cell(cell, position, again, own.group, True)
         return 0
 
     cdef int queue_in_cell(

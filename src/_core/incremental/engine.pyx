@@ -54,7 +54,7 @@ cdef class Engine:
 
     cdef int begin_move(self, Py_ssize_t n_changes, Py_ssize_t n_slots, Py_ssize_t n_idle) except -1:
         """`n_idle` slots are kept for objects that are not live. A refit would pass over them too."""
-        self.ran_out = False
+        self.ran_out, self.grouping.is_first_move = False, self.grouping.changed.size == 0
         if self.refit_share and n_changes <= 32 + self.grouping.n_live // self.refit_share + n_idle // IDLE_A_CHANGE:
             self.need_grid()
             self.grid.budget = self.least_steps + self.steps_a_point * self.grouping.n_live

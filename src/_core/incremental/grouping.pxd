@@ -61,6 +61,7 @@ cdef class Grouping:
     cdef Vector changed, touched  # in this step: slots, and Touch records
     cdef Ranks ranks              # None, unless points are only ever added
     cdef bint has_lists
+    cdef bint is_first_move       # of its step, so that the groups before the step are those before the move
     cdef Py_ssize_t n_live, dim
     cdef double unit, per_unit
 
