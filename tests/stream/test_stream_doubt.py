@@ -1,7 +1,5 @@
 """Clocks that are off by a few windows, where few objects report: the others keep their rows."""
 
-import pickle
-
 import numpy as np
 import pytest
 
@@ -42,25 +40,48 @@ def test_a_slow_stranger_does_not_turn_the_clock_against_the_only_other_object(s
 
 
 @pytest.mark.parametrize("seconds", [0, 10])
-@pytest.mark.parametrize(
-    ("offset", "first_comes", "others_come"), [(-45, 100, 200), (-45, 150, 400), (-200, 150, 1100)]
-)
-def test_two_slow_strangers_that_hold_the_clock_for_a_while_lose_no_good_row(offset, first_comes, others_come, seconds):
-    shifts = [(0, first_comes, first_comes + 50), (100, 100, 400), (101, 100, 400)]
-    shifts += [(device, others_come, others_come + 300) for device in (1, 2)]
-    assert lost_at_night(shifts, {100: offset, 101: offset}, seconds) == []
+def test_two_slow_strangers_that_catch_up_with_the_clock_in_a_gap_lose_no_good_row(seconds):
+    shifts = [(0, 150, 200), (100, 100, 400), (101, 100, 400), (1, 400, 700), (2, 400, 700)]
+    assert lost_at_night(shifts, {100: -45, 101: -45}, seconds) == []
 
 
 @either_way
-def test_reports_ahead_of_a_clock_in_doubt_wait_for_it(singly):
-    stream = after_a_day()
-    for time in range(1000, 1200, 10):
-        send(stream, [100, 101], time - 90, singly, place=[9, 9])
-        if time >= 1050:
-            send(stream, [0], time, singly)
-        stream = pickle.loads(pickle.dumps(stream))
-    assert (stream.clock, skipped(stream)) == (1100, {})
-    assert sorted(stream.snapshot()[["id", "time"]].tolist()) == [(0, 1100), (100, 1100), (101, 1100)]
+@pytest.mark.parametrize("n_wrong_rounds", [1, 2])
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_fast_reports_that_the_fleet_has_refuted_are_not_played_in_an_outage(is_corrected, n_wrong_rounds, singly):
+    stream, events = ClusterStream(1, 3, 30), []
+    for time in [*range(0, 320, 5), *range(30_000, 30_100, 5)]:
+        is_wrong = 300 <= time < 300 + 5 * n_wrong_rounds
+        if is_wrong:
+            events += send(stream, range(3), time + 3600, singly, place=[-50, 0])
+        ids = np.arange(3 if is_wrong or (time > 300 and not is_corrected) else 0, 100)
+        events += stream.update(ids[:, None] * [10.0, 0], ids, time)
+    assert (events, skipped(stream)) == ([], {"early": 3 * n_wrong_rounds})
+
+
+def test_a_fast_minority_at_night_causes_no_event():
+    stream, events = ClusterStream(1, 3, 30), []
+    for time in range(0, 1600, 10):
+        ids = np.arange(400 if time < 100 else 40)
+        is_wrong = (ids < 3) & (1000 <= time < 1100)
+        events += stream.update(np.where(is_wrong, -5, ids)[:, None] * [10.0, 0], ids, time + 305 * is_wrong)
+    assert (events, skipped(stream)) == ([], {"early": 30})
+
+
+@pytest.mark.parametrize("lead", [25, YEAR])
+def test_a_wrong_device_does_not_keep_out_suspects_whose_delivery_has_caught_up(lead):
+    def late_rows(lead):
+        stream, ids, sent = ClusterStream(1, 5, 30), np.arange(5, 100), 0
+        for time in range(0, 600, 5):
+            wrong = ids[-1 if lead < 30 else time // 5 % len(ids)]
+            stream.update(ids[:, None] * [10.0, 0], ids, time + lead * (ids == wrong))
+            while sent <= time - (40 if 100 <= time < 300 else 10):
+                send(stream, range(5), sent, singly=False)
+                sent += 5
+        assert stream.labels([0])[0] >= 0
+        return stream.skipped["late"]
+
+    assert late_rows(lead) == late_rows(0) > 0
 
 
 @either_way

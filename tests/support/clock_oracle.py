@@ -56,7 +56,7 @@ class NaiveWindow:
         self.clock = self.steady_since = self.last_now = self.mark = self.careful_since = self.ceiling = -math.inf
         self.lag_balance = self.counted_at = self.recent_fleet = self.recent_fleet_at = 0
         self.objects, self.held, self.skipped = {}, {}, Counter()
-        self.suspects, self.outvoted, self.is_in_doubt, self.old_clock = set(), set(), False, -math.inf
+        self.suspects, self.outvoted, self.is_in_doubt = set(), set(), False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.leader = None  # the latest report that was taken
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
@@ -88,7 +88,6 @@ class NaiveWindow:
         is_short = 2 * sum(held.report.time - time >= self.window for held in votes) >= n_votes
         is_weak = (how == "rises" and is_short) or (how == "runs" and is_close)
         self.is_in_doubt = self.has_ids and (is_weak or 8 * self.recent_fleet < self.fleet_size)
-        self.old_clock = min(self.clock, time)
 
     def is_catching_up(self, report):
         held = self.held.get(report.name)
@@ -98,8 +97,9 @@ class NaiveWindow:
         held = self.held.get(report.name)
         if not held or report.name not in self.suspects or held.kind not in ("late", "stale") or self.is_time_given:
             return False
-        is_behind = self.trusted_ahead or (self.leader and self.leader.time - report.time >= self.window)
-        return bool(is_behind) and 0 <= report.time - held.report.time < self.window
+        goes_on = held.report.row < self.unopposed_from[False] and self.leader
+        is_behind = self.may_be_in_gap or (goes_on and self.leader.time - report.time >= self.window)
+        return bool(is_behind) and held.seen == self.clock and 0 <= report.time - held.report.time < self.window
 
     def is_stale(self, report):
         return report.name in self.objects and report.time < self.objects[report.name].time
@@ -283,7 +283,7 @@ class NaiveWindow:
         self.last_votes[name] = new
         if old and old.side == side:
             new.since = old.since
-        stays_wrong = votes and self.old_clock - max(new.since, self.steady_since) >= self.window
+        stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= self.window
         if name in self.suspects or (stays_wrong and not self.is_in_doubt):
             self.suspects.add(name)
         elif votes:
@@ -301,21 +301,11 @@ class NaiveWindow:
             self.skipped["early"] += old.n_rows * (old.kind == "early")
             self.keep(name, old)
             return 0
-        if old.kind == "early" and self.outwaits_doubt(name, old):
-            self.held[name, old.report.row] = replace(old, kind="replaced", votes=False, seen=old.report.time)
-            return 0
         if old.kind == "early" and report.time - old.report.time >= self.window and len(old.series) < 3:
             self.held[name, old.report.row] = replace(old, kind="replaced", votes=False)
             return 0
         self.keep(name, replace(old, n_rows=0))
         return old.n_rows
-
-    def outwaits_doubt(self, name, held):
-        is_trusted = held.kind in ("early", "replaced") and name not in self.suspects and not self.is_time_given
-        is_opposed = held.report.row < self.unopposed_from[False]
-        waits = self.is_in_doubt and is_trusted and is_opposed and held.report.time - held.seen < 16 * self.window
-        self.moves["waited in doubt"] += bool(waits)
-        return waits
 
     def is_explained(self, name, held, until):
         """Whether the clock's known error fits a report that came between `held.seen` and `until`."""
@@ -395,8 +385,6 @@ class NaiveWindow:
             if self.clock >= (held.report.time if is_near else held.seen + self.window):
                 if may_be_reached and 0 <= self.clock - held.report.time < self.window:
                     admitted.append(name)
-                elif held.report.time > self.clock and self.outwaits_doubt(name, held):
-                    held.votes, held.seen = False, held.report.time
                 else:
                     self.drop(name)
         return admitted
@@ -429,7 +417,8 @@ class NaiveWindow:
                 self.moves["pardoned"] += 1
 
     def came_in_gap(self, held):
-        has_clock_stood = held.n_rows == 0 and self.clock - held.seen < self.window and not self.is_time_given
+        are_few = sum(report.time > held.seen for report in self.objects.values()) <= 2 and not self.is_time_given
+        has_clock_stood = held.n_rows == 0 and self.clock - held.seen < self.window and are_few
         is_unopposed = held.report.row >= self.unopposed_from[False]
         return held.report.time > max(held.seen, self.clock) and (is_unopposed or has_clock_stood)
 
@@ -601,7 +590,7 @@ class NaiveWindow:
 
     def is_played(self, key, held):
         is_far = held.report.time - held.seen >= 2 * self.window
-        is_refuted = self.is_time_given and is_far and held.report.row < self.unopposed_from[False]
+        is_refuted = is_far and held.report.row < self.unopposed_from[False]
         return held.kind in ("waiting", "early", "replaced") and key not in self.suspects and not is_refuted
 
     def play_passed(self, time):

@@ -32,7 +32,6 @@ cdef enum:
     MEMORY = 1 << 17  # rows for which a silent suspect is remembered
     LATE_ROWS_KEPT = 1 << 14  # however few the objects
     FEW = 8  # so many objects may all be wrong, and make a suspect of a right one
-    LONGEST_WAIT = 16  # in windows: how far a report may be ahead of a clock in doubt, and still wait for it
     # The reports in a lasting series:
     SERIES_WITH_IDS = 3
     SERIES_WITHOUT_IDS = 8  # more than a handful, since each may be from another device
@@ -66,7 +65,6 @@ cdef class HeldReports:
     cdef Py_ssize_t newest  # the entry with the highest row, or NONE
     cdef Py_ssize_t latest  # the entry last written in this call; until there is one, `newest`
     cdef bint is_in_doubt   # set for each step: whether so few stand behind the clock that it may be the wrong one
-    cdef double old_clock   # the earlier of the clock before the step and after it
     cdef Py_ssize_t n_in_use, n_late, n_left_behind, n_replaced
     # By whether the voters are suspects, and by side:
     cdef Py_ssize_t n_votes[2][2]
@@ -99,8 +97,6 @@ cdef class HeldReports:
     cdef bint is_explained(self, const Held* entry, double until) noexcept
     cdef bint may_be_reached(self, const Held* entry) noexcept
     cdef bint is_played(self, const Held* entry) noexcept
-    cdef bint outwaits_doubt(self, const Held* entry) noexcept
-    cdef int wait_for_clock(self, Py_ssize_t index) except -1
 
     cdef inline Held* at(self, Py_ssize_t index) noexcept:
         return <Held*>self.entries.data + index
@@ -138,16 +134,19 @@ cdef class HeldReports:
     cdef inline bint is_still_slow(self, Py_ssize_t slot, double time) noexcept:
         """Whether a report that is in time is a slow suspect's, and has only caught up with a clock that stands.
 
-        A corrected device would have skipped a window. A trusted report further on shows that the clock is behind.
+        A corrected device would have skipped a window. That the clock is behind shows in a trusted vote from the gap,
+        or in an object that has gone on alone, to a window beyond the report.
         """
         if self.n_late == 0:
             return False
         cdef const Held* entry = self.of(slot)
         if entry == NULL or not entry.is_suspect or entry.kind not in (LATE, STALE) or self.is_time_given():
             return False
-        if not 0 <= time - entry.report.time < self.window:
+        if entry.seen != self.status.clock or not 0 <= time - entry.report.time < self.window:
             return False
-        return self.n_votes[0][<int>AHEAD] > 0 or self.status.leader_time - time >= self.window
+        if self.n_unopposed[0][<int>AHEAD] > 0:
+            return True
+        return entry.row < self.status.unopposed_from[0] and self.status.leader_time - time >= self.window
 
     cdef inline bint is_careful(self) noexcept:
         """Whether clocks that are a little fast have shown within the last two windows; see voting.pyx."""

@@ -9,7 +9,7 @@ Each object has at most one entry, with its newest such report. Most are votes, 
   a report of its own is taken. Any trusted object's vote opposes its votes too. That is how a device that stays wrong
   cannot end an outage.
 - The clock is *in doubt* when so few stand behind it that it may be the one that is wrong (voting.pyx). Then nobody
-  becomes a suspect, and a trusted report that is ahead waits until the clock reaches it.
+  becomes a suspect.
 
 An early report is counted as skipped only when it is dropped, or its object is a suspect. Until then, one that gives
 way to a newer counts with that one, as in a batch; but if it would have expired first, it keeps an entry of its own.
@@ -93,11 +93,11 @@ cdef class HeldReports:
             entry.n_series = previous.n_series + (report.time > previous.report.time)
         else:
             entry.series_start, entry.n_series = report.time, 1
-        # Neither a jump of the clock nor this step counts toward the window that makes a suspect.
+        # A jump of the clock does not count toward the window that makes a suspect.
         if self.side(entry) != side:
             entry.since = clock
         if votes and not self.is_in_doubt:
-            entry.is_suspect |= self.old_clock - max(entry.since, self.status.steady_since) >= self.window
+            entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= self.window
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
         entry.was_live = False
@@ -119,9 +119,6 @@ cdef class HeldReports:
             if entry.kind == EARLY:
                 self.status.n_early += entry.n_rows
             return self.keep(entry, entry.n_rows)
-        if entry.kind == EARLY and self.outwaits_doubt(entry):
-            self.keep_replaced(index)
-            return self.wait_for_clock(self.entries.size - 1)
         if entry.kind == EARLY and time - entry.report.time >= self.window:
             if entry.n_series < SERIES_WITH_IDS:  # a longer series is alone, or has won
                 self.keep_replaced(index)
@@ -209,12 +206,6 @@ cdef class HeldReports:
         entry.seen = entry.since = self.status.clock
         return self.close(index)
 
-    cdef int wait_for_clock(self, Py_ssize_t index) except -1:
-        """Let a report wait, without a vote, until the clock reaches its time."""
-        cdef Held* entry = self.open(index)
-        entry.votes, entry.seen = False, entry.report.time
-        return self.close(index)
-
     cdef int release_due(self, Heap reached) except -1:
         """Drop the reports that have waited long enough. Those that the clock has reached go to `reached`, by row."""
         cdef double clock = self.status.clock
@@ -231,8 +222,6 @@ cdef class HeldReports:
                 self.close(first.item)
             elif self.may_be_reached(entry) and 0 <= clock - entry.report.time < self.window:
                 reached.push(entry.row, first.item)
-            elif entry.report.time > clock and self.outwaits_doubt(entry):
-                self.wait_for_clock(first.item)
             else:
                 self.drop(first.item)
         return 0
@@ -298,16 +287,7 @@ cdef class HeldReports:
         return not entry.is_suspect or (self.is_near(entry) and not self.is_explained(entry, entry.report.time))
 
     cdef bint is_played(self, const Held* entry) noexcept:
-        """Whether a report is played if the clock jumps over it: not a suspect's, nor a far one that `now` opposed.
-
-        Reports in time do not speak against it, since slow devices send such in a gap.
-        """
+        """Whether a report is played if the clock jumps over it: not a suspect's, nor a far one that was opposed."""
         if entry.kind not in (WAITING, EARLY, REPLACED) or entry.is_suspect:
             return False
-        return self.is_near(entry) or entry.row >= self.status.unopposed_from[0] or not self.is_time_given()
-
-    cdef bint outwaits_doubt(self, const Held* entry) noexcept:
-        """Whether a report is kept for a clock that may be slow. One from a gap is not: the jump will play it."""
-        if not self.is_in_doubt or entry.kind not in (EARLY, REPLACED) or entry.is_suspect or self.is_time_given():
-            return False
-        return entry.row < self.status.unopposed_from[0] and entry.report.time - entry.seen < LONGEST_WAIT * self.window
+        return self.is_near(entry) or entry.row >= self.status.unopposed_from[0]

@@ -11,9 +11,11 @@ cdef class Recall:
     cdef HeldReports held
     cdef Status* status
     cdef double window
+    cdef double reached_by_three  # during `bring_back`
 
     cdef int pardon(self, double time) except -1
     cdef double bring_back(self, Move move) except? -1
     cdef bint is_borne_out(self, const Kept* kept, Move move, Py_ssize_t fleet_size) noexcept
     cdef bint came_in_gap(self, const Kept* kept) noexcept
+    cdef double find_reached_by_three(self) noexcept
     cdef double hold_again(self, const Kept* kept) except? -1

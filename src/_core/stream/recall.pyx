@@ -10,14 +10,16 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 
 from gridclust._core.common.base cimport lesser
-from gridclust._core.stream.held cimport EARLY, EMPTY, FEW, LATE, LONGEST_WAIT, REPLACED, STALE, Held, HeldReports
+from gridclust._core.stream.held cimport EARLY, EMPTY, FEW, LATE, REPLACED, STALE, Held, HeldReports
 from gridclust._core.stream.kept cimport Kept
+from gridclust._core.stream.objects cimport INACTIVE
 from gridclust._core.stream.voting cimport RISES, Move
 
 
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.
     FEW_FOR_A_VOTE = 4  # besides the FEW, so many objects may all be wrong for each vote against them
     LONG_LEAD = 1024  # in windows: an outage is hardly ever as long as this and as some device's offset too
+    LONGEST_SHORTFALL = 16  # in windows: by how much slow devices may have cut a jump short
     TIMES_NEARER = 8  # it is hardly by chance that a report is so much nearer to the new clock than to the old
 
 
@@ -55,6 +57,7 @@ cdef class Recall:
         cdef const Held* entry
         cdef Kept kept
         cdef double first = INFINITY
+        self.reached_by_three = self.find_reached_by_three()
         for index in range(held.kept.size()):
             if held.kept.at(index) == NULL:
                 continue
@@ -84,7 +87,7 @@ cdef class Recall:
         cdef double lead = time - kept.seen, shift = move.time - clock
         cdef bint is_trusted = not self.held.is_suspect(self.held.of(self.held.objects.current(kept.slot)))
         if time - move.time >= self.window:  # a slow device may have made the jump too short
-            if move.how != RISES or not self.held.is_in_doubt or time - move.time >= LONGEST_WAIT * self.window:
+            if move.how != RISES or not self.held.is_in_doubt or time - move.time >= LONGEST_SHORTFALL * self.window:
                 return False
             return is_trusted and self.came_in_gap(kept)
         # To play a report from further back, all objects must leave first. They do anyway only in a long jump.
@@ -113,13 +116,26 @@ cdef class Recall:
     cdef bint came_in_gap(self, const Kept* kept) noexcept:
         """Whether a report is ahead, and none has been taken since it came.
 
-        Slow devices are in time in a gap, so for one that only gave way to a newer it is enough that the clock stood.
+        Slow devices are in time in a gap, so for one that only gave way to a newer it is enough that the clock has
+        not run for a window, and that at most two objects have gone beyond the time that it showed.
         """
         if kept.report.time <= max(kept.seen, self.status.clock):
             return False
-        if kept.n_rows == 0 and self.status.clock - kept.seen < self.window and not self.held.is_time_given():
+        if kept.row >= self.status.unopposed_from[0]:
             return True
-        return kept.row >= self.status.unopposed_from[0]
+        return kept.n_rows == 0 and kept.seen >= self.reached_by_three and self.status.clock - kept.seen < self.window
+
+    cdef double find_reached_by_three(self) noexcept:
+        """The latest time that three objects have reached; or infinity if `now` vouches for the clock."""
+        cdef double time, first = -INFINITY, second = -INFINITY, third = -INFINITY
+        cdef Py_ssize_t slot
+        if self.held.is_time_given():
+            return INFINITY
+        for slot in range(self.held.objects.records.size):
+            if self.held.objects.at(slot).state >= INACTIVE:
+                time = self.held.objects.at(slot).report.time
+                first, second, third = max(first, time), max(second, min(first, time)), max(third, min(second, time))
+        return third
 
     cdef double hold_again(self, const Kept* kept) except? -1:
         """Returns the report's time; or infinity if it has been live, and so is not played again."""

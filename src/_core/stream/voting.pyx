@@ -87,7 +87,6 @@ cdef class Voting:
             held.is_in_doubt = n_for <= n_against * (2 if n_for <= FEW else 1) and 2 * n_for <= self.status.fleet_size
         held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
         held.is_in_doubt &= held.have_ids
-        held.old_clock = min(self.status.clock, move.time)
 
     cdef Py_ssize_t count_votes_beyond(self, double time) noexcept:
         """The held votes of trusted objects that are a window or more ahead of `time`."""
