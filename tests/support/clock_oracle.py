@@ -28,6 +28,8 @@ class Held:
     series: list  # the rising times that lead up to it
     n_rows: int = 1
     was_live: bool = False
+    is_contradicted: bool = False
+    n_taken: int = 0  # rows since it came
 
     @property
     def side(self):
@@ -88,6 +90,8 @@ class NaiveWindow:
         is_short = 2 * sum(held.report.time - time >= self.window for held in votes) >= n_votes
         is_weak = (how == "rises" and is_short) or (how == "runs" and is_close)
         self.is_in_doubt = self.has_ids and (is_weak or 8 * self.recent_fleet < self.fleet_size)
+        is_backed = n_for > 8 or 2 * n_for > self.fleet_size
+        self.n_to_refute = max(n_for / 2, len(self.trusted_ahead)) if is_backed else math.inf
 
     def is_catching_up(self, report):
         held = self.held.get(report.name)
@@ -373,8 +377,17 @@ class NaiveWindow:
             if lead > 0 and held.kind not in ("early", "replaced"):
                 self.skipped[held.kind] -= held.n_rows * (held.kind in ("late", "stale"))
                 held.kind, held.votes, held.series = "early", True, [held.report.time]
-            held.seen = held.since = self.clock
+            held.seen, held.since, held.is_contradicted = self.clock, self.clock, False
         return admitted
+
+    def contradict(self, rows):
+        rows = [row for row in rows if self.side_of(row, self.clock) == IN_TIME and not self.is_catching_up(row)]
+        for held in self.held.values():
+            if held.kind in ("early", "replaced") and self.window <= held.report.time - held.seen < 2 * self.window:
+                held.is_contradicted |= any(held.report.time - row.time >= self.window for row in rows)
+
+    def is_refuted(self, held):
+        return held.is_contradicted and held.n_taken > self.n_to_refute
 
     def release_due(self):
         """Returns those to admit."""
@@ -383,7 +396,8 @@ class NaiveWindow:
             may_be_reached = self.may_be_reached(name, held)
             is_near = may_be_reached and held.report.time - held.seen < 2 * self.window
             if self.clock >= (held.report.time if is_near else held.seen + self.window):
-                if may_be_reached and 0 <= self.clock - held.report.time < self.window:
+                self.moves["refuted"] += may_be_reached and self.is_refuted(held)
+                if may_be_reached and not self.is_refuted(held) and 0 <= self.clock - held.report.time < self.window:
                     admitted.append(name)
                 else:
                     self.drop(name)
@@ -472,7 +486,8 @@ class NaiveWindow:
             self.skipped["early" if held.kind == "replaced" else held.kind] -= held.n_rows
             self.moves["recalled"] += 1
             if not held.was_live:
-                self.held[report.name, report.row] = replace(held, kind="replaced", votes=False, seen=report.time)
+                again = replace(held, kind="replaced", votes=False, seen=report.time, is_contradicted=False)
+                self.held[report.name, report.row] = again
                 first = min(first, report.time)
         self.jumped_at = self.call_rows.start
         return first
@@ -518,7 +533,10 @@ class NaiveWindow:
 
     def take_in_time(self, report):
         name, held = report.name, self.held.get(report.name)
-        if held and held.kind == "early" and held.report.time > report.time:
+        if held and held.kind == "early" and self.is_refuted(held):
+            self.drop(name)
+            self.clear(name)
+        elif held and held.kind == "early" and held.report.time > report.time:
             is_near = held.report.time - max(self.clock, report.time) < self.window and name not in self.suspects
             if not is_near and held.report.row not in self.call_rows:
                 self.drop(name)
@@ -590,7 +608,7 @@ class NaiveWindow:
 
     def is_played(self, key, held):
         is_far = held.report.time - held.seen >= 2 * self.window
-        is_refuted = is_far and held.report.row < self.unopposed_from[False]
+        is_refuted = (is_far and held.report.row < self.unopposed_from[False]) or self.is_refuted(held)
         return held.kind in ("waiting", "early", "replaced") and key not in self.suspects and not is_refuted
 
     def play_passed(self, time):
@@ -644,11 +662,13 @@ class NaiveWindow:
         if how != "runs":
             keeps_none = how == "leaps" or any(time - report.time < self.window for report in others)
             self.admit(self.sort_held(how, with_suspects, self.call_rows.start if keeps_none else 0, was_young))
+        else:
+            self.contradict(others)
         for report in early:
             self.take_early(report)
         if how == "runs":
             self.admit(self.release_due())
-        has_news = False
+        n_news = 0
         for report in others:
             if time - report.time >= self.window or self.is_still_slow(report):
                 self.moves["still slow"] += time - report.time < self.window
@@ -658,9 +678,11 @@ class NaiveWindow:
             else:
                 is_new = report.name not in self.objects or report.time > self.objects[report.name].time
                 self.moves["caught up"] += self.is_catching_up(report)
-                has_news |= is_new and not self.is_catching_up(report)
+                n_news += is_new and not self.is_catching_up(report)
                 self.take_in_time(report)
-        if has_news:
+        for held in self.held.values():
+            held.n_taken += n_news
+        if n_news:
             self.unopposed_from = dict.fromkeys((False, True), self.n_rows)
         self.settle()
 

@@ -23,6 +23,7 @@ cdef class Admission:
 
     cdef int take(self, Batch batch, Move move, double old_clock) except -1
     cdef bint has_rows_in_time(self, Batch batch) noexcept
+    cdef double earliest_in_time(self, Batch batch) noexcept
     cdef int hold_early_rows(self, Batch batch) except -1
     cdef int take_rows(self, Batch batch, double old_clock) except -1
     cdef bint is_catching_up(self, Py_ssize_t slot, double time) noexcept

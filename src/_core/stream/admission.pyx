@@ -13,7 +13,8 @@ from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.incremental.grouping cimport EXPIRED, REMOVED
 from gridclust._core.stream.batch cimport Batch, Report
-from gridclust._core.stream.held cimport AHEAD, BEHIND, EARLY, EMPTY, LATE, LEFT_BEHIND, REPLACED, STALE, WAITING, Held
+from gridclust._core.stream.held cimport AHEAD, BEHIND, EARLY, EMPTY, IN_TIME, LATE, LEFT_BEHIND, REPLACED, STALE
+from gridclust._core.stream.held cimport WAITING, Held
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.voting cimport FALLS, LEAPS, RISES, RUNS, Move, Voting
@@ -33,6 +34,8 @@ cdef class Admission:
         """Set the clock, and store or hold the rows."""
         self.status.clock = move.time
         if move.how == RUNS:
+            if -self.held.near.first_time() - batch.earliest >= self.window:
+                self.held.contradict(self.earliest_in_time(batch))
             # An object that is still far ahead replaces its held report first, lest the clock has just run into it.
             self.hold_early_rows(batch)
             self.held.release_due(self.admitted)
@@ -57,6 +60,16 @@ cdef class Admission:
             if -self.window < batch.report(i).time - self.status.clock < self.window:
                 return True
         return False
+
+    cdef double earliest_in_time(self, Batch batch) noexcept:
+        """Of the rows that speak for the clock; or infinity."""
+        cdef Py_ssize_t i, slot
+        cdef double time, earliest = INFINITY
+        for i in range(batch.size):
+            slot, time = batch.slots.ints()[i], batch.report(i).time
+            if time < earliest and self.voting.side_of(slot, time, self.status.clock) == IN_TIME:
+                earliest = earliest if self.is_catching_up(slot, time) else time
+        return earliest
 
     cdef int hold_early_rows(self, Batch batch) except -1:
         """Their slots become NONE."""
@@ -84,7 +97,7 @@ cdef class Admission:
         cdef const int32_t* slots = batch.slots.ints()
         cdef Py_ssize_t i, slot
         cdef const Report* report
-        cdef bint has_news = False
+        cdef Py_ssize_t n_new = 0
         for i in range(batch.size):
             prefetch(objects.at(max(slots[min(i + 16, batch.size - 1)], 0)))
             slot, report = slots[i], batch.report(i)
@@ -97,11 +110,12 @@ cdef class Admission:
                 self.status.n_stale += 1
                 continue
             if not self.is_catching_up(slot, report.time):
-                has_news |= objects.at(slot).state < INACTIVE or report.time > objects.at(slot).report.time
+                n_new += objects.at(slot).state < INACTIVE or report.time > objects.at(slot).report.time
             if objects.at(slot).held != NONE:
                 self.give_way(slot, report.time)
             self.accept(slot, report, batch.is_active(i))
-        if has_news:
+        self.status.n_taken += n_new
+        if n_new:
             self.held.oppose(False)
         return 0
 
@@ -150,7 +164,9 @@ cdef class Admission:
             entry = self.held.open(index)
             entry.votes = entry.is_suspect = entry.was_outvoted = False
             return self.held.close(index)
-        if entry.kind == EARLY and entry.report.time > time:
+        if entry.kind == EARLY and self.held.is_refuted(entry):
+            self.held.drop(index)
+        elif entry.kind == EARLY and entry.report.time > time:
             if self.first_row <= entry.row < self.end_row:
                 return 0
             if entry.report.time - max(clock, time) < self.window and not entry.is_suspect:  # they came out of order

@@ -41,6 +41,7 @@ cdef struct Held:
     Report report
     int64_t row     # the report's number
     int64_t n_rows  # itself and those it replaced, to count as early if it is dropped, or no more as late if admitted
+    int64_t n_taken  # Status.n_taken when it came
     double seen     # the clock when it came
     double since    # the clock when its object first took this side
     double series_start  # the time of the first of the unopposed rising reports that lead up to it,
@@ -51,6 +52,7 @@ cdef struct Held:
     uint8_t kind, votes, is_active, is_suspect
     uint8_t was_outvoted  # a vote of its object has been dropped, and no report of it taken since
     uint8_t was_live      # the report was live until the clock fell, or started, far behind it
+    uint8_t is_contradicted  # it came less than two windows ahead, and a later call had a row a window or more before it
 
 
 @cython.final
@@ -62,9 +64,11 @@ cdef class HeldReports:
     cdef Vector entries  # has a journal
     cdef KeptReports kept
     cdef Heap due
+    cdef Heap near  # has each entry that may yet be contradicted, the latest time first
     cdef Py_ssize_t newest  # the entry with the highest row, or NONE
     cdef Py_ssize_t latest  # the entry last written in this call; until there is one, `newest`
     cdef bint is_in_doubt   # set for each step: whether so few stand behind the clock that it may be the wrong one
+    cdef int64_t refuted_before  # set for each step: a contradicted report with a lower `n_taken` is refuted
     cdef Py_ssize_t n_in_use, n_late, n_left_behind, n_replaced
     # By whether the voters are suspects, and by side:
     cdef Py_ssize_t n_votes[2][2]
@@ -88,6 +92,8 @@ cdef class HeldReports:
     cdef int drop(self, Py_ssize_t index) except -1
     cdef void outvote(self, Held* entry) noexcept
     cdef int restart(self, Py_ssize_t index) except -1
+    cdef int contradict(self, double time) except -1
+    cdef bint may_be_contradicted(self, const Held* entry) noexcept
     cdef int release_due(self, Heap reached) except -1
     cdef int drop_oldest_late(self) except -1
     cdef void oppose(self, bint only_suspects) noexcept
@@ -126,6 +132,9 @@ cdef class HeldReports:
 
     cdef inline bint is_unopposed(self, const Held* entry) noexcept:
         return entry.votes and entry.row >= self.status.unopposed_from[entry.is_suspect]
+
+    cdef inline bint is_refuted(self, const Held* entry) noexcept:
+        return entry.is_contradicted and entry.n_taken < self.refuted_before
 
     cdef inline bint is_time_given(self) noexcept:
         """Whether the clock is within a window of the last `now`."""

@@ -10,6 +10,8 @@ Each object has at most one entry, with its newest such report. Most are votes, 
   cannot end an outage.
 - The clock is *in doubt* when so few stand behind it that it may be the one that is wrong (voting.pyx). Then nobody
   becomes a suspect.
+- A report less than two windows ahead is taken when the clock runs up to it, as after a lull, unless it is *refuted*:
+  a later row is dated a window before it, which no delay under a window explains, and the fleet has gone on since.
 
 An early report is counted as skipped only when it is dropped, or its object is a suspect. Until then, one that gives
 way to a newer counts with that one, as in a batch; but if it would have expired first, it keeps an entry of its own.
@@ -36,7 +38,7 @@ cdef class HeldReports:
     def __cinit__(self, Objects objects, bint have_ids):
         self.objects, self.window, self.have_ids = objects, objects.window, have_ids
         self.entries, self.due, self.newest, self.latest = Vector(sizeof(Held)), Heap(), NONE, NONE
-        self.kept = KeptReports()
+        self.kept, self.near = KeptReports(), Heap()
 
     cdef Py_ssize_t index_for(self, Py_ssize_t slot) except -1:
         """An object's entry, made if need be."""
@@ -69,6 +71,8 @@ cdef class HeldReports:
         if self.due_time(entry) < entry.queued:
             entry.queued = self.due_time(entry)
             self.due.push(entry.queued, index)
+        if self.may_be_contradicted(entry):
+            self.near.push(-entry.report.time, index)
         return 0
 
     cdef int hold(
@@ -100,7 +104,7 @@ cdef class HeldReports:
             entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= self.window
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
-        entry.was_live = False
+        entry.was_live, entry.is_contradicted, entry.n_taken = False, False, self.status.n_taken
         if self.newest == NONE or row > self.at(self.newest).row:
             self.newest = index
         if votes and not entry.is_suspect:
@@ -204,11 +208,28 @@ cdef class HeldReports:
         """Let a report wait anew, after the clock has jumped."""
         cdef Held* entry = self.open(index)
         entry.seen = entry.since = self.status.clock
+        entry.is_contradicted = False
         return self.close(index)
+
+    cdef int contradict(self, double time) except -1:
+        """A row of this time is about to be taken. Mark the reports that are a window or more after it."""
+        cdef Py_ssize_t index
+        while -self.near.first_time() - time >= self.window:
+            index = self.near.pop().item
+            if self.may_be_contradicted(self.at(index)) and self.at(index).report.time - time >= self.window:
+                self.open(index).is_contradicted = True
+                self.close(index)
+        return 0
+
+    cdef bint may_be_contradicted(self, const Held* entry) noexcept:
+        if entry.kind not in (EARLY, REPLACED) or entry.is_contradicted:
+            return False
+        return self.is_near(entry) and entry.report.time - entry.seen >= self.window
 
     cdef int release_due(self, Heap reached) except -1:
         """Drop the reports that have waited long enough. Those that the clock has reached go to `reached`, by row."""
         cdef double clock = self.status.clock
+        cdef Py_ssize_t index
         cdef Timed first
         cdef Held* entry
         while self.due.first_time() <= clock:
@@ -220,10 +241,15 @@ cdef class HeldReports:
             if self.due_time(entry) > clock:
                 self.open(first.item)
                 self.close(first.item)
-            elif self.may_be_reached(entry) and 0 <= clock - entry.report.time < self.window:
+            elif self.may_be_reached(entry) and not self.is_refuted(entry) and 0 <= clock - entry.report.time < self.window:
                 reached.push(entry.row, first.item)
             else:
                 self.drop(first.item)
+        if self.near.entries.size > 2 * self.entries.size + 64:  # most of its items are out of date
+            self.near = Heap()
+            for index in range(self.entries.size):
+                if self.may_be_contradicted(self.at(index)):
+                    self.near.push(-self.at(index).report.time, index)
         return 0
 
     cdef int drop_oldest_late(self) except -1:
@@ -287,7 +313,7 @@ cdef class HeldReports:
         return not entry.is_suspect or (self.is_near(entry) and not self.is_explained(entry, entry.report.time))
 
     cdef bint is_played(self, const Held* entry) noexcept:
-        """Whether a report is played if the clock jumps over it: not a suspect's, nor a far one that was opposed."""
-        if entry.kind not in (WAITING, EARLY, REPLACED) or entry.is_suspect:
+        """Whether a report is played if the clock jumps over it. For a far one, to be opposed is to be refuted."""
+        if entry.kind not in (WAITING, EARLY, REPLACED) or entry.is_suspect or self.is_refuted(entry):
             return False
         return self.is_near(entry) or entry.row >= self.status.unopposed_from[0]

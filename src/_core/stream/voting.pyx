@@ -88,6 +88,17 @@ cdef class Voting:
         held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
         held.is_in_doubt &= held.have_ids
 
+    cdef void note_backing(self) noexcept:
+        """Before a step. A few slow devices can contradict a right report, so it takes the fleet to refute one.
+
+        In a gap the silent objects still count as in time. So the rows taken since the report must be more than half
+        of those objects, and more than the votes for a later time.
+        """
+        cdef Py_ssize_t n_for = self.objects.n_in_time
+        self.held.refuted_before = 0
+        if n_for > FEW or 2 * n_for > self.status.fleet_size:
+            self.held.refuted_before = self.status.n_taken - max(n_for // 2, self.held.n_votes[0][AHEAD])
+
     cdef Py_ssize_t count_votes_beyond(self, double time) noexcept:
         """The held votes of trusted objects that are a window or more ahead of `time`."""
         cdef Py_ssize_t index, n = 0

@@ -196,6 +196,7 @@ cdef class Window:
     cdef int take(self, Batch batch, Move move) except -1:
         cdef double old_clock = self.status.clock
         self.voting.note_doubt(move)
+        self.voting.note_backing()
         if move.how != RUNS:
             self.voting.note_jump(move)
             if old_clock > -INFINITY:

@@ -1,0 +1,84 @@
+"""Reports that are between one and two windows ahead: a slip on a running stream, or the end of a lull."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import oracle
+from feeds import either_way, send, skipped, told
+from gridclust import ClusterStream
+
+AWAY = [-50.0, 0.0]
+
+
+def round_of(stream, ids, time, singly, **options):
+    """Each object reports from a place of its own."""
+    calls = np.reshape(ids, (-1, 1) if singly else (1, -1))
+    return [event for call in calls for event in stream.update(call[:, None] * [10.0, 0], call, time, **options)]
+
+
+@either_way
+@pytest.mark.parametrize("with_now", [False, True])
+@pytest.mark.parametrize("first_id", [0, 3], ids=["corrected", "silent"])
+@pytest.mark.parametrize("lead", [30, 37, 59])
+@pytest.mark.parametrize("n", [8, 100])
+def test_a_slip_of_under_two_windows_causes_no_event(n, lead, first_id, with_now, singly):
+    stream, events = ClusterStream(1, 3, 30), []
+    for time in range(0, 300, 20):
+        options = {"now": time} if with_now else {}
+        events += round_of(stream, np.arange(first_id * (time > 100), n - 1), time, singly, **options)
+        if time == 100:
+            events += send(stream, range(3), time + lead, singly, place=AWAY, **options)
+        events += round_of(stream, [n - 1], time, singly, **options)
+        stream = pickle.loads(pickle.dumps(stream))
+    assert (events, skipped(stream)) == ([], {"early": 3})
+
+
+@pytest.mark.parametrize("with_now", [False, True])
+def test_a_report_that_overtakes_the_fleet_by_under_a_window_after_a_lull_is_played(with_now):
+    stream, events = ClusterStream(1, 3, 30), []
+    for time in [*range(0, 110, 10), *range(116, 160, 10)]:
+        if time == 116:
+            events += send(stream, range(100, 103), 145, place=AWAY)
+        events += round_of(stream, np.arange(50), time, True, **({"now": time} if with_now else {}))
+    assert (told(events), skipped(stream)) == ([("formed", 0)], {})
+
+
+def test_slow_strangers_in_a_gap_do_not_refute_those_who_are_back():
+    stream = ClusterStream(1, 1, 30)
+    for time in range(0, 110, 10):
+        round_of(stream, np.arange(100), time, True)
+    round_of(stream, np.arange(30), 145, True)
+    for stranger, time in enumerate([105, 110, 120, 125, 128], 200):
+        round_of(stream, [stranger], time, True)
+    round_of(stream, np.arange(30, 40), 146, True)
+    assert set(range(40)) <= set(stream.snapshot()["id"])
+    assert (stream.clock, skipped(stream)) == (146, {})
+
+
+def test_a_few_slow_strangers_at_night_do_not_refute_the_only_other_object():
+    stream, events = ClusterStream(1, 1, 30), []
+    for time in range(0, 110, 10):
+        round_of(stream, np.arange(20), time, True)
+    round_of(stream, [0], 155, True)
+    for time in range(105, 170, 5):
+        events += round_of(stream, [100, 101, 102], time, True)
+    assert [event.members for event in events if event.kind == "formed"][-1] == (0,)
+    assert skipped(stream) == {}
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(40))
+def test_a_minority_that_slips_on_a_running_stream_causes_no_event(seed):
+    """One report a call. A smaller lead may be less than a window ahead of the rows that follow it."""
+    rng = np.random.default_rng(seed)
+    n, interval, lead = int(rng.choice([15, 40])), rng.choice([5, 10, 20]), rng.uniform(40, 60)
+    times = (np.arange(0, 300, interval)[:, None] + np.sort(rng.random(n)) * interval).ravel()
+    ids, start = np.arange(len(times)) % n, rng.uniform(100, 130)
+    slips = np.isin(ids, rng.choice(n, max(3, int(n * rng.choice([0.05, 0.3]))), replace=False)) & (times >= start)
+    is_wrong = slips & (times < start + interval * rng.choice([1, 2]))
+    stream = ClusterStream(1, 3, 30)
+    for row in np.flatnonzero(is_wrong | ~slips | (rng.random() < 0.5)):
+        place = AWAY if is_wrong[row] else [10.0 * ids[row], 0]
+        assert stream.update(place, ids[row], times[row] + lead * is_wrong[row]) == []
+    assert skipped(stream) == {"early": is_wrong.sum()}
