@@ -112,8 +112,10 @@ def test_a_few_that_go_on_after_a_bad_start_of_many_keep_the_clock(singly):
 
 def test_a_row_that_is_late_between_two_wrong_starts_is_taken():
     stream = ClusterStream(1, 1, 30)
-    send(stream, range(11), [56, 0, 0, 112, 0, 112, 0, 0, 0, 0, 0])
-    assert (stream.clock, sorted(stream.snapshot()["id"]), skipped(stream)) == (0, [1, 2, 4, 6, 7, 8, 9, 10], {})
+    send(stream, range(8), [0, 0, 56, 56, 0, 112, 112, 112])
+    assert stream.clock == 112
+    send(stream, range(8, 14), 0)
+    assert (stream.clock, sorted(stream.snapshot()["id"]), skipped(stream)) == (0, [0, 1, 4, *range(8, 14)], {})
 
 
 def test_a_careful_clock_starts_afresh_after_a_long_gap():
@@ -354,10 +356,10 @@ def test_any_feed_follows_the_oracle(window, seed):
 
 @pytest.mark.filterwarnings("ignore:These reports span")
 def test_those_feeds_reach_every_rule():
-    moves = sum((follow_the_oracle(seed, 20) for seed in [*range(15, 30), 51, 56]), Counter())
+    moves = sum((follow_the_oracle(seed, 20) for seed in [*range(15, 30), 44, 51, 56]), Counter())
     rules = {"runs", "leaps", "rises", "falls", "lasting", "careful", "held back", "outnumbered"}
     in_doubt = {"still slow", "caught up", "rose too little"}
-    assert set(moves) == rules | in_doubt | {"recalled", "pardoned", "went back", "refuted"}
+    assert set(moves) == rules | in_doubt | {"recalled", "pardoned", "went back", "refuted", "cut short"}
     moves = sum((follow_the_oracle(seed, None) for seed in range(20)), Counter())
     assert set(moves) == {"rises", "falls", "lasting", "gives way"}
 

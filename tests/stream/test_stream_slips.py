@@ -1,4 +1,4 @@
-"""Reports that are between one and two windows ahead: a slip on a running stream, or the end of a lull."""
+"""A few reports that are ahead of a running stream: a slip, or the end of a lull."""
 
 import pickle
 
@@ -33,6 +33,29 @@ def test_a_slip_of_under_two_windows_causes_no_event(n, lead, first_id, with_now
         events += round_of(stream, [n - 1], time, singly, **options)
         stream = pickle.loads(pickle.dumps(stream))
     assert (events, skipped(stream)) == ([], {"early": 3})
+
+
+@pytest.mark.parametrize("size", [1, 8, 25, 50])
+@pytest.mark.parametrize("lead", [50, 100, 3600])
+@pytest.mark.parametrize("n_wrong", [3, 10])
+def test_a_slip_just_before_an_outage_is_not_played_in_it(n_wrong, lead, size):
+    """The devices that slipped stay silent, so their votes are still there when the others return."""
+    stream, events = ClusterStream(1, 3, 30), []
+    for time in [*range(0, 130, 10), *range(5000, 5050, 10)]:
+        for start in range(n_wrong * (time > 100), 50, size):
+            events += round_of(stream, np.arange(start, min(start + size, 50)), time, False)
+            assert stream.clock is None or stream.clock <= 120 or stream.clock >= 5000
+        if time == 100:
+            events += send(stream, range(n_wrong), time + lead, place=AWAY)
+    assert (events, skipped(stream)) == ([], {"early": n_wrong})
+
+
+def test_a_crowd_in_the_batch_that_ends_the_day_is_played_after_the_night():
+    stream = ClusterStream(1, 3, 30)
+    round_of(stream, np.arange(50), 0, False)
+    assert stream.update([[0, 0], [10, 0], AWAY, AWAY, AWAY], [0, 1, 100, 101, 102], [10, 10, 500, 500, 500]) == []
+    events = round_of(pickle.loads(pickle.dumps(stream)), np.arange(50), 5000, False)
+    assert [(event.kind, event.since) for event in events] == [("formed", 500), ("dispersed", 500)]
 
 
 @pytest.mark.parametrize("with_now", [False, True])

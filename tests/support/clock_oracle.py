@@ -61,6 +61,7 @@ class NaiveWindow:
         self.suspects, self.outvoted, self.is_in_doubt = set(), set(), False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.leader = None  # the latest report that was taken
+        self.taken_until = 0
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
         self.arrivals, self.moves = itertools.count(), Counter()
         self.begin_step()
@@ -387,7 +388,26 @@ class NaiveWindow:
                 held.is_contradicted |= any(held.report.time - row.time >= self.window for row in rows)
 
     def is_refuted(self, held):
-        return held.is_contradicted and held.n_taken > self.n_to_refute
+        return self.is_contradicted(held) and held.n_taken > self.n_to_refute
+
+    def is_contradicted(self, held):
+        is_near = held.report.time - held.seen < 2 * self.window
+        return held.is_contradicted if is_near else held.report.row < self.taken_until
+
+    def drop_refuted_votes(self, rows, time, how, with_suspects, n_votes=0):
+        """Those that have cut a rise short. Returns whether there were any."""
+        if how != "rises":
+            return False
+        self.note_doubt(time, how, n_votes)
+        times = [report.time for report in [*rows, *(held.report for held in self.trusted_ahead)]]
+        if 2 * sum(each - time >= self.window for each in times) < n_votes:
+            return False
+        short = [held for held in self.held.values() if held.side == AHEAD and held.report.time - time < self.window]
+        names = [held.report.name for held in short if self.is_refuted(held)]
+        for name in names:
+            self.drop(name)
+            self.moves["cut short"] += 1
+        return bool(names)
 
     def release_due(self):
         """Returns those to admit."""
@@ -608,7 +628,7 @@ class NaiveWindow:
 
     def is_played(self, key, held):
         is_far = held.report.time - held.seen >= 2 * self.window
-        is_refuted = (is_far and held.report.row < self.unopposed_from[False]) or self.is_refuted(held)
+        is_refuted = (is_far and self.is_contradicted(held)) or self.is_refuted(held)
         return held.kind in ("waiting", "early", "replaced") and key not in self.suspects and not is_refuted
 
     def play_passed(self, time):
@@ -668,7 +688,7 @@ class NaiveWindow:
             self.take_early(report)
         if how == "runs":
             self.admit(self.release_due())
-        n_news = 0
+        news = []
         for report in others:
             if time - report.time >= self.window or self.is_still_slow(report):
                 self.moves["still slow"] += time - report.time < self.window
@@ -678,11 +698,12 @@ class NaiveWindow:
             else:
                 is_new = report.name not in self.objects or report.time > self.objects[report.name].time
                 self.moves["caught up"] += self.is_catching_up(report)
-                n_news += is_new and not self.is_catching_up(report)
+                news += [report] if is_new and not self.is_catching_up(report) else []
                 self.take_in_time(report)
         for held in self.held.values():
-            held.n_taken += n_news
-        if n_news:
+            held.n_taken += len(news)
+        if news:
+            self.taken_until = news[-1].row + 1
             self.unopposed_from = dict.fromkeys((False, True), self.n_rows)
         self.settle()
 
@@ -692,15 +713,19 @@ class NaiveWindow:
         rows = [Report(*row, number) for row, number in zip(rows, self.call_rows, strict=True)]
         self.n_rows += len(rows)
         move = self.choose(rows, now)
+        while self.drop_refuted_votes(rows, *move):
+            move = self.choose(rows, now)
         may_fall = move[1] == "runs"
         if now > -math.inf:
             self.last_now = now
         self.take(rows, *move)
         if now > -math.inf and rows:
+            self.taken_until = self.n_rows
             self.unopposed_from = dict.fromkeys((False, True), self.n_rows)
         while now == -math.inf and (move := self.reconsider(may_fall)):
-            self.take([], *move)
-            may_fall = False
+            if not self.drop_refuted_votes([], *move):
+                self.take([], *move)
+                may_fall = False
         late = [name for name, held in self.held.items() if held.kind in ("late", "stale")]
         n_kept = max(16_384, len(self.objects))
         for name in late if len(late) > 2 * n_kept else []:

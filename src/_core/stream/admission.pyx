@@ -97,7 +97,7 @@ cdef class Admission:
         cdef const int32_t* slots = batch.slots.ints()
         cdef Py_ssize_t i, slot
         cdef const Report* report
-        cdef Py_ssize_t n_new = 0
+        cdef Py_ssize_t n_new = 0, last_new = 0
         for i in range(batch.size):
             prefetch(objects.at(max(slots[min(i + 16, batch.size - 1)], 0)))
             slot, report = slots[i], batch.report(i)
@@ -110,12 +110,14 @@ cdef class Admission:
                 self.status.n_stale += 1
                 continue
             if not self.is_catching_up(slot, report.time):
-                n_new += objects.at(slot).state < INACTIVE or report.time > objects.at(slot).report.time
+                if objects.at(slot).state < INACTIVE or report.time > objects.at(slot).report.time:
+                    n_new, last_new = n_new + 1, i
             if objects.at(slot).held != NONE:
                 self.give_way(slot, report.time)
             self.accept(slot, report, batch.is_active(i))
-        self.status.n_taken += n_new
         if n_new:
+            self.status.n_taken += n_new
+            self.status.taken_until = self.first_row + last_new + 1
             self.held.oppose(False)
         return 0
 

@@ -94,6 +94,7 @@ cdef class HeldReports:
     cdef int restart(self, Py_ssize_t index) except -1
     cdef int contradict(self, double time) except -1
     cdef bint may_be_contradicted(self, const Held* entry) noexcept
+    cdef int drop_refuted_votes(self, double time) except -1
     cdef int release_due(self, Heap reached) except -1
     cdef int drop_oldest_late(self) except -1
     cdef void oppose(self, bint only_suspects) noexcept
@@ -133,8 +134,12 @@ cdef class HeldReports:
     cdef inline bint is_unopposed(self, const Held* entry) noexcept:
         return entry.votes and entry.row >= self.status.unopposed_from[entry.is_suspect]
 
+    cdef inline bint is_contradicted(self, const Held* entry) noexcept:
+        """Any row that is taken after a far report is dated about a window before it, or more."""
+        return entry.is_contradicted if self.is_near(entry) else entry.row < self.status.taken_until
+
     cdef inline bint is_refuted(self, const Held* entry) noexcept:
-        return entry.is_contradicted and entry.n_taken < self.refuted_before
+        return self.is_contradicted(entry) and entry.n_taken < self.refuted_before
 
     cdef inline bint is_time_given(self) noexcept:
         """Whether the clock is within a window of the last `now`."""

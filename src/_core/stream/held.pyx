@@ -226,6 +226,17 @@ cdef class HeldReports:
             return False
         return self.is_near(entry) and entry.report.time - entry.seen >= self.window
 
+    cdef int drop_refuted_votes(self, double time) except -1:
+        """Those that a rise to `time` would take or pass. Returns how many."""
+        cdef Py_ssize_t index, n_dropped = 0
+        cdef const Held* entry
+        for index in range(self.entries.size):
+            entry = self.at(index)
+            if self.side(entry) == AHEAD and entry.report.time - time < self.window and self.is_refuted(entry):
+                self.drop(index)
+                n_dropped += 1
+        return n_dropped
+
     cdef int release_due(self, Heap reached) except -1:
         """Drop the reports that have waited long enough. Those that the clock has reached go to `reached`, by row."""
         cdef double clock = self.status.clock
@@ -313,7 +324,7 @@ cdef class HeldReports:
         return not entry.is_suspect or (self.is_near(entry) and not self.is_explained(entry, entry.report.time))
 
     cdef bint is_played(self, const Held* entry) noexcept:
-        """Whether a report is played if the clock jumps over it. For a far one, to be opposed is to be refuted."""
+        """Whether a report is played if the clock jumps over it. For a far one, a contradiction is enough."""
         if entry.kind not in (WAITING, EARLY, REPLACED) or entry.is_suspect or self.is_refuted(entry):
             return False
-        return self.is_near(entry) or entry.row >= self.status.unopposed_from[0]
+        return self.is_near(entry) or not self.is_contradicted(entry)

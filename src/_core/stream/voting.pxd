@@ -31,7 +31,7 @@ cdef class Voting:
     cdef Move choose(self, Batch batch, double now) except *
     cdef void note_doubt(self, Move move) noexcept
     cdef void note_backing(self) noexcept
-    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept
+    cdef bint is_short(self, Move move, Batch batch) noexcept
     cdef void note_jump(self, Move move) noexcept
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept
     cdef Py_ssize_t quorum_to_rise(self) noexcept

@@ -82,7 +82,7 @@ cdef class Voting:
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t n_for = self.objects.n_in_time, n_against = max(held.n_votes[0][AHEAD], held.n_votes[0][BEHIND])
-        held.is_in_doubt = move.how == RISES and 2 * self.count_votes_beyond(move.time) >= move.n_votes
+        held.is_in_doubt = self.is_short(move, self.no_rows)
         if move.how == RUNS and not held.is_time_given():
             held.is_in_doubt = n_for <= n_against * (2 if n_for <= FEW else 1) and 2 * n_for <= self.status.fleet_size
         held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
@@ -99,14 +99,18 @@ cdef class Voting:
         if n_for > FEW or 2 * n_for > self.status.fleet_size:
             self.held.refuted_before = self.status.n_taken - max(n_for // 2, self.held.n_votes[0][AHEAD])
 
-    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept:
-        """The held votes of trusted objects that are a window or more ahead of `time`."""
-        cdef Py_ssize_t index, n = 0
+    cdef bint is_short(self, Move move, Batch batch) noexcept:
+        """Whether a move is a rise that leaves half of its votes a window ahead: trusted held ones, or these rows."""
+        cdef Py_ssize_t i, n = 0
         cdef const Held* entry
-        for index in range(self.held.entries.size):
-            entry = self.held.at(index)
-            n += entry.votes and not entry.is_suspect and entry.report.time - time >= self.window
-        return n
+        if move.how != RISES:
+            return False
+        for i in range(self.held.entries.size):
+            entry = self.held.at(i)
+            n += entry.votes and not entry.is_suspect and entry.report.time - move.time >= self.window
+        for i in range(batch.size):
+            n += batch.report(i).time - move.time >= self.window
+        return 2 * n >= move.n_votes
 
     cdef void note_jump(self, Move move) noexcept:
         """Before the clock jumps. A short fall undoes the pull of fast clocks; after a long jump all starts afresh."""

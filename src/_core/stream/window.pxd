@@ -45,6 +45,7 @@ cdef class Window:
     cdef int run_without_window(self, Batch batch, double now, bint is_given) except -1
     cdef int begin(self) except -1
     cdef int commit(self, schema) except -1
+    cdef bint void_vote(self, Batch batch, Move move) except -1
     cdef int take(self, Batch batch, Move move) except -1
     cdef int prepare_jump(self, Batch batch, Move move) except -1
     cdef int play_passed(self, double time) except -1

@@ -163,16 +163,21 @@ cdef class Window:
         if self.windowless is not None:
             return self.run_without_window(batch, now, is_given)
         cdef Move move = self.voting.choose(batch, now)
+        while self.void_vote(batch, move):
+            move = self.voting.choose(batch, now)
         cdef bint may_fall = move.how == RUNS
         if is_given and now > -INFINITY:
             self.status.last_now = now
         self.take(batch, move)
         if is_given and now > -INFINITY and batch.size:  # `now` says that these rows did not come in a gap
             self.held.oppose(False)
+            self.status.taken_until = self.status.n_rows
         while now == -INFINITY and self.held.n_in_use:
             move = self.voting.reconsider(may_fall)
             if move.how == RUNS:
                 break
+            if self.void_vote(self.no_rows, move):
+                continue
             self.take(self.no_rows, move)
             may_fall = False  # from here each move is forward and uses up votes, so this ends
         self.held.drop_oldest_late()
@@ -192,6 +197,14 @@ cdef class Window:
         return 0
 
     # Steps
+
+    cdef bint void_vote(self, Batch batch, Move move) except -1:
+        """If refuted reports have cut a rise short, drop them, and return True: the vote must be taken again."""
+        if not self.voting.is_short(move, batch):
+            return False
+        self.voting.note_doubt(move)
+        self.voting.note_backing()
+        return self.held.drop_refuted_votes(move.time) > 0
 
     cdef int take(self, Batch batch, Move move) except -1:
         cdef double old_clock = self.status.clock

@@ -38,6 +38,7 @@ WINDOWED = {
     "jumped_at": 0,
     "most_in_time": 0,
     "n_taken": 0,
+    "taken_until": 0,
 }
 WINDOWLESS = {
     "intervals": [0.0] * 15,
@@ -110,7 +111,8 @@ def load_window(
     window = Window(settings, choose_route(parameters, settings.n_columns), schema, outbox)
     # A stream stored without `support` has had that of all its rows. Without `first_time`, it may have begun at any.
     first_time = math.inf if clock["clock"] == -math.inf else -math.inf
-    status = {**WINDOWED, **WINDOWLESS, "support": clock["n_rows"], "first_time": first_time, **clock}
+    status = {**WINDOWED, **WINDOWLESS, "support": clock["n_rows"], "first_time": first_time}
+    status |= {"taken_until": clock["unopposed_from"][0], **clock}
     status |= {"leader": -1, "n_unnamed": state["next_id"], "next_id": state["next_label"]}
     status.update({f"n_{reason}": count for reason, count in state["skipped"].items()})
     objects, clusters = state["objects"], state["clusters"]
