@@ -11,7 +11,7 @@ TABLES = {
     ],
     "earlier": [
         *["gain_fit", "gain_tracks", "gain_hard", "gain_predict"],
-        *["gain_stream", "gain_stream_calls", "gain_partial_fit", "gain_dask", "gain_template"],
+        *["gain_stream", "gain_stream_calls", "gain_paper", "gain_partial_fit", "gain_dask", "gain_template"],
     ],
     "off_grid": ["route_choice", "route_cliffs", "bits", "near_duplicates", "unit_times"],
     "streams": ["paper", "small_moves", "large_window", "growing", "calming", "flat_memory", "cliffs"],

@@ -35,6 +35,12 @@ STREAM_CALLS = {  # the input, the objects in a call, the calls, and the window
     "the same with times and a window": ("blobs 2-D 10k", 20, 500, 300),
     "all of 1M uniform objects move": ("uniform 2-D 1M", 10**6, 1, None),
 }
+PAPER = {
+    f"{n:,} objects, {eps} m, {method}": (n, eps, method)
+    for n in (1000, 5000, 10_000, 25_000, 50_000)
+    for eps in (10, 50, 250)
+    for method in ("exact", "dg2cep")
+}
 
 
 # A job is a generator that prepares a call, untimed, and yields it. Both sides must get the same result from the call.
@@ -120,6 +126,24 @@ def _move_in_stream(name):
             X[ids] += rng.normal(0, eps / 2, X[ids].shape)
             calls.append((X[ids], ids, window and 1))
         yield partial(play, calls)
+
+
+def _play_paper(name):
+    """A cell of the table `paper`. The result is the number of live objects."""
+    from gridclust import ClusterStream
+    from gridclust.datasets import simulate_crowds
+
+    n, eps, method = PAPER[name]
+    rounds = list(simulate_crowds(n))
+
+    def play():
+        stream = ClusterStream(eps, 150, 30, metric="geographic", method=method)
+        for positions, ids, time, _ in rounds:
+            stream.update(positions, ids, time)
+        return [len(stream)]
+
+    while True:
+        yield play
 
 
 def _partial_fit(name):
@@ -247,6 +271,10 @@ def gain_stream():
 
 def gain_stream_calls():
     _compare("calls of a stream", _move_in_stream, STREAM_CALLS)
+
+
+def gain_paper():
+    _compare("the DG2CEP paper's Table 1", _play_paper, PAPER)
 
 
 def gain_partial_fit():
