@@ -50,12 +50,43 @@ def test_a_slip_just_before_an_outage_is_not_played_in_it(n_wrong, lead, size):
     assert (events, skipped(stream)) == ([], {"early": n_wrong})
 
 
-def test_a_crowd_in_the_batch_that_ends_the_day_is_played_after_the_night():
+@either_way
+@pytest.mark.parametrize("order", [1, -1], ids=["oldest first", "newest first"])
+@pytest.mark.parametrize("n_before", [2, 50])
+def test_a_crowd_in_the_batch_that_ends_the_day_is_played_after_the_night(n_before, order, singly):
     stream = ClusterStream(1, 3, 30)
     round_of(stream, np.arange(50), 0, False)
-    assert stream.update([[0, 0], [10, 0], AWAY, AWAY, AWAY], [0, 1, 100, 101, 102], [10, 10, 500, 500, 500]) == []
-    events = round_of(pickle.loads(pickle.dumps(stream)), np.arange(50), 5000, False)
-    assert [(event.kind, event.since) for event in events] == [("formed", 500), ("dispersed", 500)]
+    rows = [([10.0 * name, 0], name, 10) for name in range(n_before)] + [(AWAY, name, 500) for name in range(100, 103)]
+    assert stream.update(*map(list, zip(*rows[::order], strict=True))) == []
+    stream = pickle.loads(pickle.dumps(stream))
+    events = round_of(stream, np.arange(50), 5000, singly)
+    assert ([(event.kind, event.since) for event in events], skipped(stream)) == (
+        [("formed", 500), ("dispersed", 500)],
+        {},
+    )
+
+
+@pytest.mark.parametrize("with_now", [False, True])
+@either_way
+@pytest.mark.parametrize(("slip", "back"), [(155, 150), (155, 170), (700, 690)])
+def test_a_slip_is_not_played_if_a_gap_happens_to_end_at_its_date(slip, back, singly, with_now):
+    stream, events = ClusterStream(1, 3, 30), []
+    for time in [*range(0, 120, 5), *range(back, back + 90, 10)]:
+        events += round_of(stream, np.arange(3 * (time > 100), 50), time, singly, **({"now": time} if with_now else {}))
+        if time == 100:
+            events += send(stream, range(3), slip, place=AWAY)
+    assert (events, skipped(stream)) == ([], {"early": 3})
+
+
+@pytest.mark.parametrize("n_delayed", [9, 20, 40])
+def test_a_minority_that_sends_its_backlog_after_a_lull_refutes_nothing(n_delayed):
+    stream = ClusterStream(1, 3, 30)
+    for time in range(0, 110, 10):
+        round_of(stream, np.arange(100), time, False)
+    events = send(stream, range(3), 145, place=AWAY)
+    for time in range(105, 150, 5):
+        events += round_of(stream, np.arange(100 - n_delayed, 100), time, False)
+    assert (told(events), skipped(stream)) == ([("formed", 0)], {})
 
 
 @pytest.mark.parametrize("with_now", [False, True])

@@ -91,7 +91,8 @@ class NaiveWindow:
         is_short = 2 * sum(held.report.time - time >= self.window for held in votes) >= n_votes
         is_weak = (how == "rises" and is_short) or (how == "runs" and is_close)
         self.is_in_doubt = self.has_ids and (is_weak or 8 * self.recent_fleet < self.fleet_size)
-        is_backed = n_for > 8 or 2 * n_for > self.fleet_size
+        n_heard = n_for + sum(map(self.is_unopposed, self.trusted_ahead))
+        is_backed = (n_for > 8 and 2 * n_heard > self.recent_fleet) or 2 * n_for > self.fleet_size
         self.n_to_refute = max(n_for / 2, len(self.trusted_ahead)) if is_backed else math.inf
 
     def is_catching_up(self, report):
@@ -395,18 +396,21 @@ class NaiveWindow:
         return held.is_contradicted if is_near else held.report.row < self.taken_until
 
     def drop_refuted_votes(self, rows, time, how, with_suspects, n_votes=0):
-        """Those that have cut a rise short. Returns whether there were any."""
-        if how != "rises":
+        """Those that lie in a gap or at its end. Returns whether there were any."""
+        if how not in ("rises", "leaps") or self.clock == -math.inf:
             return False
         self.note_doubt(time, how, n_votes)
+        n_from_gap = sum(map(self.is_unopposed, self.trusted_ahead))
+        n_from_gap += len(rows) * all(report.time - self.clock >= self.window for report in rows)
         times = [report.time for report in [*rows, *(held.report for held in self.trusted_ahead)]]
-        if 2 * sum(each - time >= self.window for each in times) < n_votes:
+        n_beyond = sum(each - time >= self.window for each in times)
+        if how == "rises" and 2 * max(n_from_gap, n_beyond) < n_votes:
             return False
         short = [held for held in self.held.values() if held.side == AHEAD and held.report.time - time < self.window]
         names = [held.report.name for held in short if self.is_refuted(held)]
         for name in names:
             self.drop(name)
-            self.moves["cut short"] += 1
+            self.moves["voided"] += 1
         return bool(names)
 
     def release_due(self):
@@ -530,7 +534,7 @@ class NaiveWindow:
         self.objects[report.name] = replace(report, arrival=self.was_live.get(report.name))
         self.reported.add(report.name)
 
-    def take_early(self, report):
+    def take_early(self, report, n_others):
         held = self.held.get(report.name)
         if held and held.kind == "early" and report.time < held.report.time:
             is_close = held.report.time - report.time < self.window
@@ -538,6 +542,7 @@ class NaiveWindow:
                 self.skipped["stale"] += 1
                 return
         self.hold(report, "early", True)
+        self.held[report.name].n_taken = -n_others
 
     def take_late(self, report, lag_from):
         held, kind = self.held.get(report.name), "stale" if self.is_stale(report) else "late"
@@ -685,7 +690,7 @@ class NaiveWindow:
         else:
             self.contradict(others)
         for report in early:
-            self.take_early(report)
+            self.take_early(report, len(others))
         if how == "runs":
             self.admit(self.release_due())
         news = []
@@ -703,7 +708,7 @@ class NaiveWindow:
         for held in self.held.values():
             held.n_taken += len(news)
         if news:
-            self.taken_until = news[-1].row + 1
+            self.taken_until = self.call_rows.start
             self.unopposed_from = dict.fromkeys((False, True), self.n_rows)
         self.settle()
 

@@ -74,10 +74,12 @@ cdef class Admission:
     cdef int hold_early_rows(self, Batch batch) except -1:
         """Their slots become NONE."""
         cdef double time, clock = self.status.clock
-        cdef Py_ssize_t i, slot
+        cdef Py_ssize_t i, slot, n_others = 0
         cdef const Held* entry
         if clock == -INFINITY or batch.latest - clock < self.window:
             return 0
+        for i in range(batch.size):
+            n_others += batch.report(i).time - clock < self.window
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
             if time - clock < self.window:
@@ -89,6 +91,7 @@ cdef class Admission:
                     self.status.n_stale += 1
                     continue
             self.held.hold(slot, batch.report(i), batch.is_active(i), self.first_row + i, EARLY, True)
+            self.held.of(slot).n_taken += n_others  # the batch may span a gap, so its rows say nothing against it
         return 0
 
     cdef int take_rows(self, Batch batch, double old_clock) except -1:
@@ -97,7 +100,7 @@ cdef class Admission:
         cdef const int32_t* slots = batch.slots.ints()
         cdef Py_ssize_t i, slot
         cdef const Report* report
-        cdef Py_ssize_t n_new = 0, last_new = 0
+        cdef Py_ssize_t n_new = 0
         for i in range(batch.size):
             prefetch(objects.at(max(slots[min(i + 16, batch.size - 1)], 0)))
             slot, report = slots[i], batch.report(i)
@@ -110,14 +113,13 @@ cdef class Admission:
                 self.status.n_stale += 1
                 continue
             if not self.is_catching_up(slot, report.time):
-                if objects.at(slot).state < INACTIVE or report.time > objects.at(slot).report.time:
-                    n_new, last_new = n_new + 1, i
+                n_new += objects.at(slot).state < INACTIVE or report.time > objects.at(slot).report.time
             if objects.at(slot).held != NONE:
                 self.give_way(slot, report.time)
             self.accept(slot, report, batch.is_active(i))
         if n_new:
             self.status.n_taken += n_new
-            self.status.taken_until = self.first_row + last_new + 1
+            self.status.taken_until = self.first_row
             self.held.oppose(False)
         return 0
 

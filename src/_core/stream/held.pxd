@@ -41,7 +41,7 @@ cdef struct Held:
     Report report
     int64_t row     # the report's number
     int64_t n_rows  # itself and those it replaced, to count as early if it is dropped, or no more as late if admitted
-    int64_t n_taken  # Status.n_taken when it came
+    int64_t n_taken  # at least Status.n_taken after the call in which it came
     double seen     # the clock when it came
     double since    # the clock when its object first took this side
     double series_start  # the time of the first of the unopposed rising reports that lead up to it,
@@ -135,7 +135,7 @@ cdef class HeldReports:
         return entry.votes and entry.row >= self.status.unopposed_from[entry.is_suspect]
 
     cdef inline bint is_contradicted(self, const Held* entry) noexcept:
-        """Any row that is taken after a far report is dated about a window before it, or more."""
+        """Any row that a later call has taken is dated about a window or more before a far report."""
         return entry.is_contradicted if self.is_near(entry) else entry.row < self.status.taken_until
 
     cdef inline bint is_refuted(self, const Held* entry) noexcept:

@@ -31,6 +31,7 @@ cdef class Voting:
     cdef Move choose(self, Batch batch, double now) except *
     cdef void note_doubt(self, Move move) noexcept
     cdef void note_backing(self) noexcept
+    cdef bint ends_gap(self, Move move, Batch batch) noexcept
     cdef bint is_short(self, Move move, Batch batch) noexcept
     cdef void note_jump(self, Move move) noexcept
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept

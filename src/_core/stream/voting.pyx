@@ -89,15 +89,26 @@ cdef class Voting:
         held.is_in_doubt &= held.have_ids
 
     cdef void note_backing(self) noexcept:
-        """Before a step. A few slow devices can contradict a right report, so it takes the fleet to refute one.
+        """Before a step. Slow devices can contradict a right report, so most objects must be in time to refute one.
 
-        In a gap the silent objects still count as in time. So the rows taken since the report must be more than half
-        of those objects, and more than the votes for a later time.
+        Those that are back after a gap count with them. In a gap the silent ones still do too, so the rows taken since
+        the report must be more than half of the objects in time, and more than the votes for a later time.
         """
+        cdef HeldReports held = self.held
         cdef Py_ssize_t n_for = self.objects.n_in_time
-        self.held.refuted_before = 0
-        if n_for > FEW or 2 * n_for > self.status.fleet_size:
-            self.held.refuted_before = self.status.n_taken - max(n_for // 2, self.held.n_votes[0][AHEAD])
+        cdef bint are_most = n_for > FEW and 2 * (n_for + held.n_unopposed[0][AHEAD]) > self.status.recent_fleet
+        held.refuted_before = 0
+        if are_most or 2 * n_for > self.status.fleet_size:
+            held.refuted_before = self.status.n_taken - max(n_for // 2, held.n_votes[0][AHEAD])
+
+    cdef bint ends_gap(self, Move move, Batch batch) noexcept:
+        """Whether a move is a jump over a gap, by the look of it, and not one that corrects the clock."""
+        cdef Py_ssize_t n_from_gap = self.held.n_unopposed[0][AHEAD]
+        if move.how != RISES:
+            return move.how == LEAPS and self.status.clock > -INFINITY
+        if batch.earliest - self.status.clock >= self.window:
+            n_from_gap += batch.size
+        return 2 * n_from_gap >= move.n_votes or self.is_short(move, batch)
 
     cdef bint is_short(self, Move move, Batch batch) noexcept:
         """Whether a move is a rise that leaves half of its votes a window ahead: trusted held ones, or these rows."""

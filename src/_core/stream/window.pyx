@@ -199,8 +199,8 @@ cdef class Window:
     # Steps
 
     cdef bint void_vote(self, Batch batch, Move move) except -1:
-        """If refuted reports have cut a rise short, drop them, and return True: the vote must be taken again."""
-        if not self.voting.is_short(move, batch):
+        """Drop the refuted reports in a gap and at its end. True if there were any: they may have swung the vote."""
+        if not self.voting.ends_gap(move, batch):
             return False
         self.voting.note_doubt(move)
         self.voting.note_backing()
