@@ -113,3 +113,21 @@ def test_clocks_that_are_a_little_fast_cost_the_others_no_row(seed, in_a_row, of
             assert [row[3] for row in rows_of(stream, good)] == times[good].tolist()
             assert start <= stream.clock < start + 30
     assert set(skipped(stream)) <= {"early"}
+
+
+@pytest.mark.parametrize("size", [1, 5])
+@pytest.mark.parametrize("offset", [-45, 27, 45])
+@pytest.mark.parametrize("interval", [27, 45, 90, 120])
+def test_a_clock_does_not_stay_behind_once_all_devices_are_right_again(interval, offset, size):
+    """Most objects' last reports are old in a sparse feed, so a clock that keeps close to them sees all rows as fast."""
+    rng = np.random.default_rng(0)
+    times = (np.arange(0, 4000, interval)[:, None] + np.sort(rng.random(100)) * interval).ravel()
+    ids = np.arange(len(times)) % 100
+    said = times + offset * (times >= 300) * (times < rng.uniform(600, 1200, 100)[ids])
+    stream, clean, was_careful = ClusterStream(1, 1, 30), ClusterStream(1, 1, 30), False
+    for rows in calls_of(len(ids), size):
+        stream.update(ids[rows, None] * [5.0, 0], ids[rows], said[rows])
+        clean.update(ids[rows, None] * [5.0, 0], ids[rows], times[rows])
+        was_careful |= stream._keeper.window.numbers["careful_since"] > -np.inf
+    assert was_careful
+    assert (stream.clock, len(stream)) == (clean.clock, len(clean))

@@ -61,7 +61,7 @@ class NaiveWindow:
         self.suspects, self.outvoted, self.is_in_doubt = set(), set(), False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.leader = None  # the latest report that was taken
-        self.taken_until = 0
+        self.taken_until, self.fast_time = 0, -math.inf
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
         self.arrivals, self.moves = itertools.count(), Counter()
         self.begin_step()
@@ -205,7 +205,10 @@ class NaiveWindow:
             self.lag_balance += 1 if lags else -1 if lead < self.window else 0
             is_late |= lags and target - report.time >= self.window
             is_known = report.name in self.objects or bool(held)
-            shows |= self.is_careful and is_known and self.window / 2 <= lead < 2 * self.window
+            is_heard = self.is_careful and -2 * self.window < lead < self.window and not self.is_stale(report)
+            shows |= is_heard and self.fast_time - report.time >= self.window / 2
+            if self.is_careful and is_known and self.window / 2 <= lead < 2 * self.window:
+                self.fast_time = max(self.fast_time, report.time)
         makes_late = any(r.time - self.clock > -self.window / 2 and target - r.time >= self.window for r in rows)
         if makes_late and not self.is_careful:
             shows = target - self.median(rows) >= self.window / 2
@@ -657,11 +660,13 @@ class NaiveWindow:
         if how != "runs":
             if abs(time - old_clock) >= 16 * self.window:
                 self.careful_since, self.recent_fleet_at = -math.inf, -2 * self.recent_fleet - 1
-            elif self.is_careful or (how == "falls" and self.has_ids):
+            elif how == "falls" and self.has_ids:
                 self.careful_since = time
+            elif self.is_careful:
+                self.careful_since += time - old_clock - self.window / 2
             if how == "falls" and old_clock - time >= 16 * self.window:
                 self.recent_fleet = 0
-            self.mark, self.lag_balance, self.counted_at = time, 0, 0
+            self.mark, self.lag_balance, self.counted_at, self.fast_time = time, 0, 0, -math.inf
         self.moves[how] += 1
         if how != "runs" and old_clock > -math.inf:
             self.pardon(time)

@@ -25,6 +25,7 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     double mark           # the clock when the balance was last read
     int64_t lag_balance   # reports since then that lagged, less those that did not
     double careful_since  # the clock when such clocks last showed, or -infinity
+    double fast_time      # the latest report of such a clock since the last jump, or -infinity
     double ceiling        # how far a careful clock may run,
     int64_t counted_at    # and the number of rows when that was worked out
     int64_t recent_fleet, recent_fleet_at  # the most voters of late, and the number of rows then

@@ -9,7 +9,7 @@ The clock moves in one of three ways.
 The third is for devices that are fast by less than a window. Their first reports look like the end of a lull, and the
 clock follows them; but then the reports of the others come in half a window behind it, and *lag*. Each time that it has
 run for half a window, and before it makes a report late, it checks whether most reports did. If so, it is careful for
-as long as fast reports keep coming.
+as long as fast reports keep coming, and others half a window behind them.
 
 Invariant: ballots are drawn up, which costs a pass over all objects, only when the running counts say that a side may
 win, or, by a careful clock, once for a fixed share of the objects' reports.
@@ -130,9 +130,12 @@ cdef class Voting:
             self.status.recent_fleet_at = -2 * self.status.recent_fleet - 1  # so that this call ends with a new count
             if move.how == FALLS:
                 self.status.recent_fleet = 0
-        elif self.held.is_careful() or (move.how == FALLS and self.held.have_ids):
+        elif move.how == FALLS and self.held.have_ids:
             self.status.careful_since = move.time
+        elif self.held.is_careful():  # a gap counts as half a window: as none, a clock that only jumps would never end it
+            self.status.careful_since += move.time - self.status.clock - self.window / 2
         self.status.mark, self.status.lag_balance, self.status.counted_at = move.time, 0, 0
+        self.status.fast_time = -INFINITY
 
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept:
         """After a call. The recent size leaves out suspects, and is forgotten after rows enough for two rounds."""
@@ -322,7 +325,8 @@ cdef class Voting:
         cdef bint was_careful = self.held.is_careful(), have_shown = False, is_long = False, is_late = False, is_known
         # A row lags if the clock had passed it and will be half a window beyond it. One that is two windows behind or
         # a window ahead says nothing of such clocks, and is left to the vote.
-        if max(target - batch.earliest, batch.latest - status.clock) < window / 2:
+        cdef double latest = max(target, status.fast_time) if was_careful else target
+        if max(latest - batch.earliest, batch.latest - status.clock) < window / 2:
             status.lag_balance -= batch.size
         else:
             for i in range(batch.size):
@@ -336,7 +340,11 @@ cdef class Voting:
                 is_long |= lead > -window / 2 and target - time >= window
                 if was_careful and window / 2 <= lead < 2 * window:  # new objects alone do not keep it careful
                     is_known = self.held.of(slot) != NULL and self.held.of(slot).kind != EMPTY
-                    have_shown |= is_known or self.objects.at(slot).state >= INACTIVE
+                    if is_known or self.objects.at(slot).state >= INACTIVE:
+                        status.fast_time = max(status.fast_time, time)
+                # Rows that are all ahead show no fast clocks, but that this one is behind.
+                if was_careful and -2 * window < lead < window and status.fast_time - time >= window / 2:
+                    have_shown |= not self.objects.is_stale(slot, time)
         if is_long and not was_careful:  # the batch would make its own rows late, which a minority must not do
             have_shown = target - self.reached_by_most(batch) >= window / 2
         if is_late or target - status.mark >= window / 2:

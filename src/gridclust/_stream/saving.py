@@ -31,6 +31,7 @@ WINDOWED = {
     "mark": -math.inf,
     "lag_balance": 0,
     "careful_since": -math.inf,
+    "fast_time": -math.inf,
     "ceiling": -math.inf,
     "counted_at": 0,
     "recent_fleet": 0,
