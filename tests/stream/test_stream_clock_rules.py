@@ -119,7 +119,7 @@ def test_clocks_that_are_a_little_fast_cost_the_others_no_row(seed, in_a_row, of
 @pytest.mark.parametrize("offset", [-45, 27, 45])
 @pytest.mark.parametrize("interval", [27, 45, 90, 120])
 def test_a_clock_does_not_stay_behind_once_all_devices_are_right_again(interval, offset, size):
-    """Most objects' last reports are old in a sparse feed, so a clock that keeps close to them sees all rows as fast."""
+    """In a sparse feed most last reports are old, so a clock that keeps close to them sees all rows as fast."""
     rng = np.random.default_rng(0)
     times = (np.arange(0, 4000, interval)[:, None] + np.sort(rng.random(100)) * interval).ravel()
     ids = np.arange(len(times)) % 100
