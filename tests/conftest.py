@@ -25,6 +25,7 @@ LOW_THRESHOLDS = {
         "ROWS_IN_ONE_BUCKET": 100,
         "ROWS_A_BUCKET": 50,
         "LEAST_ROWS_TO_CHART": 0,
+        "LEAST_ROWS_TO_CHART_A_BOX": 0,
         "LEAST_TIMED_ROWS_TO_CHART": 0,
         "LEAST_ROWS_TO_LOOK_UP": 0,
         "LEAST_ROWS_AS_ANGLES": 0,

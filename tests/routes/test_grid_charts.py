@@ -14,8 +14,9 @@ from asv_benchmarks.benchmarks.tracks import CITIES
 from gridclust import DBSCAN
 from gridclust._base.threads import SERIAL
 from gridclust._geometry.angles import Angles
+from gridclust._inputs.tables import find_bounds
 from gridclust._routes.grid import charts, planning, route, sectors, tuning
-from gridclust._routes.grid.charts import chart_angles, draw_atlas
+from gridclust._routes.grid.charts import chart_angles, draw_atlas, draw_one_chart
 
 
 def unit(vectors):
@@ -49,7 +50,26 @@ def scatter(place, n, radius, rng):
 def test_distances_on_the_charts(place, chord):
     rng = np.random.default_rng(0)
     vectors = scatter(place, 400, 0.02, rng)
-    atlas = draw_atlas(vectors, chord, SERIAL)
+    check_distances(draw_atlas(vectors, chord, SERIAL), vectors, chord, rng)
+
+
+@pytest.mark.parametrize("chord", [1e-9, 3e-6, 1e-3, 1 / 64])
+@pytest.mark.parametrize("radius", [0, 1e-4, 0.015])
+@pytest.mark.parametrize("place", PLACES)
+def test_distances_on_the_chart_of_a_box(place, radius, chord):
+    rng = np.random.default_rng(0)
+    for centre in PLACES[place][::3]:
+        vectors = step_from(np.tile(centre, (400, 1)), radius * np.sqrt(rng.random(400)), rng)
+        atlas = draw_one_chart(find_bounds(vectors, SERIAL), chord)
+        check_distances(atlas, vectors, chord, rng)
+        assert np.isinf(atlas.project(-vectors, SERIAL)[:, 0]).all()
+
+
+def test_no_chart_for_a_large_box():
+    assert draw_one_chart(find_bounds(PLACES["a long road"], SERIAL), 1e-4) is None
+
+
+def check_distances(atlas, vectors, chord, rng):
     new = np.vstack([vectors, step_from(vectors, chord, rng), unit(rng.normal(size=(400, 3)))])
     new = np.vstack([new, step_from(vectors, rng.random(400) * 0.15, rng)])
     places = atlas.project(new, SERIAL)

@@ -95,12 +95,19 @@ def test_crowding_is_estimated_from_a_sample(length):
 
 
 @pytest.mark.parametrize(
-    ("n_short", "degrees", "chord", "is_charted"),
-    [(0, 1, 1e-4, True), (1, 1, 1e-4, False), (0, 80, 1e-4, False), (0, 1, 0.05, False), (0, 1e-4, 1e-10, False)],
-    ids=["a city", "too few rows", "a continent", "eps too large", "eps too small"],
+    ("n", "degrees", "chord", "is_charted"),
+    [
+        pytest.param(tuning.LEAST_ROWS_TO_CHART_A_BOX, 1, 1e-4, True, id="a city"),
+        pytest.param(tuning.LEAST_ROWS_TO_CHART_A_BOX - 1, 1, 1e-4, False, id="too few rows for a city"),
+        pytest.param(tuning.LEAST_ROWS_TO_CHART, 8, 1e-4, True, id="a country"),
+        pytest.param(tuning.LEAST_ROWS_TO_CHART - 1, 8, 1e-4, False, id="too few rows for a country"),
+        pytest.param(tuning.LEAST_ROWS_TO_CHART, 80, 1e-4, False, id="a continent"),
+        pytest.param(tuning.LEAST_ROWS_TO_CHART, 1, 0.05, False, id="eps too large"),
+        pytest.param(tuning.LEAST_ROWS_TO_CHART, 1e-4, 1e-10, False, id="eps too small"),
+    ],
 )
-def test_when_the_sphere_is_charted(n_short, degrees, chord, is_charted):
-    vectors = oracle.unit_vectors(uniform(tuning.LEAST_ROWS_TO_CHART - n_short, degrees, degrees))
+def test_when_the_sphere_is_charted(n, degrees, chord, is_charted):
+    vectors = oracle.unit_vectors(uniform(n, degrees, degrees))
     (layout, atlas, *_), grid, _ = plan(vectors, eps=chord, on_sphere=True)
     assert (atlas is not None) == is_charted
     assert len(layout.frame.columns) == (2 if is_charted else 3) and grid.exact is vectors

@@ -33,6 +33,7 @@ TILE_ANGLE = 1.8 / SIDE  # the most between a point and the centre of its tile
 PATCH_ANGLE = math.radians(0.71)  # and between a point and the centre of its patch
 WIDEST_ANGLE = 0.25  # from a chart's middle. Beyond it too many pairs are doubtful.
 MOST_TILES = 2_000
+MOST_BOX_RADIUS = TILE_ANGLE  # so that one chart for the box is no wider than one for its tiles
 LEAST_CHORD = 1e-9  # so that a shadow's rounding, under 2**-50, is under 2**-5 units of fixed point
 MOST_CHORD = 1 / SIDE  # so that neighbours are in tiles next to each other
 NEXT_DOOR = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
@@ -56,6 +57,22 @@ class Charted(NamedTuple):
     stretch: float
     angles: Floats  # of the places: those that were given, and then those of any images
     images: Images | None
+
+
+def draw_one_chart(bounds: Bounds, chord: float) -> Atlas | None:
+    """The atlas of vectors in a small box, as in one city. That takes no pass over them. None for a larger box."""
+    low, high = bounds
+    radius = math.dist(low, high) / 2
+    if radius > MOST_BOX_RADIUS or not LEAST_CHORD <= chord <= MOST_CHORD:
+        return None
+    middle = [(a + b) / 2 for a, b in zip(low, high, strict=True)]
+    length = math.hypot(*middle)
+    angle = math.asin(radius / length) + 2 * chord
+    table = np.zeros((SIDE,) * 3, np.uint32)
+    tiles = [(int((a + 1) * SIDE / 2), int((b + 1) * SIDE / 2)) for a, b in zip(low, high, strict=True)]
+    table[tuple(slice(max(first - 1, 0), last + 2) for first, last in tiles)] = 1
+    charts = _describe_charts(np.array([middle]) / length, np.array([math.sin(angle)]), chord)
+    return Atlas(table.ravel(), charts, _stretch_within(angle))
 
 
 def draw_atlas(vectors: Floats, chord: float, pool: ThreadPool) -> Atlas | None:
@@ -164,7 +181,7 @@ def _enclose(centres: Floats, group_of: Rows) -> tuple[Floats, Floats]:
 
 
 def _stretch_within(angle: float) -> float:
-    return math.ceil(2**13 / math.cos(angle)) / 2**13  # rounded, so that stencils are reused
+    return (math.floor(2**13 / math.cos(angle)) + 1) / 2**13  # rounded up, so that stencils are reused
 
 
 def _describe_charts(middles: Floats, radii: Floats, chord: float) -> Floats:

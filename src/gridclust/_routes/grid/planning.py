@@ -16,7 +16,7 @@ from ..._inputs.tables import Bounds, find_bounds
 from ..._stages.scope import NO_SCOPE, Scope
 from ..widening import Widening
 from . import tuning
-from .charts import Atlas, chart_angles, draw_atlas
+from .charts import Atlas, chart_angles, draw_atlas, draw_one_chart
 from .episodes import lay_end_to_end
 from .fixed_point import Shell, find_shell_for_whole_numbers, shape_cells
 from .frame import Layout, Region, box_between, draw_sample, lay_out, propose_regions
@@ -105,8 +105,7 @@ def _propose(
     points: Floats, ball: Ball, pool: ThreadPool, bounds: Bounds | None, timing: Widening | None, scope: Scope
 ) -> Iterator[Proposal]:
     """What to try in turn."""
-    least_rows = tuning.LEAST_ROWS_TO_CHART if timing is None else tuning.LEAST_TIMED_ROWS_TO_CHART
-    if ball.on_sphere and len(points) >= least_rows and (atlas := draw_atlas(points, ball.eps, pool)):
+    if ball.on_sphere and (atlas := _chart(points, ball.eps, pool, timing is not None)):
         places = atlas.project(points, pool)
         charted = find_bounds(places, pool)
         if timing is None:
@@ -121,6 +120,15 @@ def _propose(
         points, bounds = timed
     for region in propose_regions(points, *bounds, ball.eps):
         yield Proposal(points, region)
+
+
+def _chart(vectors: Floats, chord: float, pool: ThreadPool, is_timed: bool) -> Atlas | None:
+    if len(vectors) >= tuning.LEAST_ROWS_TO_CHART_A_BOX and (
+        atlas := draw_one_chart(find_bounds(vectors, pool), chord)
+    ):
+        return atlas
+    least_rows = tuning.LEAST_TIMED_ROWS_TO_CHART if is_timed else tuning.LEAST_ROWS_TO_CHART
+    return draw_atlas(vectors, chord, pool) if len(vectors) >= least_rows else None
 
 
 def _timing_of(ball: Ball, scope: Scope) -> Widening | None:

@@ -45,6 +45,7 @@ LEAST_ROWS_TO_PART = 50_000
 
 # Below so many rows, a chart of the sphere costs more to make than it saves (`every_call`).
 LEAST_ROWS_TO_CHART = 6_000
+LEAST_ROWS_TO_CHART_A_BOX = 2_000  # if one small box holds them all
 LEAST_TIMED_ROWS_TO_CHART = 2_000  # without a chart, those go to the tree
 LEAST_ROWS_AS_ANGLES = 50_000  # and below so many, it is faster to store the unit vectors (`tracks`)
 
