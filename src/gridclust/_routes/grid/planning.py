@@ -123,9 +123,8 @@ def _propose(
 
 
 def _chart(vectors: Floats, chord: float, pool: ThreadPool, is_timed: bool) -> Atlas | None:
-    if len(vectors) >= tuning.LEAST_ROWS_TO_CHART_A_BOX and (
-        atlas := draw_one_chart(find_bounds(vectors, pool), chord)
-    ):
+    tries_box = len(vectors) >= tuning.LEAST_ROWS_TO_CHART_A_BOX
+    if tries_box and (atlas := draw_one_chart(find_bounds(vectors, pool), chord)):
         return atlas
     least_rows = tuning.LEAST_TIMED_ROWS_TO_CHART if is_timed else tuning.LEAST_ROWS_TO_CHART
     return draw_atlas(vectors, chord, pool) if len(vectors) >= least_rows else None
