@@ -52,7 +52,7 @@ cdef struct Held:
     uint8_t kind, votes, is_active, is_suspect
     uint8_t was_outvoted  # a vote of its object has been dropped, and no report of it taken since
     uint8_t was_live      # the report was live until the clock fell, or started, far behind it
-    uint8_t is_contradicted  # it came less than two windows ahead, and a later call had a row a window or more before it
+    uint8_t is_contradicted  # it came less than two windows ahead, and a later call had a row a window before it
 
 
 @cython.final

@@ -8,7 +8,7 @@ Each object has at most one entry, with its newest such report. Most are votes, 
 - An object that has voted for a whole window while the clock ran on, or has been outvoted twice, is a *suspect*, until
   a report of its own is taken. Any trusted object's vote opposes its votes too. That is how a device that stays wrong
   cannot end an outage.
-- The clock is *in doubt* when so few stand behind it that it may be the one that is wrong (voting.pyx). Then nobody
+- The clock is *in doubt* when so few stand behind it that it may be the one that is wrong (backing.pyx). Then nobody
   becomes a suspect.
 - A report less than two windows ahead is taken when the clock runs up to it, as after a lull, unless it is *refuted*:
   a later row is dated a window before it, which no delay under a window explains, and the fleet has gone on since.
@@ -252,7 +252,9 @@ cdef class HeldReports:
             if self.due_time(entry) > clock:
                 self.open(first.item)
                 self.close(first.item)
-            elif self.may_be_reached(entry) and not self.is_refuted(entry) and 0 <= clock - entry.report.time < self.window:
+            elif self.is_refuted(entry):
+                self.drop(first.item)
+            elif self.may_be_reached(entry) and 0 <= clock - entry.report.time < self.window:
                 reached.push(entry.row, first.item)
             else:
                 self.drop(first.item)
@@ -324,7 +326,7 @@ cdef class HeldReports:
         return not entry.is_suspect or (self.is_near(entry) and not self.is_explained(entry, entry.report.time))
 
     cdef bint is_played(self, const Held* entry) noexcept:
-        """Whether a report is played if the clock jumps over it. For a far one, a contradiction is enough."""
+        """Whether a report is played if the clock jumps over it. A far one must not even be contradicted."""
         if entry.kind not in (WAITING, EARLY, REPLACED) or entry.is_suspect or self.is_refuted(entry):
             return False
         return self.is_near(entry) or not self.is_contradicted(entry)

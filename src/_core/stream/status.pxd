@@ -19,7 +19,7 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     int64_t unopposed_from[2]  # row numbers, for trusted objects and for suspects: see held.pyx
     int64_t n_stale, n_late, n_early, n_invalid
     int64_t jumped_at    # the number of the first row of the call in which the clock last jumped
-    int64_t most_in_time  # objects, after any call since then; or SUPPORT_OF_NOW (voting.pyx)
+    int64_t most_in_time  # objects, after any call since then; or SUPPORT_OF_NOW (backing.pyx)
     int64_t next_id      # of a cluster
     # Against clocks that are a little fast; see voting.pyx:
     double mark           # the clock when the balance was last read

@@ -29,12 +29,7 @@ cdef class Voting:
     cdef Batch no_rows
 
     cdef Move choose(self, Batch batch, double now) except *
-    cdef void note_doubt(self, Move move) noexcept
-    cdef void note_backing(self) noexcept
-    cdef bint ends_gap(self, Move move, Batch batch) noexcept
-    cdef bint is_short(self, Move move, Batch batch) noexcept
     cdef void note_jump(self, Move move) noexcept
-    cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept
     cdef Py_ssize_t quorum_to_rise(self) noexcept
     cdef bint may_suspects_rise(self, Batch batch) noexcept
     cdef Move reconsider(self, bint may_fall) except *

@@ -4,6 +4,7 @@ from gridclust._core.common.vector cimport Vector
 from gridclust._core.incremental.engine cimport Engine
 from gridclust._core.incremental.grouping cimport Grouping
 from gridclust._core.stream.admission cimport Admission
+from gridclust._core.stream.backing cimport Backing
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.objects cimport Objects
@@ -27,9 +28,10 @@ cdef class Window:
     cdef Objects objects
     cdef HeldReports held
     cdef Voting voting
+    cdef Backing backing
     cdef Admission admission
     cdef Recall recall
-    cdef WindowlessClock windowless  # takes the place of those three if there are times but no window; else None
+    cdef WindowlessClock windowless  # takes the place of those four if there are times but no window; else None
     cdef Spans spans
     cdef Grouping grouping
     cdef Tracker tracker

@@ -23,6 +23,7 @@ from gridclust._core.geometry.sphere cimport embed
 from gridclust._core.incremental.engine cimport MOST_AT_ONCE, Engine
 from gridclust._core.incremental.grouping cimport STAYED
 from gridclust._core.stream.admission cimport Admission
+from gridclust._core.stream.backing cimport Backing
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport AHEAD, MEMORY, Held, HeldReports
 from gridclust._core.stream.objects cimport LIVE, Object, Objects
@@ -57,7 +58,7 @@ cdef class Window:
         self.objects.are_unsigned = schema.is_unsigned
         self.held = HeldReports(self.objects, settings.has_ids)
         self.held.status = self.held.kept.status = &self.status
-        self.voting, self.spans = Voting(self.held), Spans(self.held, self.grouping)
+        self.voting, self.backing, self.spans = Voting(self.held), Backing(self.held), Spans(self.held, self.grouping)
         self.admission, self.recall = Admission(self.voting, self.spans), Recall(self.held)
         if self.has_times and self.length == INFINITY:
             self.windowless = WindowlessClock(self.held, settings.day)
@@ -181,7 +182,7 @@ cdef class Window:
             self.take(self.no_rows, move)
             may_fall = False  # from here each move is forward and uses up votes, so this ends
         self.held.drop_oldest_late()
-        self.voting.note_fleet_size(self.admission.first_row)
+        self.backing.note_fleet_size(self.admission.first_row)
         return 0
 
     cdef int run_without_window(self, Batch batch, double now, bint is_given) except -1:
@@ -200,16 +201,14 @@ cdef class Window:
 
     cdef bint void_vote(self, Batch batch, Move move) except -1:
         """Drop the refuted reports in a gap and at its end. True if there were any: they may have swung the vote."""
-        if not self.voting.ends_gap(move, batch):
+        if not self.backing.ends_gap(move, batch):
             return False
-        self.voting.note_doubt(move)
-        self.voting.note_backing()
+        self.backing.weigh(move)
         return self.held.drop_refuted_votes(move.time) > 0
 
     cdef int take(self, Batch batch, Move move) except -1:
         cdef double old_clock = self.status.clock
-        self.voting.note_doubt(move)
-        self.voting.note_backing()
+        self.backing.weigh(move)
         if move.how != RUNS:
             self.voting.note_jump(move)
             if old_clock > -INFINITY:

@@ -1,0 +1,22 @@
+cimport cython
+
+from gridclust._core.stream.batch cimport Batch
+from gridclust._core.stream.held cimport HeldReports
+from gridclust._core.stream.objects cimport Objects
+from gridclust._core.stream.status cimport Status
+from gridclust._core.stream.voting cimport Move
+
+
+@cython.final
+cdef class Backing:
+    cdef HeldReports held
+    cdef Objects objects
+    cdef Status* status
+    cdef double window
+
+    cdef void weigh(self, Move move) noexcept
+    cdef void note_doubt(self, Move move) noexcept
+    cdef void note_refuted(self) noexcept
+    cdef bint ends_gap(self, Move move, Batch batch) noexcept
+    cdef bint is_short(self, Move move, Batch batch) noexcept
+    cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept

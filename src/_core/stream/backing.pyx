@@ -1,0 +1,93 @@
+"""How many objects stand behind the clock, and so what it may conclude of those that disagree with it.
+
+A few objects may all be wrong. While only a few are for the clock, it makes no suspects and refutes no report
+(held.pyx). Nothing here changes an object or a report.
+
+Invariant: `weigh` is called before each step, so all reports in a step are judged by the same counts.
+"""
+
+cimport cython
+from libc.math cimport INFINITY
+
+from gridclust._core.stream.batch cimport Batch
+from gridclust._core.stream.held cimport AHEAD, BEHIND, FEW, Held, HeldReports
+from gridclust._core.stream.status cimport Status
+from gridclust._core.stream.voting cimport LEAPS, RISES, RUNS, Move
+
+
+cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.
+    ROWS_TO_FORGET_ONE = 1024  # the fleet at its largest counts one object less after so many rows
+    SUPPORT_OF_NOW = 1 << 29  # a `now` that any report agrees with counts as more objects than a fleet has
+    FLEET_TO_LULL = 8  # the fleet at its largest is more than so many times what is heard in a lull
+
+
+@cython.final
+cdef class Backing:
+    def __cinit__(self, HeldReports held):
+        self.held, self.objects, self.status, self.window = held, held.objects, held.status, held.window
+
+    cdef void weigh(self, Move move) noexcept:
+        self.note_doubt(move)
+        self.note_refuted()
+
+    cdef void note_doubt(self, Move move) noexcept:
+        """The clock is in doubt in a lull, or if half of the fleet at most is for it and as many oppose.
+
+        Against a few, half as many are enough. It is also in doubt in a rise that leaves half of its votes ahead, since
+        slow devices may have cast the others.
+        """
+        cdef HeldReports held = self.held
+        cdef Py_ssize_t n_for = self.objects.n_in_time, n_against = max(held.n_votes[0][AHEAD], held.n_votes[0][BEHIND])
+        held.is_in_doubt = self.is_short(move, None)
+        if move.how == RUNS and not held.is_time_given():
+            held.is_in_doubt = n_for <= n_against * (2 if n_for <= FEW else 1) and 2 * n_for <= self.status.fleet_size
+        held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
+        held.is_in_doubt &= held.have_ids
+
+    cdef void note_refuted(self) noexcept:
+        """Slow devices can contradict a right report, so most objects must be in time to refute one.
+
+        Those that are back after a gap count with them. In a gap the silent ones still do too, so the rows taken since
+        the report must be more than half of the objects in time, and more than the votes for a later time.
+        """
+        cdef HeldReports held = self.held
+        cdef Py_ssize_t n_for = self.objects.n_in_time
+        cdef bint are_most = n_for > FEW and 2 * (n_for + held.n_unopposed[0][AHEAD]) > self.status.recent_fleet
+        held.refuted_before = 0
+        if are_most or 2 * n_for > self.status.fleet_size:
+            held.refuted_before = self.status.n_taken - max(n_for // 2, held.n_votes[0][AHEAD])
+
+    cdef bint ends_gap(self, Move move, Batch batch) noexcept:
+        """Whether a move is a jump over a gap, by the look of it, and not one that corrects the clock."""
+        cdef Py_ssize_t n_from_gap = self.held.n_unopposed[0][AHEAD]
+        if move.how != RISES:
+            return move.how == LEAPS and self.status.clock > -INFINITY
+        if batch.earliest - self.status.clock >= self.window:
+            n_from_gap += batch.size
+        return 2 * n_from_gap >= move.n_votes or self.is_short(move, batch)
+
+    cdef bint is_short(self, Move move, Batch batch) noexcept:
+        """Whether a move is a rise that leaves half of its votes a window ahead: trusted held ones, or these rows."""
+        cdef Py_ssize_t i, n = 0
+        cdef const Held* entry
+        if move.how != RISES:
+            return False
+        for i in range(self.held.entries.size):
+            entry = self.held.at(i)
+            n += entry.votes and not entry.is_suspect and entry.report.time - move.time >= self.window
+        for i in range(0 if batch is None else batch.size):
+            n += batch.report(i).time - move.time >= self.window
+        return 2 * n >= move.n_votes
+
+    cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept:
+        """After a call. The recent size leaves out suspects, and is forgotten after rows enough for two rounds."""
+        cdef Status* status = self.status
+        cdef Py_ssize_t n_voters = self.held.count_voters(False)
+        status.fleet_size -= status.n_rows // ROWS_TO_FORGET_ONE - first_row // ROWS_TO_FORGET_ONE
+        status.fleet_size = max(status.fleet_size, self.held.count_voters(True))
+        if status.jumped_at == first_row or status.most_in_time < self.objects.n_in_time:
+            status.most_in_time = self.objects.n_in_time
+        if self.objects.n_in_time and self.held.is_time_given():
+            status.most_in_time = SUPPORT_OF_NOW
+        if n_voters >= status.recent_fleet or status.n_rows - status.recent_fleet_at > 2 * status.recent_fleet:
+            status.recent_fleet, status.recent_fleet_at = n_voters, status.n_rows
