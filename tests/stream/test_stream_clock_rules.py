@@ -115,6 +115,26 @@ def test_clocks_that_are_a_little_fast_cost_the_others_no_row(seed, in_a_row, of
     assert set(skipped(stream)) <= {"early"}
 
 
+@pytest.mark.parametrize("size", [10, 20, 30])
+def test_fast_devices_in_a_sparse_feed_cost_the_others_no_row(size):
+    """The clock moves mostly by jumps, and must stay careful through them."""
+    ids = np.arange(3000) % 90
+    times, stream = np.arange(3000) + 27 * (ids % 5 == 2) * (np.arange(3000) >= 120), ClusterStream(1, 1, 30)
+    for rows in calls_of(3000, size):
+        stream.update(ids[rows, None] * [5.0, 0], ids[rows], times[rows])
+    assert stream.skipped["late"] == 0
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["fast rows last", "fast rows first"])
+def test_the_clock_stays_careful_wherever_the_fast_rows_are_in_a_batch(order):
+    stream, times = ClusterStream(1, 3, 30), []
+    for step in range(200):
+        ids = np.arange(3 * (step % 2), 10)[::order]  # the first three are a crowd that reports half as often
+        places = np.where(ids < 3, -10, ids)[:, None] * [5.0, 0]
+        times += [event.time for event in stream.update(places, ids, 10 * step + 22 * (ids >= 8) * (step >= 6))]
+    assert max(times) < 150 and len(stream.alerts()) == 1
+
+
 @pytest.mark.parametrize("size", [1, 5])
 @pytest.mark.parametrize("offset", [-45, 27, 45])
 @pytest.mark.parametrize("interval", [27, 45, 90, 120])

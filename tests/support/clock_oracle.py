@@ -61,7 +61,7 @@ class NaiveWindow:
         self.suspects, self.outvoted, self.is_in_doubt = set(), set(), False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.leader = None  # the latest report that was taken
-        self.taken_until, self.fast_time = 0, -math.inf
+        self.taken_until, self.latest_near, self.disagreed_at = 0, -math.inf, -math.inf
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
         self.arrivals, self.moves = itertools.count(), Counter()
         self.begin_step()
@@ -205,10 +205,7 @@ class NaiveWindow:
             self.lag_balance += 1 if lags else -1 if lead < self.window else 0
             is_late |= lags and target - report.time >= self.window
             is_known = report.name in self.objects or bool(held)
-            is_heard = self.is_careful and -2 * self.window < lead < self.window and not self.is_stale(report)
-            shows |= is_heard and self.fast_time - report.time >= self.window / 2
-            if self.is_careful and is_known and self.window / 2 <= lead < 2 * self.window:
-                self.fast_time = max(self.fast_time, report.time)
+            shows |= self.is_careful and is_known and self.window / 2 <= lead < 2 * self.window
         makes_late = any(r.time - self.clock > -self.window / 2 and target - r.time >= self.window for r in rows)
         if makes_late and not self.is_careful:
             shows = target - self.median(rows) >= self.window / 2
@@ -219,6 +216,15 @@ class NaiveWindow:
         if shows:
             self.counted_at = self.counted_at if self.is_careful else 0
             self.careful_since = self.clock
+
+    def watch_for_agreement(self, rows):
+        near = [report for report in rows if abs(report.time - self.clock) < 16 * self.window]
+        times = [report.time for report in near if not self.is_stale(report)] if self.is_careful else []
+        self.latest_near = max([self.latest_near, *times])
+        if not self.is_careful or any(self.latest_near - time >= self.window / 2 for time in times):
+            self.disagreed_at = self.clock
+        elif self.clock - self.disagreed_at >= 64 * self.window:
+            self.careful_since = -math.inf
 
     def choose(self, rows, now):
         if now > -math.inf:
@@ -660,13 +666,13 @@ class NaiveWindow:
         if how != "runs":
             if abs(time - old_clock) >= 16 * self.window:
                 self.careful_since, self.recent_fleet_at = -math.inf, -2 * self.recent_fleet - 1
-            elif how == "falls" and self.has_ids:
+            elif self.is_careful or (how == "falls" and self.has_ids):
                 self.careful_since = time
-            elif self.is_careful:
-                self.careful_since += time - old_clock - self.window / 2
             if how == "falls" and old_clock - time >= 16 * self.window:
                 self.recent_fleet = 0
-            self.mark, self.lag_balance, self.counted_at, self.fast_time = time, 0, 0, -math.inf
+            if how == "falls":
+                self.latest_near, self.disagreed_at = -math.inf, time
+            self.mark, self.lag_balance, self.counted_at = time, 0, 0
         self.moves[how] += 1
         if how != "runs" and old_clock > -math.inf:
             self.pardon(time)
@@ -722,6 +728,7 @@ class NaiveWindow:
         self.call_rows, self.n_steps = range(self.n_rows, self.n_rows + len(rows)), 0
         rows = [Report(*row, number) for row, number in zip(rows, self.call_rows, strict=True)]
         self.n_rows += len(rows)
+        self.watch_for_agreement(rows)
         move = self.choose(rows, now)
         while self.drop_refuted_votes(rows, *move):
             move = self.choose(rows, now)

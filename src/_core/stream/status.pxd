@@ -25,7 +25,8 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     double mark           # the clock when the balance was last read
     int64_t lag_balance   # reports since then that lagged, less those that did not
     double careful_since  # the clock when such clocks last showed, or -infinity
-    double fast_time      # the latest report of such a clock since the last jump, or -infinity
+    double latest_near    # the latest row that a careful clock has seen since it last fell, but for far ones
+    double disagreed_at   # the clock when a row was last half a window before that, or when it became careful
     double ceiling        # how far a careful clock may run,
     int64_t counted_at    # and the number of rows when that was worked out
     int64_t recent_fleet, recent_fleet_at  # the most voters of late, and the number of rows then

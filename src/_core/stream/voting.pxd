@@ -41,5 +41,6 @@ cdef class Voting:
     cdef double follow(self, Batch batch) except? -1
     cdef double reached_by_two(self, Batch batch, double start) noexcept
     cdef int watch_for_fast_clocks(self, Batch batch, double target) except -1
+    cdef void watch_for_agreement(self, Batch batch) noexcept
     cdef Move move_with_care(self, Batch batch, double target) except *
     cdef double reached_by_most(self, Batch batch) except? -1

@@ -9,7 +9,7 @@ The clock moves in one of three ways.
 The third is for devices that are fast by less than a window. Their first reports look like the end of a lull, and the
 clock follows them; but then the reports of the others come in half a window behind it, and *lag*. Each time that it has
 run for half a window, and before it makes a report late, it checks whether most reports did. If so, it is careful for
-as long as fast reports keep coming, and others half a window behind them.
+as long as fast reports keep coming, unless all rows agree with each other for a long time.
 
 Invariant: ballots are drawn up, which costs a pass over all objects, only when the running counts say that a side may
 win, or, by a careful clock, once for a fixed share of the objects' reports.
@@ -34,6 +34,7 @@ from gridclust._core.stream.status cimport Status
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed, but for the last.
     ROUNDS_OF_SUSPECTS = 16  # suspects are followed if they alone send so many rows for each object of that fleet
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
+    LONG_AGREEMENT = 64  # in windows: so long that even a fast device that seldom reports would have shown
     LEAST_LAG_BALANCE = 4  # fewer may be slow deliveries in a sparse feed
     COUNTS_IN_A_ROUND = 16  # how often the ceiling is worked out while each object reports once
 
@@ -78,12 +79,11 @@ cdef class Voting:
             self.status.recent_fleet_at = -2 * self.status.recent_fleet - 1  # so that this call ends with a new count
             if move.how == FALLS:
                 self.status.recent_fleet = 0
-        elif move.how == FALLS and self.held.have_ids:
+        elif self.held.is_careful() or (move.how == FALLS and self.held.have_ids):
             self.status.careful_since = move.time
-        elif self.held.is_careful():  # a gap counts as half a window, so that care ends even if the clock only jumps
-            self.status.careful_since += move.time - self.status.clock - self.window / 2
+        if move.how == FALLS:
+            self.status.latest_near, self.status.disagreed_at = -INFINITY, move.time
         self.status.mark, self.status.lag_balance, self.status.counted_at = move.time, 0, 0
-        self.status.fast_time = -INFINITY
 
     cdef Py_ssize_t quorum_to_rise(self) noexcept:
         """Fast devices may have made the others expire. So but for a gap, it takes half of the recent fleet.
@@ -260,8 +260,7 @@ cdef class Voting:
         cdef bint was_careful = self.held.is_careful(), have_shown = False, is_long = False, is_late = False, is_known
         # A row lags if the clock had passed it and will be half a window beyond it. One that is two windows behind or
         # a window ahead says nothing of such clocks, and is left to the vote.
-        cdef double latest = max(target, status.fast_time) if was_careful else target
-        if max(latest - batch.earliest, batch.latest - status.clock) < window / 2:
+        if max(target - batch.earliest, batch.latest - status.clock) < window / 2:
             status.lag_balance -= batch.size
         else:
             for i in range(batch.size):
@@ -275,11 +274,7 @@ cdef class Voting:
                 is_long |= lead > -window / 2 and target - time >= window
                 if was_careful and window / 2 <= lead < 2 * window:  # new objects alone do not keep it careful
                     is_known = self.held.of(slot) != NULL and self.held.of(slot).kind != EMPTY
-                    if is_known or self.objects.at(slot).state >= INACTIVE:
-                        status.fast_time = max(status.fast_time, time)
-                # Rows that are all ahead show no fast clocks, but that this one is behind.
-                if was_careful and -2 * window < lead < window and status.fast_time - time >= window / 2:
-                    have_shown |= not self.objects.is_stale(slot, time)
+                    have_shown |= is_known or self.objects.at(slot).state >= INACTIVE
         if is_long and not was_careful:  # the batch would make its own rows late, which a minority must not do
             have_shown = target - self.reached_by_most(batch) >= window / 2
         if is_late or target - status.mark >= window / 2:
@@ -293,6 +288,26 @@ cdef class Voting:
             if not was_careful:
                 status.counted_at = 0
         return 0
+
+    cdef void watch_for_agreement(self, Batch batch) noexcept:
+        """Before a call. End the care if for long no row has been half a window behind another.
+
+        In a sparse feed a careful clock is well behind the newest rows, so they all look fast and would keep it so.
+        """
+        cdef Status* status = self.status
+        cdef Py_ssize_t i
+        cdef double time, earliest = INFINITY, reach = LONGEST_CHAIN * self.window
+        if not self.held.is_careful():
+            status.disagreed_at = status.clock
+            return
+        for i in range(batch.size):
+            time = batch.report(i).time
+            if fabs(time - status.clock) < reach and not self.objects.is_stale(batch.slots.ints()[i], time):
+                earliest, status.latest_near = min(earliest, time), max(status.latest_near, time)
+        if status.latest_near - earliest >= self.window / 2:
+            status.disagreed_at = status.clock
+        elif status.clock - status.disagreed_at >= LONG_AGREEMENT * self.window:
+            status.careful_since = -INFINITY
 
     cdef Move move_with_care(self, Batch batch, double target) except *:
         """Follow the rows up to a quarter window beyond most objects, and fall if most are half a window behind."""

@@ -48,7 +48,8 @@ cdef class Window:
         self.on_sphere, self.in_degrees = angle_unit is not None, angle_unit == DEGREES
         self.pole, self.has_times = settings.pole, settings.time_kind is not None
         self.status.clock = self.status.steady_since = self.status.last_now = self.status.leader_time = -INFINITY
-        self.status.mark = self.status.careful_since = self.status.ceiling = self.status.fast_time = -INFINITY
+        self.status.mark = self.status.careful_since = self.status.ceiling = -INFINITY
+        self.status.latest_near = self.status.disagreed_at = -INFINITY
         self.status.leader, self.status.previous_time, self.status.jumped_from = NONE, -INFINITY, INFINITY
         self.status.first_time = INFINITY
         self.committed = self.status
@@ -163,6 +164,7 @@ cdef class Window:
         self.objects.records.expect_edits(batch.size)
         if self.windowless is not None:
             return self.run_without_window(batch, now, is_given)
+        self.voting.watch_for_agreement(batch)
         cdef Move move = self.voting.choose(batch, now)
         while self.void_vote(batch, move):
             move = self.voting.choose(batch, now)
