@@ -13,7 +13,7 @@ from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.incremental.grouping cimport EXPIRED, REMOVED
 from gridclust._core.stream.batch cimport Batch, Report
-from gridclust._core.stream.held cimport AHEAD, BEHIND, EARLY, EMPTY, IN_TIME, LATE, LEFT_BEHIND, REPLACED, STALE
+from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, IN_TIME, LATE, LEFT_BEHIND, REPLACED, STALE
 from gridclust._core.stream.held cimport WAITING, Held
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
 from gridclust._core.stream.spans cimport Spans
@@ -68,7 +68,8 @@ cdef class Admission:
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
             if time < earliest and self.voting.side_of(slot, time, self.status.clock) == IN_TIME:
-                earliest = earliest if self.is_catching_up(slot, time) else time
+                if not self.is_catching_up(slot, time):
+                    earliest = time
         return earliest
 
     cdef int hold_early_rows(self, Batch batch) except -1:
@@ -124,11 +125,9 @@ cdef class Admission:
         return 0
 
     cdef bint is_catching_up(self, Py_ssize_t slot, double time) noexcept:
-        """Whether an object that was late has yet to reach a clock that may stand in a gap. It does not refute that."""
+        """Whether an object that was late has yet to reach a clock that may stand in a gap. It opposes no vote."""
         cdef const Held* entry = self.held.of(slot)
-        if entry == NULL or entry.kind != LATE or time >= self.status.clock:
-            return False
-        return self.held.n_unopposed[0][<int>AHEAD] > 0
+        return entry != NULL and entry.kind == LATE and time < self.status.clock and self.held.may_be_in_gap()
 
     cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double old_clock) except -1:
         """Count it as skipped, but keep it in case the clock falls."""

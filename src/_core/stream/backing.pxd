@@ -18,5 +18,5 @@ cdef class Backing:
     cdef void note_doubt(self, Move move) noexcept
     cdef void note_refuted(self) noexcept
     cdef bint ends_gap(self, Move move, Batch batch) noexcept
-    cdef bint is_short(self, Move move, Batch batch) noexcept
+    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept

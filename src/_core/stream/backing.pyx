@@ -38,7 +38,7 @@ cdef class Backing:
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t n_for = self.objects.n_in_time, n_against = max(held.n_votes[0][AHEAD], held.n_votes[0][BEHIND])
-        held.is_in_doubt = self.is_short(move, None)
+        held.is_in_doubt = move.how == RISES and 2 * self.count_votes_beyond(move.time) >= move.n_votes
         if move.how == RUNS and not held.is_time_given():
             held.is_in_doubt = n_for <= n_against * (2 if n_for <= FEW else 1) and 2 * n_for <= self.status.fleet_size
         held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
@@ -58,26 +58,27 @@ cdef class Backing:
             held.refuted_before = self.status.n_taken - max(n_for // 2, held.n_votes[0][AHEAD])
 
     cdef bint ends_gap(self, Move move, Batch batch) noexcept:
-        """Whether a move is a jump over a gap, by the look of it, and not one that corrects the clock."""
-        cdef Py_ssize_t n_from_gap = self.held.n_unopposed[0][AHEAD]
+        """Whether a move looks like a jump over a gap, and not like one that corrects the clock.
+
+        A rise does if half of its votes came with nothing taken between them, or are still a window ahead of it.
+        """
         if move.how != RISES:
             return move.how == LEAPS and self.status.clock > -INFINITY
+        cdef Py_ssize_t i, n_from_gap = self.held.n_unopposed[0][AHEAD], n_beyond = self.count_votes_beyond(move.time)
         if batch.earliest - self.status.clock >= self.window:
             n_from_gap += batch.size
-        return 2 * n_from_gap >= move.n_votes or self.is_short(move, batch)
+        for i in range(batch.size):
+            n_beyond += batch.report(i).time - move.time >= self.window
+        return 2 * max(n_from_gap, n_beyond) >= move.n_votes
 
-    cdef bint is_short(self, Move move, Batch batch) noexcept:
-        """Whether a move is a rise that leaves half of its votes a window ahead: trusted held ones, or these rows."""
-        cdef Py_ssize_t i, n = 0
+    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept:
+        """The held votes of trusted objects that are a window or more ahead of `time`."""
+        cdef Py_ssize_t index, n = 0
         cdef const Held* entry
-        if move.how != RISES:
-            return False
-        for i in range(self.held.entries.size):
-            entry = self.held.at(i)
-            n += entry.votes and not entry.is_suspect and entry.report.time - move.time >= self.window
-        for i in range(0 if batch is None else batch.size):
-            n += batch.report(i).time - move.time >= self.window
-        return 2 * n >= move.n_votes
+        for index in range(self.held.entries.size):
+            entry = self.held.at(index)
+            n += entry.votes and not entry.is_suspect and entry.report.time - time >= self.window
+        return n
 
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept:
         """After a call. The recent size leaves out suspects, and is forgotten after rows enough for two rounds."""

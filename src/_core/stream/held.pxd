@@ -134,6 +134,10 @@ cdef class HeldReports:
     cdef inline bint is_unopposed(self, const Held* entry) noexcept:
         return entry.votes and entry.row >= self.status.unopposed_from[entry.is_suspect]
 
+    cdef inline bint may_be_in_gap(self) noexcept:
+        """Whether a trusted object has voted for a later time, and no report has been taken since."""
+        return self.n_unopposed[0][<int>AHEAD] > 0
+
     cdef inline bint is_contradicted(self, const Held* entry) noexcept:
         """Any row that a later call has taken is dated about a window or more before a far report."""
         return entry.is_contradicted if self.is_near(entry) else entry.row < self.status.taken_until
@@ -158,7 +162,7 @@ cdef class HeldReports:
             return False
         if entry.seen != self.status.clock or not 0 <= time - entry.report.time < self.window:
             return False
-        if self.n_unopposed[0][<int>AHEAD] > 0:
+        if self.may_be_in_gap():
             return True
         return entry.row < self.status.unopposed_from[0] and self.status.leader_time - time >= self.window
 

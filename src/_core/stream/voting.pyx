@@ -96,7 +96,7 @@ cdef class Voting:
 
     cdef bint may_suspects_rise(self, Batch batch) noexcept:
         """Not beside trusted votes that may be ending a gap. Whether a batch's rows are such shows once it is taken."""
-        return batch.size == 0 and self.held.n_unopposed[0][AHEAD] == 0
+        return batch.size == 0 and not self.held.may_be_in_gap()
 
     cdef Move reconsider(self, bint may_fall) except *:
         """Where the clock goes after a batch. Those who were silent may have expired, or been silent for too long."""

@@ -25,7 +25,7 @@ from gridclust._core.incremental.grouping cimport STAYED
 from gridclust._core.stream.admission cimport Admission
 from gridclust._core.stream.backing cimport Backing
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport AHEAD, MEMORY, Held, HeldReports
+from gridclust._core.stream.held cimport MEMORY, Held, HeldReports
 from gridclust._core.stream.objects cimport LIVE, Object, Objects
 from gridclust._core.stream.outbox cimport Outbox
 from gridclust._core.stream.recall cimport Recall
@@ -193,7 +193,7 @@ cdef class Window:
         self.windowless.update(batch, now, is_given)
         if self.status.clock > -INFINITY and (self.windowless.has_fallen or not had_clock):
             self.tracker.rewind(self.status.clock)
-        self.tracker.is_in_doubt = self.held.n_unopposed[0][AHEAD] > 0 and not self.windowless.has_trusted_rows
+        self.tracker.is_in_doubt = self.held.may_be_in_gap() and not self.windowless.has_trusted_rows
         self.tracker.is_in_doubt &= now == -INFINITY
         self.settle(False)
         self.tracker.is_in_doubt = False

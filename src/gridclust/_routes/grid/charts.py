@@ -60,7 +60,7 @@ class Charted(NamedTuple):
 
 
 def draw_one_chart(bounds: Bounds, chord: float) -> Atlas | None:
-    """The atlas of vectors in a small box, as in one city. That takes no pass over them. None for a larger box."""
+    """The atlas of vectors in a small box, as in one city. It needs only their bounds. None for a larger box."""
     low, high = bounds
     radius = math.dist(low, high) / 2
     if radius > MOST_BOX_RADIUS or not LEAST_CHORD <= chord <= MOST_CHORD:
