@@ -163,3 +163,10 @@ def test_fast_devices_do_not_make_late_the_rows_of_their_batch_that_the_clock_ha
     for good, fast in [(0, 5), (1, 6), (2, 7), (3, 8), (4, 36)]:
         send(stream, range(20), np.where(np.arange(20) < 16, good, fast), singly=False)
     assert len(stream) == 20 and skipped(stream) == {}
+
+
+def test_a_device_that_delivers_first_after_two_lulls_is_no_suspect():
+    stream = ClusterStream(1, 1, 30)
+    for ids, time in [("abx", 0), ("x", 35), ("ab", 20), ("ab", 31), ("x", 70), ("x", 72), ("ab", 72)]:
+        send(stream, ids, time)
+    assert (stream.clock, len(stream), skipped(stream)) == (72, 3, {})

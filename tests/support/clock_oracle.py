@@ -296,7 +296,7 @@ class NaiveWindow:
         elif (last := self.last_votes[name]).report.row < self.unopposed_from[False]:
             self.offsets[name] = last.report.time - last.seen
         self.last_votes[name] = new
-        if old and old.side == side:
+        if old and old.side == side and not self.may_be_contradicted(old):
             new.since = old.since
         stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= self.window
         if name in self.suspects or (stays_wrong and not self.is_in_doubt):
@@ -394,8 +394,12 @@ class NaiveWindow:
     def contradict(self, rows):
         rows = [row for row in rows if self.side_of(row, self.clock) == IN_TIME and not self.is_catching_up(row)]
         for held in self.held.values():
-            if held.kind in ("early", "replaced") and self.window <= held.report.time - held.seen < 2 * self.window:
-                held.is_contradicted |= any(held.report.time - row.time >= self.window for row in rows)
+            if self.may_be_contradicted(held):
+                held.is_contradicted = any(held.report.time - row.time >= self.window for row in rows)
+
+    def may_be_contradicted(self, held):
+        is_near = self.window <= held.report.time - held.seen < 2 * self.window
+        return held.kind in ("early", "replaced") and is_near and not held.is_contradicted
 
     def is_refuted(self, held):
         return self.is_contradicted(held) and held.n_taken > self.n_to_refute

@@ -97,8 +97,8 @@ cdef class HeldReports:
             entry.n_series = previous.n_series + (report.time > previous.report.time)
         else:
             entry.series_start, entry.n_series = report.time, 1
-        # A jump of the clock does not count toward the window that makes a suspect.
-        if self.side(entry) != side:
+        # A jump of the clock is no part of the window that makes a suspect, nor is a vote that may yet be right.
+        if self.side(entry) != side or self.may_be_contradicted(entry):
             entry.since = clock
         if votes and not self.is_in_doubt:
             entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= self.window
