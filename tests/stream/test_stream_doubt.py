@@ -136,3 +136,14 @@ def test_one_slow_device_among_a_few_loses_no_good_row(seed):
         shifts.append((device, start, start + 10 * int(rng.integers(1, 50))))
     offset = -int(rng.integers(30, 300))
     assert lost_at_night(shifts, {19: offset, 100: offset}, rng.choice([0, 10])) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_slow_devices_do_not_take_a_careful_clock_from_as_many_good_ones(seed):
+    """The slow ones report more often, so most rows lag. The good ones' last reports are often nearly a window old."""
+    rng = np.random.default_rng(seed)
+    intervals = np.append(rng.uniform(5, 28, 10), rng.uniform(3, 8, 10))
+    starts = rng.random(20) * intervals + 100 * (np.arange(20) >= 10)
+    rows = sorted((time, device) for device in range(20) for time in np.arange(starts[device], 900, intervals[device]))
+    true, ids = 1e9 + np.array(rows)[:, 0], np.array(rows)[:, 1].astype(int)
+    assert find_lost_rows(ids, true - 42 * (ids >= 10), true, 30, 0) == []

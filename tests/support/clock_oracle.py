@@ -192,9 +192,9 @@ class NaiveWindow:
         return self.reached_by_two(rows, min(max(middle, self.clock), reached))
 
     def median(self, rows):
-        ballots = [(time, side) for time, side, _ in self.ballots(rows) if side in (IN_TIME, BEHIND)]
-        times = sorted(time for time, _ in ballots if self.clock - time < 2 * self.window)
-        return times[(len(times) - 1) // 2] if times else self.clock
+        times = [time for time, side, _ in self.ballots(rows) if side != FORMER]
+        times = sorted(time for time in times if abs(time - self.clock) < 2 * self.window)
+        return times[len(times) // 2] if times else self.clock
 
     def watch(self, rows, target):
         """Become or stay careful, if these rows show that a few clocks are a little fast."""

@@ -320,16 +320,16 @@ cdef class Voting:
         return Move(max(clock, min(target, self.status.ceiling)), RUNS, False, 0)
 
     cdef double reached_by_most(self, Batch batch) except? -1:
-        """Among the objects that are in time, or late by less than another window."""
+        """The latest time that half have reached, of the objects less than two windows from the clock on either side."""
         cdef Py_ssize_t slot, n = 0
         ballots = self.draw_up_ballots(batch)
         cdef double[::1] times = ballots[0]
         cdef const int8_t[::1] sides = ballots[1]
         for slot in range(times.shape[0]):
-            if sides[slot] in (IN_TIME, BEHIND) and self.status.clock - times[slot] < 2 * self.window:
+            if sides[slot] in (IN_TIME, BEHIND, AHEAD) and fabs(times[slot] - self.status.clock) < 2 * self.window:
                 times[n] = times[slot]
                 n += 1
         if n == 0:
             return self.status.clock
-        ballots[0][:n].partition((n - 1) // 2)
-        return times[(n - 1) // 2]
+        ballots[0][:n].partition(n // 2)
+        return times[n // 2]
