@@ -135,14 +135,15 @@ def test_the_clock_stays_careful_wherever_the_fast_rows_are_in_a_batch(order):
     assert max(times) < 150 and len(stream.alerts()) == 1
 
 
-@pytest.mark.parametrize("size", [1, 5])
+@pytest.mark.parametrize(("size", "delay"), [(1, 0), (5, 0), (1, 20), (5, 20)])
 @pytest.mark.parametrize("offset", [-45, 27, 45])
 @pytest.mark.parametrize("interval", [27, 45, 90, 120])
-def test_a_clock_does_not_stay_behind_once_all_devices_are_right_again(interval, offset, size):
+def test_a_clock_does_not_stay_behind_once_all_devices_are_right_again(interval, offset, size, delay):
     """In a sparse feed most last reports are old, so a clock that keeps close to them sees all rows as fast."""
     rng = np.random.default_rng(0)
     times = (np.arange(0, 4000, interval)[:, None] + np.sort(rng.random(100)) * interval).ravel()
-    ids = np.arange(len(times)) % 100
+    order = np.argsort(times + delay * np.random.default_rng(1).random(len(times)))
+    times, ids = times[order], order % 100
     said = times + offset * (times >= 300) * (times < rng.uniform(600, 1200, 100)[ids])
     stream, clean, was_careful = ClusterStream(1, 1, 30), ClusterStream(1, 1, 30), False
     for rows in calls_of(len(ids), size):

@@ -61,7 +61,7 @@ class NaiveWindow:
         self.suspects, self.outvoted, self.is_in_doubt = set(), set(), False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.leader = None  # the latest report that was taken
-        self.taken_until, self.latest_near, self.disagreed_at = 0, -math.inf, -math.inf
+        self.taken_until, self.latest_near, self.agreeing_since, self.lagged = 0, -math.inf, -math.inf, []
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
         self.arrivals, self.moves = itertools.count(), Counter()
         self.begin_step()
@@ -220,11 +220,14 @@ class NaiveWindow:
     def watch_for_agreement(self, rows):
         near = [report for report in rows if abs(report.time - self.clock) < 16 * self.window]
         times = [report.time for report in near if not self.is_stale(report)] if self.is_careful else []
-        self.latest_near = max([self.latest_near, *times])
-        if not self.is_careful or any(self.latest_near - time >= self.window / 2 for time in times):
-            self.disagreed_at = self.clock
-        elif self.clock - self.disagreed_at >= 64 * self.window:
-            self.careful_since = -math.inf
+        before, self.latest_near = self.latest_near, max([self.latest_near, *times])
+        self.lagged += [time < before and self.latest_near - time >= self.window / 2 for time in times]
+        if not self.is_careful or any(before - time >= self.window for time in times):
+            self.agreeing_since, self.lagged = self.clock, []
+        elif self.clock - self.agreeing_since >= 64 * self.window:
+            if 3 * sum(self.lagged) < len(self.lagged):
+                self.careful_since = -math.inf
+            self.agreeing_since, self.lagged = self.clock, []
 
     def choose(self, rows, now):
         if now > -math.inf:
@@ -675,7 +678,7 @@ class NaiveWindow:
             if how == "falls" and old_clock - time >= 16 * self.window:
                 self.recent_fleet = 0
             if how == "falls":
-                self.latest_near, self.disagreed_at = -math.inf, time
+                self.latest_near, self.agreeing_since, self.lagged = -math.inf, time, []
             self.mark, self.lag_balance, self.counted_at = time, 0, 0
         self.moves[how] += 1
         if how != "runs" and old_clock > -math.inf:

@@ -26,7 +26,8 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     int64_t lag_balance   # reports since then that lagged, less those that did not
     double careful_since  # the clock when such clocks last showed, or -infinity
     double latest_near    # the latest row that a careful clock has seen since it last fell, but for far ones
-    double disagreed_at   # the clock when a row was last half a window before that, or when it became careful
+    double agreeing_since  # the clock when it began to count the rows that lag that one,
+    int64_t disagreement   # and how far they are above their allowed share
     double ceiling        # how far a careful clock may run,
     int64_t counted_at    # and the number of rows when that was worked out
     int64_t recent_fleet, recent_fleet_at  # the most voters of late, and the number of rows then

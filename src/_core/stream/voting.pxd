@@ -42,5 +42,7 @@ cdef class Voting:
     cdef double reached_by_two(self, Batch batch, double start) noexcept
     cdef int watch_for_fast_clocks(self, Batch batch, double target) except -1
     cdef void watch_for_agreement(self, Batch batch) noexcept
+    cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept
+    cdef void count_agreement_from(self, double time) noexcept
     cdef Move move_with_care(self, Batch batch, double target) except *
     cdef double reached_by_most(self, Batch batch) except? -1

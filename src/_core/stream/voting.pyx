@@ -9,7 +9,7 @@ The clock moves in one of three ways.
 The third is for devices that are fast by less than a window. Their first reports look like the end of a lull, and the
 clock follows them; but then the reports of the others come in half a window behind it, and *lag*. Each time that it has
 run for half a window, and before it makes a report late, it checks whether most reports did. If so, it is careful for
-as long as fast reports keep coming, unless all rows agree with each other for a long time.
+as long as fast reports keep coming, unless most rows agree with each other for a long time.
 
 Invariant: ballots are drawn up, which costs a pass over all objects, only when the running counts say that a side may
 win, or, by a careful clock, once for a fixed share of the objects' reports.
@@ -35,6 +35,7 @@ cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter o
     ROUNDS_OF_SUSPECTS = 16  # suspects are followed if they alone send so many rows for each object of that fleet
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
     LONG_AGREEMENT = 64  # in windows: so long that even a fast device that seldom reports would have shown
+    AGREEING_FOR_ONE = 2  # rows, for each that lags: delays make some lag, but fast devices most
     LEAST_LAG_BALANCE = 4  # fewer may be slow deliveries in a sparse feed
     COUNTS_IN_A_ROUND = 16  # how often the ceiling is worked out while each object reports once
 
@@ -82,7 +83,8 @@ cdef class Voting:
         elif self.held.is_careful() or (move.how == FALLS and self.held.have_ids):
             self.status.careful_since = move.time
         if move.how == FALLS:
-            self.status.latest_near, self.status.disagreed_at = -INFINITY, move.time
+            self.status.latest_near = -INFINITY
+            self.count_agreement_from(move.time)
         self.status.mark, self.status.lag_balance, self.status.counted_at = move.time, 0, 0
 
     cdef Py_ssize_t quorum_to_rise(self) noexcept:
@@ -290,24 +292,41 @@ cdef class Voting:
         return 0
 
     cdef void watch_for_agreement(self, Batch batch) noexcept:
-        """Before a call. End the care if for long no row has been half a window behind another.
+        """Before a call. End the care if, for long, a clock that followed the latest row would not have needed it.
 
         In a sparse feed a careful clock is well behind the newest rows, so they all look fast and would keep it so.
         """
         cdef Status* status = self.status
         cdef Py_ssize_t i
-        cdef double time, earliest = INFINITY, reach = LONGEST_CHAIN * self.window
+        cdef double time, latest_before = status.latest_near
+        cdef bint is_late = False, lags
         if not self.held.is_careful():
-            status.disagreed_at = status.clock
+            self.count_agreement_from(status.clock)
             return
         for i in range(batch.size):
-            time = batch.report(i).time
-            if fabs(time - status.clock) < reach and not self.objects.is_stale(batch.slots.ints()[i], time):
-                earliest, status.latest_near = min(earliest, time), max(status.latest_near, time)
-        if status.latest_near - earliest >= self.window / 2:
-            status.disagreed_at = status.clock
-        elif status.clock - status.disagreed_at >= LONG_AGREEMENT * self.window:
-            status.careful_since = -INFINITY
+            if self.is_near_and_new(batch, i):
+                status.latest_near = max(status.latest_near, batch.report(i).time)
+        for i in range(batch.size):
+            if self.is_near_and_new(batch, i):
+                time = batch.report(i).time
+                lags = time < latest_before and status.latest_near - time >= self.window / 2
+                status.disagreement += AGREEING_FOR_ONE if lags else -1
+                is_late |= latest_before - time >= self.window
+        if is_late:
+            self.count_agreement_from(status.clock)
+        elif status.clock - status.agreeing_since >= LONG_AGREEMENT * self.window:
+            if status.disagreement < 0:
+                status.careful_since = -INFINITY
+            self.count_agreement_from(status.clock)
+
+    cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept:
+        cdef double time = batch.report(row).time
+        if self.objects.is_stale(batch.slots.ints()[row], time):
+            return False
+        return fabs(time - self.status.clock) < LONGEST_CHAIN * self.window
+
+    cdef void count_agreement_from(self, double time) noexcept:
+        self.status.agreeing_since, self.status.disagreement = time, 0
 
     cdef Move move_with_care(self, Batch batch, double target) except *:
         """Follow the rows up to a quarter window beyond most objects, and fall if most are half a window behind."""

@@ -49,7 +49,7 @@ cdef class Window:
         self.pole, self.has_times = settings.pole, settings.time_kind is not None
         self.status.clock = self.status.steady_since = self.status.last_now = self.status.leader_time = -INFINITY
         self.status.mark = self.status.careful_since = self.status.ceiling = -INFINITY
-        self.status.latest_near = self.status.disagreed_at = -INFINITY
+        self.status.latest_near = self.status.agreeing_since = -INFINITY
         self.status.leader, self.status.previous_time, self.status.jumped_from = NONE, -INFINITY, INFINITY
         self.status.first_time = INFINITY
         self.committed = self.status

@@ -32,7 +32,8 @@ WINDOWED = {
     "lag_balance": 0,
     "careful_since": -math.inf,
     "latest_near": -math.inf,
-    "disagreed_at": -math.inf,
+    "agreeing_since": -math.inf,
+    "disagreement": 0,
     "ceiling": -math.inf,
     "counted_at": 0,
     "recent_fleet": 0,
@@ -114,7 +115,7 @@ def load_window(
     # A stream stored without `support` has had that of all its rows. Without `first_time`, it may have begun at any.
     first_time = math.inf if clock["clock"] == -math.inf else -math.inf
     status = {**WINDOWED, **WINDOWLESS, "support": clock["n_rows"], "first_time": first_time}
-    status |= {"taken_until": clock["unopposed_from"][0], "disagreed_at": clock["clock"], **clock}
+    status |= {"taken_until": clock["unopposed_from"][0], "agreeing_since": clock["clock"], **clock}
     status |= {"leader": -1, "n_unnamed": state["next_id"], "next_id": state["next_label"]}
     status.update({f"n_{reason}": count for reason, count in state["skipped"].items()})
     objects, clusters = state["objects"], state["clusters"]
