@@ -147,3 +147,12 @@ def test_slow_devices_do_not_take_a_careful_clock_from_as_many_good_ones(seed):
     rows = sorted((time, device) for device in range(20) for time in np.arange(starts[device], 900, intervals[device]))
     true, ids = 1e9 + np.array(rows)[:, 0], np.array(rows)[:, 1].astype(int)
     assert find_lost_rows(ids, true - 42 * (ids >= 10), true, 30, 0) == []
+
+
+@pytest.mark.parametrize("seconds", [0, 10])
+@pytest.mark.parametrize(("n_slow", "n_good"), [(3, 2), (4, 3), (7, 6)])
+def test_slow_strangers_that_have_the_clock_at_night_only_delay_the_others(n_slow, n_good, seconds):
+    """Each good report has a newer one before the clock reaches it."""
+    offsets = dict.fromkeys(range(100, 100 + n_slow), -42)
+    shifts = [*((device, 150, 900) for device in offsets), *((device, 300, 900) for device in range(n_good))]
+    assert lost_at_night(shifts, offsets, seconds) == []

@@ -58,7 +58,7 @@ class NaiveWindow:
         self.clock = self.steady_since = self.last_now = self.mark = self.careful_since = self.ceiling = -math.inf
         self.lag_balance = self.counted_at = self.recent_fleet = self.recent_fleet_at = 0
         self.objects, self.held, self.skipped = {}, {}, Counter()
-        self.suspects, self.outvoted, self.is_in_doubt = set(), set(), False
+        self.suspects, self.outvoted, self.is_in_doubt, self.is_contested = set(), set(), False, False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.leader = None  # the latest report that was taken
         self.taken_until, self.latest_near, self.agreeing_since, self.lagged = 0, -math.inf, -math.inf, []
@@ -87,13 +87,16 @@ class NaiveWindow:
     def note_doubt(self, time, how, n_votes):
         votes = [held for name, held in self.held.items() if held.votes and name not in self.suspects]
         n_for, n_against = self.n_in_time, max(Counter(held.side for held in votes).values(), default=0)
-        is_close = n_for <= min(n_against * (2 if n_for <= 8 else 1), self.fleet_size / 2) and not self.is_time_given
+        is_close = self.is_close(n_for, n_against) and not self.is_time_given
         is_short = 2 * sum(held.report.time - time >= self.window for held in votes) >= n_votes
         is_weak = (how == "rises" and is_short) or (how == "runs" and is_close)
         self.is_in_doubt = self.has_ids and (is_weak or 8 * self.recent_fleet < self.fleet_size)
         n_heard = n_for + sum(map(self.is_unopposed, self.trusted_ahead))
         is_backed = (n_for > 8 and 2 * n_heard > self.recent_fleet) or 2 * n_for > self.fleet_size
-        self.n_to_refute = max(n_for / 2, len(self.trusted_ahead)) if is_backed else math.inf
+        self.n_to_refute = max(n_for / 2, len(self.trusted_ahead)) if is_backed and not self.is_contested else math.inf
+
+    def is_close(self, n_for, n_against):
+        return n_for <= min(n_against * (2 if n_for <= 8 else 1), self.fleet_size / 2)
 
     def is_catching_up(self, report):
         held = self.held.get(report.name)
@@ -311,6 +314,12 @@ class NaiveWindow:
     def supersede(self, old, report, kind):
         """Returns the number of rows that now count with the new report."""
         name = report.name
+        if self.is_contested and old.kind == kind == "early" and old.report.time - old.seen < 2 * self.window:
+            quarters = [math.floor((each.time - old.since) / (self.window / 4)) for each in (old.report, report)]
+            if quarters[0] < quarters[1]:
+                self.moves["played late"] += 1
+                self.held[name, old.report.row] = replace(old, kind="replaced", votes=False)
+                return 0
         if old.kind == "early":
             counts_with_new = kind == "early" and report.time >= old.report.time and self.may_be_reached(name, old)
         else:
@@ -765,6 +774,9 @@ class NaiveWindow:
         n_voters -= sum(is_suspect for _, _, is_suspect in self.ballots([]))
         if n_voters >= self.recent_fleet or self.n_rows - self.recent_fleet_at > 2 * self.recent_fleet:
             self.recent_fleet, self.recent_fleet_at = n_voters, self.n_rows
+        if self.taken_until >= self.call_rows.start:
+            is_tie = sum(held.side == AHEAD for held in self.held.values()) >= max(2, n_in_time)
+            self.is_contested = (is_tie or self.is_close(n_in_time, len(self.trusted_ahead))) and not self.is_time_given
 
     def remove(self, names):
         self.n_steps = 0

@@ -31,18 +31,29 @@ cdef class Backing:
         self.note_refuted()
 
     cdef void note_doubt(self, Move move) noexcept:
-        """The clock is in doubt in a lull, or if half of the fleet at most is for it and as many oppose.
+        """The clock is in doubt in a lull, or if the count is close.
 
-        Against a few, half as many are enough. It is also in doubt in a rise that leaves half of its votes ahead, since
-        slow devices may have cast the others.
+        It is also in doubt in a rise that leaves half of its votes ahead, since slow devices may have cast the others.
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t n_for = self.objects.n_in_time, n_against = max(held.n_votes[0][AHEAD], held.n_votes[0][BEHIND])
         held.is_in_doubt = move.how == RISES and 2 * self.count_votes_beyond(move.time) >= move.n_votes
         if move.how == RUNS and not held.is_time_given():
-            held.is_in_doubt = n_for <= n_against * (2 if n_for <= FEW else 1) and 2 * n_for <= self.status.fleet_size
+            held.is_in_doubt = self.is_close(n_for, n_against)
         held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
         held.is_in_doubt &= held.have_ids
+
+    cdef void note_contest(self, Py_ssize_t first_row) noexcept:
+        """After a call, if it took a row, since in a gap all are ahead. Suspects count only toward a tie."""
+        cdef HeldReports held = self.held
+        cdef Py_ssize_t n_for = self.objects.n_in_time, n_ahead = held.n_votes[0][AHEAD]
+        cdef bint are_many = self.is_close(n_for, n_ahead) or n_ahead + held.n_votes[1][AHEAD] >= max(2, n_for)
+        if self.status.taken_until >= first_row:
+            self.status.is_contested = are_many and not held.is_time_given()
+
+    cdef bint is_close(self, Py_ssize_t n_for, Py_ssize_t n_against) noexcept:
+        """Whether half of the fleet at most is for the clock, and as many oppose. Against a few, half as many do."""
+        return n_for <= n_against * (2 if n_for <= FEW else 1) and 2 * n_for <= self.status.fleet_size
 
     cdef void note_refuted(self) noexcept:
         """Slow devices can contradict a right report, so most objects must be in time to refute one.
@@ -54,7 +65,7 @@ cdef class Backing:
         cdef Py_ssize_t n_for = self.objects.n_in_time
         cdef bint are_most = n_for > FEW and 2 * (n_for + held.n_unopposed[0][AHEAD]) > self.status.recent_fleet
         held.refuted_before = 0
-        if are_most or 2 * n_for > self.status.fleet_size:
+        if (are_most or 2 * n_for > self.status.fleet_size) and not self.status.is_contested:
             held.refuted_before = self.status.n_taken - max(n_for // 2, held.n_votes[0][AHEAD])
 
     cdef bint ends_gap(self, Move move, Batch batch) noexcept:

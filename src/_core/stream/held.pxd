@@ -31,6 +31,7 @@ cdef enum:  # the side that an object is on; see gridclust._stream.election
 cdef enum:
     MEMORY = 1 << 17  # rows for which a silent suspect is remembered
     LATE_ROWS_KEPT = 1 << 14  # however few the objects
+    COPIES_IN_A_WINDOW = 4  # of a contested object's reports; enough to keep it live
     FEW = 8  # so many objects may all be wrong, and make a suspect of a right one
     # The reports in a lasting series:
     SERIES_WITH_IDS = 3
@@ -83,6 +84,7 @@ cdef class HeldReports:
         self, Py_ssize_t slot, const Report* report, bint is_active, int64_t row, int kind, bint votes
     ) except -1
     cdef int64_t supersede(self, Py_ssize_t index, double time, int kind) except -1
+    cdef bint is_to_be_played_late(self, const Held* entry, double time) noexcept
     cdef int keep_replaced(self, Py_ssize_t index) except -1
     cdef int keep(self, const Held* entry, int64_t n_rows) except -1
     cdef Kept to_kept(self, const Held* entry) noexcept

@@ -12,6 +12,8 @@ Each object has at most one entry, with its newest such report. Most are votes, 
   becomes a suspect.
 - A report less than two windows ahead is taken when the clock runs up to it, as after a lull, unless it is *refuted*:
   a later row is dated a window before it, which no delay under a window explains, and the fleet has gone on since.
+- The clock is *contested* when about as many are ahead of it as in time. Then it takes such reports even of suspects,
+  so that neither side loses its rows.
 
 An early report is counted as skipped only when it is dropped, or its object is a suspect. Until then, one that gives
 way to a newer counts with that one, as in a batch; but if it would have expired first, it keeps an entry of its own.
@@ -21,7 +23,7 @@ Invariant: the counts are those of the entries. An entry is written only between
 """
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, floor
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
@@ -115,6 +117,9 @@ cdef class HeldReports:
         """See to a held report whose object has a new one. Returns the number of rows that now count with that."""
         cdef const Held* entry = self.at(index)
         cdef bint counts_with_new
+        if kind == EARLY and self.is_to_be_played_late(entry, time):
+            self.keep_replaced(index)
+            return 0
         if entry.kind == EARLY:
             counts_with_new = kind == EARLY and time >= entry.report.time and self.may_be_reached(entry)
         else:
@@ -129,6 +134,13 @@ cdef class HeldReports:
                 return 0
         self.keep(entry, 0)
         return entry.n_rows
+
+    cdef bint is_to_be_played_late(self, const Held* entry, double time) noexcept:
+        """Whether a near report waits on beside a newer one. Else the clock might never reach any of its object's."""
+        if not (self.status.is_contested and entry.kind == EARLY and self.is_near(entry)):
+            return False
+        cdef double part = self.window / COPIES_IN_A_WINDOW
+        return floor((time - entry.since) / part) > floor((entry.report.time - entry.since) / part)
 
     cdef int keep_replaced(self, Py_ssize_t index) except -1:
         """Copy a report that is ahead to an entry of its own. Pointers to entries become invalid."""

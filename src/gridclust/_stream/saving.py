@@ -40,6 +40,7 @@ WINDOWED = {
     "recent_fleet_at": 0,
     "jumped_at": 0,
     "most_in_time": 0,
+    "is_contested": 0,
     "n_taken": 0,
     "taken_until": 0,
 }
