@@ -99,3 +99,17 @@ def test_the_late_rows_that_are_kept_come_back_when_the_clock_falls():
     for n, time, now in [(3, 1000, 1000), (33_000, 0, 1000), (2, 0, 0)]:
         stream.update(np.zeros((n, 2)), time=time, now=now)
     assert (stream.clock, len(stream), skipped(stream)) == (0, 16_386, {"late": 33_000 - 16_384})
+
+
+@either_way
+@either_side
+def test_suspects_take_the_clock_from_fewer_than_have_ever_had_it(offset, singly):
+    """After a weekend, 12 wrong strangers are first. The good ones come back slowly, to a third of the fleet."""
+    stream = after_a_day(60, 0, offset)
+    for step, time in enumerate(range(10_000, 10_600, 10)):
+        n_good = min(max(0, step - 10) // 2, 20)
+        send(stream, range(1000, 1012), time + offset, singly)
+        send(stream, range(n_good), time, singly)
+        if 20 <= step <= 30:
+            assert stream.clock == time + offset
+    assert (stream.clock, len(stream)) == (10_590, 20)

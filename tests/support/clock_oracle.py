@@ -60,6 +60,7 @@ class NaiveWindow:
         self.objects, self.held, self.skipped = {}, {}, Counter()
         self.suspects, self.outvoted, self.is_in_doubt, self.is_contested = set(), set(), False, False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
+        self.supports, self.n_against = {}, Counter()
         self.leader = None  # the latest report that was taken
         self.taken_until, self.latest_near, self.agreeing_since, self.lagged = 0, -math.inf, -math.inf, []
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
@@ -298,17 +299,21 @@ class NaiveWindow:
         if old:
             new.n_rows += self.supersede(old, report, kind)
         if not (old or name in self.suspects or name in self.outvoted):
-            self.offsets[name] = 0
+            self.offsets[name] = self.supports[name] = 0
         elif (last := self.last_votes[name]).report.row < self.unopposed_from[False]:
             self.offsets[name] = last.report.time - last.seen
         self.last_votes[name] = new
         if old and old.side == side and not self.may_be_contradicted(old):
             new.since = old.since
         stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= self.window
-        if name in self.suspects or (stays_wrong and not self.is_in_doubt):
+        if stays_wrong and not self.is_in_doubt:
             self.suspects.add(name)
-        elif votes:
-            self.unopposed_from[True] = self.n_rows
+        if votes:
+            self.supports[name] = max(self.supports[name], self.support)
+            if self.n_against[side] > self.supports[name]:
+                self.suspects.discard(name)
+            if name not in self.suspects:
+                self.unopposed_from[True] = self.n_rows
         self.held[name] = new
 
     def supersede(self, old, report, kind):
@@ -774,8 +779,9 @@ class NaiveWindow:
         n_voters -= sum(is_suspect for _, _, is_suspect in self.ballots([]))
         if n_voters >= self.recent_fleet or self.n_rows - self.recent_fleet_at > 2 * self.recent_fleet:
             self.recent_fleet, self.recent_fleet_at = n_voters, self.n_rows
-        if self.taken_until >= self.call_rows.start:
-            is_tie = sum(held.side == AHEAD for held in self.held.values()) >= max(2, n_in_time)
+        if max(self.taken_until, self.jumped_at) >= self.call_rows.start:
+            self.n_against = Counter(held.side for held in self.held.values())
+            is_tie = self.n_against[AHEAD] >= max(2, n_in_time)
             self.is_contested = (is_tie or self.is_close(n_in_time, len(self.trusted_ahead))) and not self.is_time_given
 
     def remove(self, names):

@@ -16,7 +16,7 @@ cdef class Backing:
 
     cdef void weigh(self, Move move) noexcept
     cdef void note_doubt(self, Move move) noexcept
-    cdef void note_contest(self, Py_ssize_t first_row) noexcept
+    cdef void note_sides(self, Py_ssize_t first_row) noexcept
     cdef bint is_close(self, Py_ssize_t n_for, Py_ssize_t n_against) noexcept
     cdef void note_refuted(self) noexcept
     cdef bint ends_gap(self, Move move, Batch batch) noexcept

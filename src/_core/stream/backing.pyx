@@ -43,13 +43,17 @@ cdef class Backing:
         held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
         held.is_in_doubt &= held.have_ids
 
-    cdef void note_contest(self, Py_ssize_t first_row) noexcept:
-        """After a call, if it took a row, since in a gap all are ahead. Suspects count only toward a tie."""
+    cdef void note_sides(self, Py_ssize_t first_row) noexcept:
+        """After a call; but not in a gap, where all objects are ahead."""
         cdef HeldReports held = self.held
-        cdef Py_ssize_t n_for = self.objects.n_in_time, n_ahead = held.n_votes[0][AHEAD]
-        cdef bint are_many = self.is_close(n_for, n_ahead) or n_ahead + held.n_votes[1][AHEAD] >= max(2, n_for)
-        if self.status.taken_until >= first_row:
-            self.status.is_contested = are_many and not held.is_time_given()
+        cdef Status* status = self.status
+        cdef Py_ssize_t side, n_for = self.objects.n_in_time
+        if max(status.taken_until, status.jumped_at) < first_row:
+            return
+        for side in range(AHEAD, BEHIND + 1):
+            status.n_against[side] = held.n_votes[0][side] + held.n_votes[1][side]
+        status.is_contested = self.is_close(n_for, held.n_votes[0][AHEAD]) or status.n_against[AHEAD] >= max(2, n_for)
+        status.is_contested &= not held.is_time_given()
 
     cdef bint is_close(self, Py_ssize_t n_for, Py_ssize_t n_against) noexcept:
         """Whether half of the fleet at most is for the clock, and as many oppose. Against a few, half as many do."""

@@ -49,6 +49,7 @@ cdef struct Held:
     int64_t n_series     # and their number
     double offset   # how far its object's clock was off when it could last be compared, or 0
     double queued   # when it is in the heap for, or infinity
+    int32_t support  # the most objects behind any clock that its object has voted against, since it was in time
     int32_t slot    # that its object had
     uint8_t kind, votes, is_active, is_suspect
     uint8_t was_outvoted  # a vote of its object has been dropped, and no report of it taken since

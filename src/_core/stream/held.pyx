@@ -6,8 +6,8 @@ Each object has at most one entry, with its newest such report. Most are votes, 
 - It is *lasting* if it ends a series of unopposed votes that spans a window: by its own clock, all others have been
   silent for that long. That is how a few objects end an outage.
 - An object that has voted for a whole window while the clock ran on, or has been outvoted twice, is a *suspect*, until
-  a report of its own is taken. Any trusted object's vote opposes its votes too. That is how a device that stays wrong
-  cannot end an outage.
+  a report of its own is taken, or its side is larger than the clock's has ever been against it. Any trusted object's
+  vote opposes its votes too. That is how a device that stays wrong cannot end an outage.
 - The clock is *in doubt* when so few stand behind it that it may be the one that is wrong (backing.pyx). Then nobody
   becomes a suspect.
 - A report less than two windows ahead is taken when the clock runs up to it, as after a lull, unless it is *refuted*:
@@ -62,7 +62,7 @@ cdef class HeldReports:
         entry.slot = <int32_t>self.objects.current(entry.slot)
         if not self.is_remembered(entry):
             entry.is_suspect = entry.was_outvoted = False
-            entry.offset = 0
+            entry.offset = entry.support = 0
         return entry
 
     cdef int close(self, Py_ssize_t index) except -1:
@@ -104,6 +104,9 @@ cdef class HeldReports:
             entry.since = clock
         if votes and not self.is_in_doubt:
             entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= self.window
+        if votes:
+            entry.support = max(entry.support, <int32_t>self.status.most_in_time)
+            entry.is_suspect &= self.status.n_against[side] <= entry.support
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
         entry.was_live, entry.is_contradicted, entry.n_taken = False, False, self.status.n_taken
@@ -195,7 +198,7 @@ cdef class HeldReports:
         """Empty an entry whose object is in time again."""
         cdef Held* entry = self.open(index)
         entry.kind, entry.votes, entry.is_suspect, entry.was_outvoted = EMPTY, False, False, False
-        entry.offset = 0
+        entry.offset = entry.support = 0
         return self.close(index)
 
     cdef int drop(self, Py_ssize_t index) except -1:

@@ -20,8 +20,10 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     int64_t n_stale, n_late, n_early, n_invalid
     int64_t jumped_at    # the number of the first row of the call in which the clock last jumped
     int64_t most_in_time  # objects, after any call since then; or SUPPORT_OF_NOW (backing.pyx)
-    int64_t is_contested  # whether the objects that are ahead may be the right ones; see backing.pyx
     int64_t next_id      # of a cluster
+    # After the last call that took a row or made a jump; see backing.pyx:
+    int64_t n_against[2]  # the votes on each side, with those of suspects
+    int64_t is_contested  # whether the objects that are ahead may be the right ones
     # Against clocks that are a little fast; see voting.pyx:
     double mark           # the clock when the balance was last read
     int64_t lag_balance   # reports since then that lagged, less those that did not

@@ -185,7 +185,7 @@ cdef class Window:
             may_fall = False  # from here each move is forward and uses up votes, so this ends
         self.held.drop_oldest_late()
         self.backing.note_fleet_size(self.admission.first_row)
-        self.backing.note_contest(self.admission.first_row)
+        self.backing.note_sides(self.admission.first_row)
         return 0
 
     cdef int run_without_window(self, Batch batch, double now, bint is_given) except -1:

@@ -23,7 +23,8 @@ SKIPPED = ("stale", "late", "invalid", "early")
 HELD_KINDS = np.array(["suspect", "waiting", "early", "late", "stale", "left behind", "lagging", "replaced"])
 # A stored stream may lack some of these, which are then 0.
 HELD_FLAGS = ("votes", "is_active", "is_suspect", "was_outvoted", "was_live", "is_contradicted")
-HELD_COLUMNS = ("row", "n_rows", "n_taken", "seen", "since", "series_start", "n_series", "offset", *HELD_FLAGS)
+HELD_NUMBERS = ("row", "n_rows", "n_taken", "seen", "since", "series_start", "n_series", "offset", "support")
+HELD_COLUMNS = (*HELD_NUMBERS, *HELD_FLAGS)
 KEPT_COLUMNS = ("row", "n_rows", "seen", "offset", "support", "is_active", "was_suspect", "was_live")
 CLOCK = ("clock", "steady_since", "last_now", "n_rows", "fleet_size", "unopposed_from")
 # What the clock learns, with a window and without, as at the start. A stored stream may lack it.
@@ -41,6 +42,7 @@ WINDOWED = {
     "jumped_at": 0,
     "most_in_time": 0,
     "is_contested": 0,
+    "n_against": [0, 0],
     "n_taken": 0,
     "taken_until": 0,
 }
