@@ -113,3 +113,12 @@ def test_suspects_take_the_clock_from_fewer_than_have_ever_had_it(offset, singly
         if 20 <= step <= 30:
             assert stream.clock == time + offset
     assert (stream.clock, len(stream)) == (10_590, 20)
+
+
+@either_way
+@either_side
+def test_wrong_devices_that_start_in_the_evening_do_not_take_the_clock_at_night(offset, singly):
+    stream = after_a_day(100, 0, offset)
+    for time in range(100, 1000, 10):
+        report(stream, range(6 if time < 800 else 2), range(1000, 1004) if time >= 600 else [], time, offset, singly)
+        assert stream.clock == time

@@ -60,7 +60,7 @@ class NaiveWindow:
         self.objects, self.held, self.skipped = {}, {}, Counter()
         self.suspects, self.outvoted, self.is_in_doubt, self.is_contested = set(), set(), False, False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
-        self.supports, self.n_against = {}, Counter()
+        self.supports, self.n_against, self.was_backed = {}, Counter(), False
         self.leader = None  # the latest report that was taken
         self.taken_until, self.latest_near, self.agreeing_since, self.lagged = 0, -math.inf, -math.inf, []
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
@@ -92,9 +92,13 @@ class NaiveWindow:
         is_short = 2 * sum(held.report.time - time >= self.window for held in votes) >= n_votes
         is_weak = (how == "rises" and is_short) or (how == "runs" and is_close)
         self.is_in_doubt = self.has_ids and (is_weak or 8 * self.recent_fleet < self.fleet_size)
+        self.was_backed = how == "runs" and self.support > max(8, 2 * n_against)
         n_heard = n_for + sum(map(self.is_unopposed, self.trusted_ahead))
         is_backed = (n_for > 8 and 2 * n_heard > self.recent_fleet) or 2 * n_for > self.fleet_size
         self.n_to_refute = max(n_for / 2, len(self.trusted_ahead)) if is_backed and not self.is_contested else math.inf
+
+    def may_blame(self, held):
+        return not self.is_in_doubt or (self.was_backed and abs(held.report.time - held.seen) >= 2 * self.window)
 
     def is_close(self, n_for, n_against):
         return n_for <= min(n_against * (2 if n_for <= 8 else 1), self.fleet_size / 2)
@@ -306,7 +310,7 @@ class NaiveWindow:
         if old and old.side == side and not self.may_be_contradicted(old):
             new.since = old.since
         stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= self.window
-        if stays_wrong and not self.is_in_doubt:
+        if stays_wrong and self.may_blame(new):
             self.suspects.add(name)
         if votes:
             self.supports[name] = max(self.supports[name], self.support)
@@ -361,7 +365,7 @@ class NaiveWindow:
         self.outvote(name, held)
 
     def outvote(self, name, held):
-        if held.votes and self.has_ids and not self.is_in_doubt:
+        if held.votes and self.has_ids and self.may_blame(held):
             if held.since < held.seen or name in self.outvoted:
                 self.suspects.add(name)
             self.outvoted.add(name)

@@ -42,6 +42,7 @@ cdef class Backing:
             held.is_in_doubt = self.is_close(n_for, n_against)
         held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
         held.is_in_doubt &= held.have_ids
+        held.was_backed = move.how == RUNS and self.status.most_in_time > max(<Py_ssize_t>FEW, 2 * n_against)
 
     cdef void note_sides(self, Py_ssize_t first_row) noexcept:
         """After a call; but not in a gap, where all objects are ahead."""

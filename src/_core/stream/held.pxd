@@ -1,4 +1,5 @@
 cimport cython
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from gridclust._core.common.heap cimport Heap
@@ -70,6 +71,7 @@ cdef class HeldReports:
     cdef Py_ssize_t newest  # the entry with the highest row, or NONE
     cdef Py_ssize_t latest  # the entry last written in this call; until there is one, `newest`
     cdef bint is_in_doubt   # set for each step: whether so few stand behind the clock that it may be the wrong one
+    cdef bint was_backed    # set for each step: whether many stood behind it since its last jump
     cdef int64_t refuted_before  # set for each step: a contradicted report with a lower `n_taken` is refuted
     cdef Py_ssize_t n_in_use, n_late, n_left_behind, n_replaced
     # By whether the voters are suspects, and by side:
@@ -144,6 +146,10 @@ cdef class HeldReports:
     cdef inline bint is_contradicted(self, const Held* entry) noexcept:
         """Any row that a later call has taken is dated about a window or more before a far report."""
         return entry.is_contradicted if self.is_near(entry) else entry.row < self.status.taken_until
+
+    cdef inline bint may_blame(self, double lead) noexcept:
+        """Whether a vote counts toward making a suspect. A clock that only ran is less than two windows off."""
+        return not self.is_in_doubt or (self.was_backed and fabs(lead) >= 2 * self.window)
 
     cdef inline bint is_refuted(self, const Held* entry) noexcept:
         return self.is_contradicted(entry) and entry.n_taken < self.refuted_before

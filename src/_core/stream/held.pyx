@@ -9,7 +9,7 @@ Each object has at most one entry, with its newest such report. Most are votes, 
   a report of its own is taken, or its side is larger than the clock's has ever been against it. Any trusted object's
   vote opposes its votes too. That is how a device that stays wrong cannot end an outage.
 - The clock is *in doubt* when so few stand behind it that it may be the one that is wrong (backing.pyx). Then nobody
-  becomes a suspect.
+  becomes a suspect, but those far from a clock that many stood behind and that has not jumped since.
 - A report less than two windows ahead is taken when the clock runs up to it, as after a lull, unless it is *refuted*:
   a later row is dated a window before it, which no delay under a window explains, and the fleet has gone on since.
 - The clock is *contested* when about as many are ahead of it as in time. Then it takes such reports even of suspects,
@@ -102,7 +102,7 @@ cdef class HeldReports:
         # A jump of the clock is no part of the window that makes a suspect, nor is a vote that may yet be right.
         if self.side(entry) != side or self.may_be_contradicted(entry):
             entry.since = clock
-        if votes and not self.is_in_doubt:
+        if votes and self.may_blame(report.time - clock):
             entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= self.window
         if votes:
             entry.support = max(entry.support, <int32_t>self.status.most_in_time)
@@ -213,7 +213,7 @@ cdef class HeldReports:
 
     cdef void outvote(self, Held* entry) noexcept:
         """End an open entry's vote. An object that has voted at two times of the clock has not just slipped once."""
-        if entry.votes and self.have_ids and not self.is_in_doubt:
+        if entry.votes and self.have_ids and self.may_blame(entry.report.time - entry.seen):
             if entry.since < entry.seen or entry.was_outvoted:
                 entry.is_suspect = True
             entry.was_outvoted = True
