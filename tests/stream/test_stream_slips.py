@@ -136,3 +136,15 @@ def test_a_minority_that_slips_on_a_running_stream_causes_no_event(seed):
         place = AWAY if is_wrong[row] else [10.0 * ids[row], 0]
         assert stream.update(place, ids[row], times[row] + lead * is_wrong[row]) == []
     assert skipped(stream) == {"early": is_wrong.sum()}
+
+
+@pytest.mark.parametrize("lead", [100, 3600])
+@pytest.mark.parametrize("n_wrong", [3, 15])
+def test_devices_that_are_fast_for_a_few_rounds_before_an_outage_are_not_played_in_it(n_wrong, lead):
+    """They are no suspects yet, and no row comes after their last reports."""
+    stream, events = ClusterStream(1, 3, 30), []
+    for time in [*range(0, 120, 5), *range(5000, 5050, 5)]:
+        events += round_of(stream, np.arange(n_wrong * (time >= 100), 50), time, True)
+        if 100 <= time < 120:
+            events += send(stream, range(n_wrong), time + lead, place=AWAY)
+    assert (events, skipped(stream)) == ([], {"early": 4 * n_wrong})

@@ -300,6 +300,9 @@ class NaiveWindow:
         before = old if self.has_ids else next((h for h in self.held.values() if h.report.row == report.row - 1), None)
         if before and before.side == side and self.is_unopposed(before) and report.time >= before.report.time:
             new.series = sorted({*before.series, report.time})
+        goes_on = old and old.kind == kind == "early" and 0 <= report.time - old.report.time < self.window
+        if goes_on and self.is_contradicted(old):
+            new.is_contradicted, new.n_taken = True, old.n_taken
         if old:
             new.n_rows += self.supersede(old, report, kind)
         if not (old or name in self.suspects or name in self.outvoted):
@@ -365,7 +368,7 @@ class NaiveWindow:
         self.outvote(name, held)
 
     def outvote(self, name, held):
-        if held.votes and self.has_ids and self.may_blame(held):
+        if held.votes and self.has_ids and (self.may_blame(held) or self.is_refuted(held)):
             if held.since < held.seen or name in self.outvoted:
                 self.suspects.add(name)
             self.outvoted.add(name)
@@ -427,7 +430,7 @@ class NaiveWindow:
 
     def is_contradicted(self, held):
         is_near = held.report.time - held.seen < 2 * self.window
-        return held.is_contradicted if is_near else held.report.row < self.taken_until
+        return held.is_contradicted or (not is_near and held.report.row < self.taken_until)
 
     def drop_refuted_votes(self, rows, time, how, with_suspects, n_votes=0):
         """Those that lie in a gap or at its end. Returns whether there were any."""
@@ -576,7 +579,8 @@ class NaiveWindow:
                 self.skipped["stale"] += 1
                 return
         self.hold(report, "early", True)
-        self.held[report.name].n_taken = -n_others
+        if not self.held[report.name].is_contradicted:
+            self.held[report.name].n_taken = -n_others
 
     def take_late(self, report, lag_from):
         held, kind = self.held.get(report.name), "stale" if self.is_stale(report) else "late"

@@ -92,7 +92,8 @@ cdef class Admission:
                     self.status.n_stale += 1
                     continue
             self.held.hold(slot, batch.report(i), batch.is_active(i), self.first_row + i, EARLY, True)
-            self.held.of(slot).n_taken += n_others  # the batch may span a gap, so its rows say nothing against it
+            if not self.held.of(slot).is_contradicted:  # the batch may span a gap, so its rows say nothing against it
+                self.held.of(slot).n_taken += n_others
         return 0
 
     cdef int take_rows(self, Batch batch, double old_clock) except -1:

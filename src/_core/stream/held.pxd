@@ -43,7 +43,7 @@ cdef struct Held:
     Report report
     int64_t row     # the report's number
     int64_t n_rows  # itself and those it replaced, to count as early if it is dropped, or no more as late if admitted
-    int64_t n_taken  # at least Status.n_taken after the call in which it came
+    int64_t n_taken  # at least Status.n_taken after the call in which it, or the one that it goes on from, came
     double seen     # the clock when it came
     double since    # the clock when its object first took this side
     double series_start  # the time of the first of the unopposed rising reports that lead up to it,
@@ -55,7 +55,7 @@ cdef struct Held:
     uint8_t kind, votes, is_active, is_suspect
     uint8_t was_outvoted  # a vote of its object has been dropped, and no report of it taken since
     uint8_t was_live      # the report was live until the clock fell, or started, far behind it
-    uint8_t is_contradicted  # it came less than two windows ahead, and a later call had a row a window before it
+    uint8_t is_contradicted  # a later call had a row a window before it, or before one that it goes on from
 
 
 @cython.final
@@ -145,7 +145,7 @@ cdef class HeldReports:
 
     cdef inline bint is_contradicted(self, const Held* entry) noexcept:
         """Any row that a later call has taken is dated about a window or more before a far report."""
-        return entry.is_contradicted if self.is_near(entry) else entry.row < self.status.taken_until
+        return entry.is_contradicted or (entry.row < self.status.taken_until and not self.is_near(entry))
 
     cdef inline bint may_blame(self, double lead) noexcept:
         """Whether a vote counts toward making a suspect. A clock that only ran is less than two windows off."""

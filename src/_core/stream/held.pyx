@@ -107,9 +107,14 @@ cdef class HeldReports:
         if votes:
             entry.support = max(entry.support, <int32_t>self.status.most_in_time)
             entry.is_suspect &= self.status.n_against[side] <= entry.support
+        # A report that goes on from a contradicted one is from the same clock, so the same rows speak against it.
+        cdef bint goes_on = kind == entry.kind == EARLY and 0 <= report.time - entry.report.time < self.window
+        entry.is_contradicted = goes_on and self.window < INFINITY and self.is_contradicted(entry)
+        if not entry.is_contradicted:
+            entry.n_taken = self.status.n_taken
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
-        entry.was_live, entry.is_contradicted, entry.n_taken = False, False, self.status.n_taken
+        entry.was_live = False
         if self.newest == NONE or row > self.at(self.newest).row:
             self.newest = index
         if votes and not entry.is_suspect:
@@ -213,7 +218,8 @@ cdef class HeldReports:
 
     cdef void outvote(self, Held* entry) noexcept:
         """End an open entry's vote. An object that has voted at two times of the clock has not just slipped once."""
-        if entry.votes and self.have_ids and self.may_blame(entry.report.time - entry.seen):
+        cdef bint is_wrong = self.may_blame(entry.report.time - entry.seen) or self.is_refuted(entry)
+        if entry.votes and self.have_ids and is_wrong:
             if entry.since < entry.seen or entry.was_outvoted:
                 entry.is_suspect = True
             entry.was_outvoted = True
