@@ -37,13 +37,13 @@ def test_a_slip_of_under_two_windows_causes_no_event(n, lead, first_id, with_now
 
 @pytest.mark.parametrize("size", [1, 8, 25, 50])
 @pytest.mark.parametrize("lead", [50, 100, 3600])
-@pytest.mark.parametrize("n_wrong", [3, 10])
-def test_a_slip_just_before_an_outage_is_not_played_in_it(n_wrong, lead, size):
+@pytest.mark.parametrize(("n", "n_wrong"), [(50, 3), (50, 10), (50, 18), (15, 5)])
+def test_a_slip_just_before_an_outage_is_not_played_in_it(n, n_wrong, lead, size):
     """The devices that slipped stay silent, so their votes are still there when the others return."""
     stream, events = ClusterStream(1, 3, 30), []
     for time in [*range(0, 130, 10), *range(5000, 5050, 10)]:
-        for start in range(n_wrong * (time > 100), 50, size):
-            events += round_of(stream, np.arange(start, min(start + size, 50)), time, False)
+        for start in range(n_wrong * (time > 100), n, size):
+            events += round_of(stream, np.arange(start, min(start + size, n)), time, False)
             assert stream.clock is None or stream.clock <= 120 or stream.clock >= 5000
         if time == 100:
             events += send(stream, range(n_wrong), time + lead, place=AWAY)

@@ -94,8 +94,9 @@ class NaiveWindow:
         self.is_in_doubt = self.has_ids and (is_weak or 8 * self.recent_fleet < self.fleet_size)
         self.was_backed = how == "runs" and self.support > max(8, 2 * n_against)
         n_heard = n_for + sum(map(self.is_unopposed, self.trusted_ahead))
-        is_backed = (n_for > 8 and 2 * n_heard > self.recent_fleet) or 2 * n_for > self.fleet_size
-        self.n_to_refute = max(n_for / 2, len(self.trusted_ahead)) if is_backed and not self.is_contested else math.inf
+        is_backed = (n_heard > 8 and 2 * n_heard > self.recent_fleet) or 2 * n_for > self.fleet_size
+        n_opposed = len(self.trusted_ahead) - (n_heard - n_for)
+        self.n_to_refute = max(n_for / 2, n_opposed) if is_backed and not self.is_contested else math.inf
 
     def may_blame(self, held):
         return not self.is_in_doubt or (self.was_backed and abs(held.report.time - held.seen) >= 2 * self.window)
@@ -433,18 +434,19 @@ class NaiveWindow:
         return held.is_contradicted or (not is_near and held.report.row < self.taken_until)
 
     def drop_refuted_votes(self, rows, time, how, with_suspects, n_votes=0):
-        """Those that lie in a gap or at its end. Returns whether there were any."""
+        """Before a gap is crossed. Returns whether there were any."""
         if how not in ("rises", "leaps") or self.clock == -math.inf:
             return False
         self.note_doubt(time, how, n_votes)
         n_from_gap = sum(map(self.is_unopposed, self.trusted_ahead))
         n_from_gap += len(rows) * all(report.time - self.clock >= self.window for report in rows)
-        times = [report.time for report in [*rows, *(held.report for held in self.trusted_ahead)]]
-        n_beyond = sum(each - time >= self.window for each in times)
-        if how == "rises" and 2 * max(n_from_gap, n_beyond) < n_votes:
+        reports = [*rows, *(held.report for held in self.trusted_ahead)]
+        beyond = [report for report in reports if report.time - time >= self.window]
+        n_new_beyond = sum(report.row >= self.unopposed_from[False] for report in beyond)
+        if how == "rises" and 2 * max(n_from_gap, len(beyond)) < n_votes and not 2 <= n_from_gap < 2 * n_new_beyond:
             return False
-        short = [held for held in self.held.values() if held.side == AHEAD and held.report.time - time < self.window]
-        names = [held.report.name for held in short if self.is_refuted(held)]
+        ahead = [name for name, held in self.held.items() if held.kind in ("early", "replaced")]
+        names = [name for name in ahead if self.is_refuted(self.held[name])]
         for name in names:
             self.drop(name)
             self.moves["voided"] += 1

@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport int64_t
 
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
@@ -20,5 +21,5 @@ cdef class Backing:
     cdef bint is_close(self, Py_ssize_t n_for, Py_ssize_t n_against) noexcept
     cdef void note_refuted(self) noexcept
     cdef bint ends_gap(self, Move move, Batch batch) noexcept
-    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept
+    cdef Py_ssize_t count_votes_beyond(self, double time, int64_t first_row) noexcept
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept

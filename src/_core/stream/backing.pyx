@@ -8,6 +8,7 @@ Invariant: `weigh` is called before each step, so all reports in a step are judg
 
 cimport cython
 from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
 
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport AHEAD, BEHIND, FEW, Held, HeldReports
@@ -37,7 +38,7 @@ cdef class Backing:
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t n_for = self.objects.n_in_time, n_against = max(held.n_votes[0][AHEAD], held.n_votes[0][BEHIND])
-        held.is_in_doubt = move.how == RISES and 2 * self.count_votes_beyond(move.time) >= move.n_votes
+        held.is_in_doubt = move.how == RISES and 2 * self.count_votes_beyond(move.time, 0) >= move.n_votes
         if move.how == RUNS and not held.is_time_given():
             held.is_in_doubt = self.is_close(n_for, n_against)
         held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
@@ -64,36 +65,41 @@ cdef class Backing:
         """Slow devices can contradict a right report, so most objects must be in time to refute one.
 
         Those that are back after a gap count with them. In a gap the silent ones still do too, so the rows taken since
-        the report must be more than half of the objects in time, and more than the votes for a later time.
+        the report must be more than half of the objects in time, and more than the other votes for a later time.
         """
         cdef HeldReports held = self.held
-        cdef Py_ssize_t n_for = self.objects.n_in_time
-        cdef bint are_most = n_for > FEW and 2 * (n_for + held.n_unopposed[0][AHEAD]) > self.status.recent_fleet
+        cdef Py_ssize_t n_for = self.objects.n_in_time, n_back = held.n_unopposed[0][AHEAD]
+        cdef bint are_most = n_for + n_back > FEW and 2 * (n_for + n_back) > self.status.recent_fleet
         held.refuted_before = 0
         if (are_most or 2 * n_for > self.status.fleet_size) and not self.status.is_contested:
-            held.refuted_before = self.status.n_taken - max(n_for // 2, held.n_votes[0][AHEAD])
+            held.refuted_before = self.status.n_taken - max(n_for // 2, held.n_votes[0][AHEAD] - n_back)
 
     cdef bint ends_gap(self, Move move, Batch batch) noexcept:
         """Whether a move looks like a jump over a gap, and not like one that corrects the clock.
 
-        A rise does if half of its votes came with nothing taken between them, or are still a window ahead of it.
+        A rise does if half of its votes came with nothing taken between them, or are still a window ahead of it; or if
+        several came so, and it falls short of most of those.
         """
         if move.how != RISES:
             return move.how == LEAPS and self.status.clock > -INFINITY
-        cdef Py_ssize_t i, n_from_gap = self.held.n_unopposed[0][AHEAD], n_beyond = self.count_votes_beyond(move.time)
+        cdef Py_ssize_t i, n_from_gap = self.held.n_unopposed[0][AHEAD], n_rows_beyond = 0
         if batch.earliest - self.status.clock >= self.window:
             n_from_gap += batch.size
         for i in range(batch.size):
-            n_beyond += batch.report(i).time - move.time >= self.window
-        return 2 * max(n_from_gap, n_beyond) >= move.n_votes
+            n_rows_beyond += batch.report(i).time - move.time >= self.window
+        if 2 * max(n_from_gap, n_rows_beyond + self.count_votes_beyond(move.time, 0)) >= move.n_votes:
+            return True
+        cdef Py_ssize_t n_new_beyond = n_rows_beyond + self.count_votes_beyond(move.time, self.status.unopposed_from[0])
+        return 2 <= n_from_gap < 2 * n_new_beyond
 
-    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept:
-        """The held votes of trusted objects that are a window or more ahead of `time`."""
+    cdef Py_ssize_t count_votes_beyond(self, double time, int64_t first_row) noexcept:
+        """The held votes of trusted objects, from `first_row` on, that are a window or more ahead of `time`."""
         cdef Py_ssize_t index, n = 0
         cdef const Held* entry
         for index in range(self.held.entries.size):
             entry = self.held.at(index)
-            n += entry.votes and not entry.is_suspect and entry.report.time - time >= self.window
+            if entry.votes and not entry.is_suspect and entry.row >= first_row:
+                n += entry.report.time - time >= self.window
         return n
 
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept:

@@ -247,13 +247,13 @@ cdef class HeldReports:
             return False
         return self.is_near(entry) and entry.report.time - entry.seen >= self.window
 
-    cdef int drop_refuted_votes(self, double time) except -1:
-        """Those that a rise to `time` would take or pass. Returns how many."""
+    cdef int drop_refuted(self) except -1:
+        """Returns how many."""
         cdef Py_ssize_t index, n_dropped = 0
         cdef const Held* entry
         for index in range(self.entries.size):
             entry = self.at(index)
-            if self.side(entry) == AHEAD and entry.report.time - time < self.window and self.is_refuted(entry):
+            if entry.kind in (EARLY, REPLACED) and self.is_refuted(entry):
                 self.drop(index)
                 n_dropped += 1
         return n_dropped

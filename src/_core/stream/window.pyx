@@ -203,11 +203,11 @@ cdef class Window:
     # Steps
 
     cdef bint void_vote(self, Batch batch, Move move) except -1:
-        """Drop the refuted reports in a gap and at its end. True if there were any: they may have swung the vote."""
+        """Drop the refuted reports before a gap is crossed. True if there were any: they may have swung the vote."""
         if not self.backing.ends_gap(move, batch):
             return False
         self.backing.weigh(move)
-        return self.held.drop_refuted_votes(move.time) > 0
+        return self.held.drop_refuted() > 0
 
     cdef int take(self, Batch batch, Move move) except -1:
         cdef double old_clock = self.status.clock
