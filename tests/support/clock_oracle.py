@@ -311,9 +311,10 @@ class NaiveWindow:
         elif (last := self.last_votes[name]).report.row < self.unopposed_from[False]:
             self.offsets[name] = last.report.time - last.seen
         self.last_votes[name] = new
-        if old and old.side == side and not self.may_be_contradicted(old):
+        if old and old.side == side:
             new.since = old.since
-        stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= self.window
+        patience = self.window * (4 if old and self.may_be_contradicted(old) else 1)
+        stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= patience
         if stays_wrong and self.may_blame(new):
             self.suspects.add(name)
         if votes:

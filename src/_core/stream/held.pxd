@@ -33,6 +33,7 @@ cdef enum:
     MEMORY = 1 << 17  # rows for which a silent suspect is remembered
     LATE_ROWS_KEPT = 1 << 14  # however few the objects
     COPIES_IN_A_WINDOW = 4  # of a contested object's reports; enough to keep it live
+    UNCONTRADICTED_WINDOWS = 4  # for fewer, a device that is just ahead may only deliver faster than the others
     FEW = 8  # so many objects may all be wrong, and make a suspect of a right one
     # The reports in a lasting series:
     SERIES_WITH_IDS = 3

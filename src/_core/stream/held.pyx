@@ -99,11 +99,12 @@ cdef class HeldReports:
             entry.n_series = previous.n_series + (report.time > previous.report.time)
         else:
             entry.series_start, entry.n_series = report.time, 1
-        # A jump of the clock is no part of the window that makes a suspect, nor is a vote that may yet be right.
-        if self.side(entry) != side or self.may_be_contradicted(entry):
+        # A jump of the clock does not count toward the time that makes a suspect.
+        cdef double patience = self.window * (UNCONTRADICTED_WINDOWS if self.may_be_contradicted(entry) else 1)
+        if self.side(entry) != side:
             entry.since = clock
         if votes and self.may_blame(report.time - clock):
-            entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= self.window
+            entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= patience
         if votes:
             entry.support = max(entry.support, <int32_t>self.status.most_in_time)
             entry.is_suspect &= self.status.n_against[side] <= entry.support
