@@ -138,14 +138,19 @@ def test_one_slow_device_among_a_few_loses_no_good_row(seed):
     assert lost_at_night(shifts, {19: offset, 100: offset}, rng.choice([0, 10])) == []
 
 
+def with_busy_strangers(seed, n):
+    """The times and ids of `n` objects, and from 100 on of ten more that report far more often."""
+    rng = np.random.default_rng(seed)
+    intervals = np.append(rng.uniform(5, 28, n), rng.uniform(3, 8, 10))
+    starts = rng.random(n + 10) * intervals + 100 * (np.arange(n + 10) >= n)
+    rows = np.array(sorted((time, i) for i in range(n + 10) for time in np.arange(starts[i], 900, intervals[i])))
+    return rows[:, 0], rows[:, 1].astype(int)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_slow_devices_do_not_take_a_careful_clock_from_as_many_good_ones(seed):
-    """The slow ones report more often, so most rows lag. The good ones' last reports are often nearly a window old."""
-    rng = np.random.default_rng(seed)
-    intervals = np.append(rng.uniform(5, 28, 10), rng.uniform(3, 8, 10))
-    starts = rng.random(20) * intervals + 100 * (np.arange(20) >= 10)
-    rows = sorted((time, device) for device in range(20) for time in np.arange(starts[device], 900, intervals[device]))
-    true, ids = 1e9 + np.array(rows)[:, 0], np.array(rows)[:, 1].astype(int)
+    """Most rows lag, so the clock is careful. The good ones' last reports are often nearly a window old."""
+    true, ids = with_busy_strangers(seed, 10)
     assert find_lost_rows(ids, true - 42 * (ids >= 10), true, 30, 0) == []
 
 
@@ -156,3 +161,11 @@ def test_slow_strangers_that_have_the_clock_at_night_only_delay_the_others(n_slo
     offsets = dict.fromkeys(range(100, 100 + n_slow), -42)
     shifts = [*((device, 150, 900) for device in offsets), *((device, 300, 900) for device in range(n_good))]
     assert lost_at_night(shifts, offsets, seconds) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_slow_suspects_that_report_often_do_not_hold_the_clock_back(seed):
+    stream = ClusterStream(1, 1, 30)
+    for time, device in zip(*with_busy_strangers(seed, 15), strict=True):
+        stream.update([5.0 * device, 0], device, time - 42 * (device >= 15))
+        assert time < 400 or (stream.snapshot()["id"] < 15).all()

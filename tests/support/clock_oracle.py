@@ -201,7 +201,9 @@ class NaiveWindow:
         return self.reached_by_two(rows, min(max(middle, self.clock), reached))
 
     def median(self, rows):
-        times = [time for time, side, _ in self.ballots(rows) if side != FORMER]
+        ballots = [ballot for ballot in self.ballots(rows) if ballot[1] != FORMER]
+        are_most_late = 2 * sum(side == BEHIND for _, side, _ in ballots) > len(ballots)
+        times = [time for time, _, is_suspect in ballots if are_most_late or not is_suspect]
         times = sorted(time for time in times if abs(time - self.clock) < 2 * self.window)
         return times[len(times) // 2] if times else self.clock
 
@@ -210,6 +212,8 @@ class NaiveWindow:
         shows = is_late = False
         for report in rows:
             lead, held = report.time - self.clock, self.held.get(report.name)
+            if lead <= -self.window and report.name in self.suspects:
+                continue
             lags = -2 * self.window < lead < 0 and target - report.time >= self.window / 2 and not self.is_stale(report)
             self.lag_balance += 1 if lags else -1 if lead < self.window else 0
             is_late |= lags and target - report.time >= self.window

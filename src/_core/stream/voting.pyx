@@ -261,13 +261,15 @@ cdef class Voting:
         cdef double time, lead, window = self.window
         cdef bint was_careful = self.held.is_careful(), have_shown = False, is_long = False, is_late = False, is_known
         # A row lags if the clock had passed it and will be half a window beyond it. One that is two windows behind or
-        # a window ahead says nothing of such clocks, and is left to the vote.
+        # a window ahead says nothing of such clocks, and is left to the vote. So is a late one of a suspect.
         if max(target - batch.earliest, batch.latest - status.clock) < window / 2:
             status.lag_balance -= batch.size
         else:
             for i in range(batch.size):
                 slot, time = batch.slots.ints()[i], batch.report(i).time
                 lead = time - status.clock
+                if lead <= -window and self.held.is_suspect(self.held.of(slot)):
+                    continue
                 if -2 * window < lead < 0 and target - time >= window / 2 and not self.objects.is_stale(slot, time):
                     status.lag_balance += 1
                     is_late |= target - time >= window
@@ -339,12 +341,19 @@ cdef class Voting:
         return Move(max(clock, min(target, self.status.ceiling)), RUNS, False, 0)
 
     cdef double reached_by_most(self, Batch batch) except? -1:
-        """The latest time that half have reached, of the objects less than two windows from the clock on either side."""
+        """The latest time that half have reached, of the objects less than two windows from the clock on either side.
+
+        Suspects count only if most objects are late. Else slow ones would hold the clock until they were in time.
+        """
         cdef Py_ssize_t slot, n = 0
         ballots = self.draw_up_ballots(batch)
         cdef double[::1] times = ballots[0]
         cdef const int8_t[::1] sides = ballots[1]
+        cdef const uint8_t[::1] are_suspects = ballots[2]
+        cdef bint with_suspects = 2 * np.count_nonzero(ballots[1] == BEHIND) > np.count_nonzero(ballots[1] < NO_VOTE)
         for slot in range(times.shape[0]):
+            if are_suspects[slot] and not with_suspects:
+                continue
             if sides[slot] in (IN_TIME, BEHIND, AHEAD) and fabs(times[slot] - self.status.clock) < 2 * self.window:
                 times[n] = times[slot]
                 n += 1
