@@ -165,8 +165,9 @@ def test_fast_devices_do_not_make_late_the_rows_of_their_batch_that_the_clock_ha
     assert len(stream) == 20 and skipped(stream) == {}
 
 
-def test_a_device_that_delivers_first_after_two_lulls_is_no_suspect():
+@pytest.mark.parametrize("end", [70, 7000])
+def test_a_device_that_delivers_first_after_two_lulls_is_no_suspect(end):
     stream = ClusterStream(1, 1, 30)
-    for ids, time in [("abx", 0), ("x", 35), ("ab", 20), ("ab", 31), ("x", 70), ("x", 72), ("ab", 72)]:
+    for ids, time in [("abx", 0), ("x", 35), ("ab", 20), ("ab", 31), ("x", end), ("x", end + 1), ("xab", end + 2)]:
         send(stream, ids, time)
-    assert (stream.clock, len(stream), skipped(stream)) == (72, 3, {})
+    assert (stream.clock, len(stream), skipped(stream)) == (end + 2, 3, {})

@@ -94,3 +94,22 @@ def test_without_a_window_a_fleet_that_starts_ahead_looks_like_a_backfill(offset
         send(corrected, range(5 * (time % 20 // 10), 5 * (time % 20 // 10) + 5), time, singly=False, place=AWAY)
         assert (corrected.snapshot()["x"].min(), corrected.clock) == (9, time)
     assert skipped(corrected) == {}
+
+
+@either_way
+@pytest.mark.parametrize("offset", [YEAR, -YEAR])
+def test_wrong_devices_that_are_most_of_those_heard_look_like_right_ones(offset, singly):
+    """A stream knows no date but the reports'. So three are right and two wrong, or three wrong and two right."""
+    stream, times = ClusterStream(1, 2, 30), [0, 0, 0, offset, offset]
+    for time in range(0, 100, 10):
+        send(stream, range(5), [time + each for each in times], singly)
+    assert (stream.clock, stream.members(0).tolist()) == (90, [0, 1, 2])
+    clean, mistaken = two_copies(stream)
+
+    send(clean, range(5, 15), 100, singly)
+    assert (clean.clock, sum(skipped(clean).values()) > 0) == (100, True)
+
+    # The rest of the fleet sides with the two, whose reports are then played.
+    events = send(mistaken, range(3, 15), 100 + offset, singly)
+    assert mistaken.clock == 100 + offset
+    assert (3, 4) in [event.members for event in events if event.kind == "formed"]

@@ -315,9 +315,10 @@ class NaiveWindow:
         elif (last := self.last_votes[name]).report.row < self.unopposed_from[False]:
             self.offsets[name] = last.report.time - last.seen
         self.last_votes[name] = new
-        if old and old.side == side:
+        may_be_right = old and self.may_be_contradicted(old)
+        if old and old.side == side and not (may_be_right and report.time - self.clock >= 2 * self.window):
             new.since = old.since
-        patience = self.window * (4 if old and self.may_be_contradicted(old) else 1)
+        patience = self.window * (4 if may_be_right else 1)
         stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= patience
         if stays_wrong and self.may_blame(new):
             self.suspects.add(name)

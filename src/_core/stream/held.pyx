@@ -99,9 +99,10 @@ cdef class HeldReports:
             entry.n_series = previous.n_series + (report.time > previous.report.time)
         else:
             entry.series_start, entry.n_series = report.time, 1
-        # A jump of the clock does not count toward the time that makes a suspect.
-        cdef double patience = self.window * (UNCONTRADICTED_WINDOWS if self.may_be_contradicted(entry) else 1)
-        if self.side(entry) != side:
+        # A jump of the clock does not count toward the time that makes a suspect, nor a near vote before a far one.
+        cdef bint may_be_right = self.may_be_contradicted(entry)
+        cdef double patience = self.window * (UNCONTRADICTED_WINDOWS if may_be_right else 1)
+        if self.side(entry) != side or (may_be_right and report.time - clock >= 2 * self.window):
             entry.since = clock
         if votes and self.may_blame(report.time - clock):
             entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= patience
