@@ -171,3 +171,12 @@ def test_a_device_that_delivers_first_after_two_lulls_is_no_suspect(end):
     for ids, time in [("abx", 0), ("x", 35), ("ab", 20), ("ab", 31), ("x", end), ("x", end + 1), ("xab", end + 2)]:
         send(stream, ids, time)
     assert (stream.clock, len(stream), skipped(stream)) == (end + 2, 3, {})
+
+
+def test_a_report_that_waits_is_played_before_a_long_batch_passes_it():
+    stream = ClusterStream(1, 1, 30)
+    send(stream, range(20), 0, singly=False) + send(stream, [99], 31, place=[9, 9])
+    send(stream, range(20), 15, singly=False)
+    events = send(stream, range(20), [44] * 16 + [70] * 4, singly=False)
+    assert (stream.clock, skipped(stream)) == (70, {})
+    assert [event.kind for event in events if event.members == (99,)] == ["formed", "dispersed"]

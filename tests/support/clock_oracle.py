@@ -721,6 +721,8 @@ class NaiveWindow:
             if min(time, self.clock) - first >= self.window:
                 self.go_back(first, time, votes=bool(rows))
             self.play_passed(time)
+        elif how == "runs" and time - old_clock > self.window:
+            self.play_passed(time)
         self.cross_gap(time, rows)
         self.clock = time
         if how == "falls":

@@ -50,7 +50,7 @@ cdef class Window:
     cdef bint void_vote(self, Batch batch, Move move) except -1
     cdef int take(self, Batch batch, Move move) except -1
     cdef int prepare_jump(self, Batch batch, Move move) except -1
-    cdef int play_passed(self, double time) except -1
+    cdef int play_passed(self, double time, Batch batch) except -1
     cdef int cross_gap(self, double time, Batch batch) except -1
     cdef int settle(self, bint ends_gap) except -1
     cdef int place(self, Vector slots) except -1

@@ -216,6 +216,8 @@ cdef class Window:
             self.voting.note_jump(move)
             if old_clock > -INFINITY:
                 self.prepare_jump(batch, move)
+        elif move.time - old_clock > self.length:  # a long batch
+            self.play_passed(move.time, batch)
         self.cross_gap(move.time, batch)
         if move.how == FALLS or old_clock == -INFINITY < move.time:
             self.tracker.rewind(move.time)
@@ -236,12 +238,10 @@ cdef class Window:
             self.admission.withdraw_ahead(True, batch.size > 0)
             self.status.clock = first
             self.tracker.rewind(first)
-        if self.play_passed(move.time):
-            self.objects.find_slots(batch, True)  # some have moved
-        return 0
+        return self.play_passed(move.time, batch)
 
-    cdef int play_passed(self, double time) except -1:
-        """Before the clock jumps to `time`, play the reports that it would pass over, and return how many."""
+    cdef int play_passed(self, double time, Batch batch) except -1:
+        """Before the clock goes to `time`, play the reports that it would pass over."""
         cdef Py_ssize_t index, start = 0, stop = 0
         cdef const Held* entry
         cdef list passed = []
@@ -260,7 +260,9 @@ cdef class Window:
             self.objects.expire(self.status.clock)
             self.settle(False)
             start = stop
-        return len(passed)
+        if passed:
+            self.objects.find_slots(batch, True)  # some have moved
+        return 0
 
     cdef int cross_gap(self, double time, Batch batch) except -1:
         """If the clock is about to move by more than a window, first expire all who have not reported in time."""
