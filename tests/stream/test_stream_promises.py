@@ -1,0 +1,91 @@
+"""Where the clock's promises end: seeded feeds at their edge, judged from the rows and the events alone."""
+
+import numpy as np
+import pytest
+
+import oracle
+from gridclust import ClusterStream
+from lost_rows import find_lost_rows
+
+WINDOW = 60
+
+
+def report_times(rng, n, length):
+    """Each device has a pace of its own, in some fleets less than one report a window. Returns times and ids."""
+    least, most = [(0.1, 0.3), (0.1, 0.9), (0.5, 0.95), (0.3, 2)][rng.integers(4)]
+    intervals = WINDOW * np.exp(rng.uniform(np.log(least), np.log(most), n))
+    times = [np.arange(interval * rng.random(), length, interval) for interval in intervals]
+    ids, times = np.repeat(np.arange(n), list(map(len, times))), np.concatenate(times)
+    return np.sort(times), ids[np.argsort(times)]
+
+
+def are_good_ones_always_most(ids, times, is_wrong):
+    for end in np.arange(times[0] + WINDOW, times[-1], WINDOW / 8):
+        is_heard = (end - WINDOW <= times) & (times < end)
+        if len(set(ids[is_heard & ~is_wrong])) <= len(set(ids[is_heard & is_wrong])):
+            return False
+    return True
+
+
+@pytest.mark.parametrize("seed", oracle.seeds(10))
+def test_no_good_row_is_lost_while_the_good_devices_are_most_of_those_heard(seed):
+    rng, n_feeds = np.random.default_rng(seed), 0
+    while n_feeds < 4:
+        n = int(rng.choice([5, 10, 20, 40]))
+        times, ids = report_times(rng, n, 30 * WINDOW)
+        is_on_duty = (times / (WINDOW * rng.uniform(4, 16, n))[ids] + rng.random(n)[ids]) % 1 < rng.choice([0.85, 1])
+        times, ids = times[is_on_duty], ids[is_on_duty]
+        sizes = WINDOW * np.exp(rng.uniform(np.log(0.5), np.log(3), rng.choice([1, n])))
+        offsets = sizes * rng.choice([[1, 1], [-1, -1], [1, -1]])[rng.integers(0, 2, n)]
+        is_wrong = (ids < int(n * rng.choice([0.3, 0.4, 0.45]))) & (times >= rng.choice([0, 5 * WINDOW]))
+        if are_good_ones_always_most(ids, times, is_wrong):
+            n_feeds += 1
+            said = times + offsets[ids] * is_wrong
+            assert find_lost_rows(ids, 1e4 + said, 1e4 + times, WINDOW, rng.choice([0, 5, 15])) == []
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize("seed", oracle.seeds(10))
+def test_delays_of_under_a_window_and_gaps_make_no_row_early(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(10):
+        n, size = rng.choice([3, 8, 30, 100]), rng.choice([1, 3, 10, 40])
+        gaps = rng.choice([45, 80, 130, 500, 5000], 600) * (rng.random(600) < rng.choice([0.005, 0.02, 0.05]))
+        times, ids = np.cumsum(rng.exponential(rng.choice([10, 30]) / n, 600) + gaps), rng.integers(0, n, 600)
+        delays = 50 * (rng.random(600) if rng.random() < 0.5 else rng.random(n)[ids])
+        stream, last_fleet = ClusterStream(1, 1, WINDOW), np.arange(1000, 1400)
+        for rows in np.argsort(times + delays).reshape(-1, size):
+            stream.update(ids[rows, None] * [5.0, 0], ids[rows], times[rows])
+        for time in (times[-1], times[-1] + 200):
+            stream.update(last_fleet[:, None] * [5.0, 0], last_fleet, time)
+        assert stream.skipped["early"] == 0
+
+
+def first_event_of_a_slip(rng):
+    """Some devices slip ahead by one to two windows, onto one spot. Returns the rows up to an event there, or None."""
+    n, interval = int(rng.choice([8, 15, 40])), WINDOW * rng.choice([0.17, 0.33, 0.5, 0.8])
+    times = (np.arange(0, 10 * WINDOW, interval)[:, None] + np.sort(rng.random(n)) * interval).ravel()
+    ids, start = np.arange(len(times)) % n, WINDOW * rng.uniform(4, 5)
+    slipped = rng.choice(n, max(3, int(n * rng.choice([0.2, 0.4]))), replace=False)
+    is_wrong = np.isin(ids, slipped) & (start <= times) & (times < start + interval * rng.choice([1, 2, 1000]))
+    said, places = times + WINDOW * rng.uniform(1, 2) * is_wrong, np.where(is_wrong, -5, ids)[:, None] * [10.0, 0]
+    seconds, stream = rng.choice([0, 5, 10, 30]), ClusterStream(1, 3, WINDOW)
+    calls = np.unique(times // seconds, return_inverse=True)[1] if seconds else np.arange(len(times))
+    for call in range(calls[-1] + 1):
+        rows = calls == call
+        if events := stream.update(places[rows], ids[rows], said[rows]):
+            live = stream.snapshot()
+            is_member = is_wrong & np.isin(said, live["time"][np.isin(live["id"], events[0].members)])
+            return [column[calls <= call] for column in (said, calls, is_member)]
+    return None
+
+
+def test_a_slip_causes_an_event_only_if_a_clean_feed_could_have_sent_it():
+    """In a clean feed, with delays of under a window, no call has a row a window older than one of an earlier call."""
+    feeds = [first_event_of_a_slip(np.random.default_rng(seed)) for seed in range(150)]
+    feeds = [feed for feed in feeds if feed is not None]
+    assert 0 < len(feeds) < 30
+    for said, calls, is_member in feeds:
+        assert is_member.sum() >= 3
+        for row in np.flatnonzero(is_member):
+            assert (said[calls > calls[row]] > said[row] - WINDOW).all()
