@@ -87,6 +87,9 @@ cdef class HeldReports:
     cdef int hold(
         self, Py_ssize_t slot, const Report* report, bint is_active, int64_t row, int kind, bint votes
     ) except -1
+    cdef void continue_series(self, Held* entry, double time, int side, int64_t row) noexcept
+    cdef void judge(self, Held* entry, double time, int side, bint votes) noexcept
+    cdef void carry_contradiction(self, Held* entry, double time, int side) noexcept
     cdef int64_t supersede(self, Py_ssize_t index, double time, int kind) except -1
     cdef bint is_to_be_played_late(self, const Held* entry, double time) noexcept
     cdef int keep_replaced(self, Py_ssize_t index) except -1

@@ -82,39 +82,15 @@ cdef class HeldReports:
     ) except -1:
         """Put a report in the place of whatever its object had held."""
         cdef Py_ssize_t index = self.index_for(slot)
-        cdef double clock = self.status.clock
         cdef int64_t n_replaced = self.supersede(index, report.time, kind)
         cdef Held* entry = self.open(index)
         if self.is_remembered(entry) and entry.row < self.status.unopposed_from[0]:  # the last met a running clock
             entry.offset = entry.report.time - entry.seen
         cdef int side = AHEAD if kind == EARLY else BEHIND
-        # The report continues a series if it is on the same side, no older, and nothing has opposed the last.
-        # Without ids, a series is one of rows that come one after another.
-        cdef const Held* previous = entry if self.have_ids or self.latest == NONE else self.at(self.latest)
-        if (
-            self.side(previous) == side and self.is_unopposed(previous) and report.time >= previous.report.time
-            and (self.have_ids or previous.row == row - 1)
-        ):
-            entry.series_start = previous.series_start
-            entry.n_series = previous.n_series + (report.time > previous.report.time)
-        else:
-            entry.series_start, entry.n_series = report.time, 1
-        # A jump of the clock does not count toward the time that makes a suspect, nor a near vote before a far one.
-        cdef bint may_be_right = self.may_be_contradicted(entry)
-        cdef double patience = self.window * (UNCONTRADICTED_WINDOWS if may_be_right else 1)
-        if self.side(entry) != side or (may_be_right and report.time - clock >= 2 * self.window):
-            entry.since = clock
-        if votes and self.may_blame(report.time - clock):
-            entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= patience
-        if votes:
-            entry.support = max(entry.support, <int32_t>self.status.most_in_time)
-            entry.is_suspect &= self.status.n_against[side] <= entry.support
-        # A report that goes on from a contradicted one is from the same clock, so the same rows speak against it.
-        cdef bint goes_on = kind == entry.kind == EARLY and 0 <= report.time - entry.report.time < self.window
-        entry.is_contradicted = goes_on and self.window < INFINITY and self.is_contradicted(entry)
-        if not entry.is_contradicted:
-            entry.n_taken = self.status.n_taken
-        entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, clock
+        self.continue_series(entry, report.time, side, row)
+        self.judge(entry, report.time, side, votes)
+        self.carry_contradiction(entry, report.time, side)
+        entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, self.status.clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
         entry.was_live = False
         if self.newest == NONE or row > self.at(self.newest).row:
@@ -122,6 +98,41 @@ cdef class HeldReports:
         if votes and not entry.is_suspect:
             self.oppose(only_suspects=True)
         return self.close(index)
+
+    # The next three take an open entry that still has the old report, and the time and side of the new one.
+
+    cdef void continue_series(self, Held* entry, double time, int side, int64_t row) noexcept:
+        """If the last vote is on the same side, no newer, and unopposed. Without ids, it is that of the row before."""
+        cdef const Held* previous = entry if self.have_ids or self.latest == NONE else self.at(self.latest)
+        if (
+            self.side(previous) == side and self.is_unopposed(previous) and time >= previous.report.time
+            and (self.have_ids or previous.row == row - 1)
+        ):
+            entry.series_start = previous.series_start
+            entry.n_series = previous.n_series + (time > previous.report.time)
+        else:
+            entry.series_start, entry.n_series = time, 1
+
+    cdef void judge(self, Held* entry, double time, int side, bint votes) noexcept:
+        """Whether the object is a suspect. A jump does not count toward its time, nor a near vote before a far one."""
+        cdef double clock = self.status.clock
+        cdef bint may_be_right = self.may_be_contradicted(entry)
+        cdef double patience = self.window * (UNCONTRADICTED_WINDOWS if may_be_right else 1)
+        if self.side(entry) != side or (may_be_right and time - clock >= 2 * self.window):
+            entry.since = clock
+        if not votes:
+            return
+        if self.may_blame(time - clock):
+            entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= patience
+        entry.support = max(entry.support, <int32_t>self.status.most_in_time)
+        entry.is_suspect &= self.status.n_against[side] <= entry.support
+
+    cdef void carry_contradiction(self, Held* entry, double time, int side) noexcept:
+        """A report that goes on from a contradicted one is from the same clock, so the same rows speak against it."""
+        cdef bint goes_on = side == AHEAD and entry.kind == EARLY and 0 <= time - entry.report.time < self.window
+        entry.is_contradicted = goes_on and self.window < INFINITY and self.is_contradicted(entry)
+        if not entry.is_contradicted:
+            entry.n_taken = self.status.n_taken
 
     cdef int64_t supersede(self, Py_ssize_t index, double time, int kind) except -1:
         """See to a held report whose object has a new one. Returns the number of rows that now count with that."""
