@@ -6,6 +6,7 @@ from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport Held, HeldReports
 from gridclust._core.stream.objects cimport Objects
 from gridclust._core.stream.status cimport Status
+from gridclust._core.stream.tolerance cimport Tolerance
 
 
 @cython.final
@@ -13,9 +14,8 @@ cdef class WindowlessClock:
     cdef HeldReports held
     cdef Objects objects
     cdef Status* status
-    cdef double first_tolerance
-    cdef double tolerance  # a cache of the intervals; 0 if it must be worked out
-    cdef Heap admitted     # held reports, by row
+    cdef Tolerance tolerance
+    cdef Heap admitted  # held reports, by row
     # Of this call:
     cdef int64_t first_row
     cdef double old_front
@@ -23,9 +23,6 @@ cdef class WindowlessClock:
 
     cdef int update(self, Batch batch, double now, bint is_given) except -1
     cdef double front(self) noexcept
-    cdef void learn(self, Batch batch) noexcept
-    cdef void add_interval(self, double interval) noexcept
-    cdef void set_tolerance(self) noexcept
     cdef double find_limit(self, Batch batch) except? -1
     cdef double walk(self, double start, times) except? -1
     cdef bint take_row(self, Batch batch, Py_ssize_t row, double limit) except -1

@@ -1,7 +1,7 @@
 """The clock of a stream that has times but no window.
 
 Nothing expires, so every row that is not stale is stored at once. Only its date can be doubted. The scale for that is
-the *tolerance*, a few times the usual interval between two reports of one object.
+the *tolerance*, a few times the usual interval between two reports of one object (tolerance.pyx).
 
                  clock   front
     --a----b---c---d-------e-------------------------------x---y--->
@@ -36,12 +36,10 @@ from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport AHEAD, BEHIND, EARLY, EMPTY, LAGGING, SERIES_WITH_IDS, STALE, WAITING
 from gridclust._core.stream.held cimport Held, HeldReports
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, Object
-from gridclust._core.stream.status cimport N_INTERVALS
+from gridclust._core.stream.tolerance cimport Tolerance
 
 
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.
-    INTERVALS_TOLERATED = 5  # a fleet that misses this many rounds has had a gap
-    STEPS_IN_AN_INTERVAL = 50  # a new object has no interval, so this many of its step beyond the front stand for one
     RUN_OF_NEW_OBJECTS = 32  # far reports in a row that are no accident, even if 40% of the clocks are wrong
     LONGEST_BACKFILL = 10000  # in tolerances. Stale rows from further back in a gap say that the gap was not real.
     SHORTEST_SERIES = 8  # reports of one object from before the first time
@@ -74,7 +72,7 @@ cdef inline bint is_displaced(const Held* entry) noexcept:
 cdef class WindowlessClock:
     def __cinit__(self, HeldReports held, double first_tolerance):
         self.held, self.objects, self.status = held, held.objects, held.status
-        self.first_tolerance, self.admitted = first_tolerance, Heap()
+        self.tolerance, self.admitted = Tolerance(held, first_tolerance), Heap()
 
     cdef int update(self, Batch batch, double now, bint is_given) except -1:
         """Store the rows, which have their slots and numbers, and set the clock. `now` is as in Window.update."""
@@ -82,16 +80,16 @@ cdef class WindowlessClock:
         cdef bint is_opposed = False
         self.first_row, self.goes_by_rows = self.status.n_rows - batch.size, now == -INFINITY
         self.has_fallen = self.has_trusted_rows = self.ends_series = False
-        self.set_tolerance()
+        self.tolerance.refresh()
         if self.status.steady_since == -INFINITY and (batch.size or not self.goes_by_rows):
             self.status.steady_since = batch.earliest if self.goes_by_rows else min(batch.earliest, now)
         if not self.goes_by_rows:
-            if self.front() > -INFINITY and now - self.front() > self.tolerance:
+            if self.front() > -INFINITY and now - self.front() > self.tolerance.length:
                 self.note_jump(now, self.objects.n_present)
             self.status.clock = max(self.status.clock, now)
             if is_given:
                 self.status.last_now = now
-        self.learn(batch)
+        self.tolerance.learn(batch, self.front())
         self.old_front = self.front()
 
         cdef double limit = self.find_limit(batch)
@@ -119,54 +117,14 @@ cdef class WindowlessClock:
     cdef double front(self) noexcept:
         return max(self.status.clock, self.status.leader_time)
 
-    # The tolerance
-
-    cdef void learn(self, Batch batch) noexcept:
-        """Take intervals from a sample of the rows. One that is far, or that spans a jump, says nothing of the pace."""
-        cdef Py_ssize_t row = 0, stride = (batch.size + N_INTERVALS - 1) // N_INTERVALS
-        cdef double time, front = self.front(), tolerance = self.tolerance
-        cdef const Object* found
-        while row < batch.size:
-            time, found = batch.report(row).time, self.objects.at(batch.slots.ints()[row])
-            if time - front <= tolerance:
-                if found.state < INACTIVE:
-                    self.add_interval(STEPS_IN_AN_INTERVAL * (time - front))
-                elif not found.report.time < self.status.steady_since <= time:
-                    self.add_interval(time - found.report.time)
-            row += stride
-        self.set_tolerance()
-
-    cdef void add_interval(self, double interval) noexcept:
-        cdef double* oldest = &self.status.intervals[self.status.n_intervals % N_INTERVALS]
-        if interval > 0:
-            if interval != oldest[0]:
-                oldest[0], self.tolerance = interval, 0
-            self.status.n_intervals += 1
-
-    cdef void set_tolerance(self) noexcept:
-        """From the median of the last intervals. Those not yet seen count as if they gave the first tolerance."""
-        cdef double ordered[N_INTERVALS]
-        cdef double interval
-        cdef Py_ssize_t i, place
-        if self.tolerance > 0:
-            return
-        for i in range(N_INTERVALS):
-            interval, place = self.status.intervals[i], i
-            if i >= self.status.n_intervals:
-                interval = self.first_tolerance / INTERVALS_TOLERATED
-            while place > 0 and ordered[place - 1] > interval:
-                ordered[place], place = ordered[place - 1], place - 1
-            ordered[place] = interval
-        self.tolerance = INTERVALS_TOLERATED * ordered[N_INTERVALS // 2]
-
     # Rows
 
     cdef double find_limit(self, Batch batch) except? -1:
         """The time beyond which the rows of the batch are far. The first batch of all is trusted from its middle."""
         cdef double limit = self.front(), before = -INFINITY
-        if batch.size == 0 or batch.latest - (limit if limit > -INFINITY else batch.earliest) <= self.tolerance:
+        if batch.size == 0 or batch.latest - (limit if limit > -INFINITY else batch.earliest) <= self.tolerance.length:
             return batch.latest
-        if batch.earliest - limit <= self.tolerance or limit == -INFINITY:
+        if batch.earliest - limit <= self.tolerance.length or limit == -INFINITY:
             times = batch.times()
             if limit == -INFINITY:
                 limit = np.partition(times, (batch.size - 1) // 2)[(batch.size - 1) // 2]
@@ -180,7 +138,7 @@ cdef class WindowlessClock:
         cdef const double[::1] later = sorted_after(times, start)
         cdef Py_ssize_t i
         for i in range(later.shape[0]):
-            if later[i] - start > self.tolerance:
+            if later[i] - start > self.tolerance.length:
                 break
             start = later[i]
         return start
@@ -191,20 +149,20 @@ cdef class WindowlessClock:
         cdef double time = batch.report(row).time, old_time = self.objects.at(slot).report.time
         cdef bint is_known = self.objects.at(slot).state >= INACTIVE
         cdef bint goes_on = is_known and old_time == self.status.previous_time  # it follows a row of its own object
-        cdef bint is_far = time > limit and time - self.front() > self.tolerance
+        cdef bint is_far = time > limit and time - self.front() > self.tolerance.length
         cdef Held* entry = self.held.of(slot)
         self.status.previous_time = time
         self.status.has_turns |= is_known and not goes_on
         if is_far and self.goes_by_rows and self.first_row > 0 and not self.status.has_turns:
             # In a table sorted by id, a track may begin at any time.
             if entry != NULL and entry.kind == EARLY and entry.row == self.first_row + row - 1:
-                is_far = not 0 < time - old_time <= self.tolerance
+                is_far = not 0 < time - old_time <= self.tolerance.length
         if self.is_stale(slot, time, is_far):
             self.status.n_stale += 1
             self.vote_stale(batch, row)
             return False
         self.objects.store(slot, batch.report(row), batch.is_active(row))
-        cdef bint is_behind = self.old_front - time > self.tolerance, is_new = not is_known or time != old_time
+        cdef bint is_behind = self.old_front - time > self.tolerance.length, is_new = not is_known or time != old_time
         self.status.n_since_first += time >= self.status.first_time
         self.ends_series |= is_new and not is_behind
         if is_far:
@@ -215,7 +173,7 @@ cdef class WindowlessClock:
         # the clock's whole run, and takes that back if it goes on at once. Only one that reports in turn keeps a vote.
         cdef bint lags = is_behind
         if not is_known:
-            lags = self.status.steady_since - time > self.tolerance
+            lags = self.status.steady_since - time > self.tolerance.length
         elif goes_on and (entry == NULL or entry.kind == EMPTY or entry.n_series == 0 or entry.is_suspect):
             lags = False
         cdef bint has_later = entry != NULL and entry.kind in (EARLY, WAITING) and time < entry.report.time
@@ -241,11 +199,11 @@ cdef class WindowlessClock:
         cdef const Held* entry = self.held.of(slot)
         if entry == NULL or entry.kind != EARLY or time >= entry.report.time:
             return self.objects.is_stale(slot, time)
-        if entry.series_start - time <= self.tolerance:  # it goes with the far reports, as if the newest come first
+        if entry.series_start - time <= self.tolerance.length:  # it goes with the far ones, as if newest first
             self.held.open(self.objects.at(slot).held).series_start = min(entry.series_start, time)
             self.held.close(self.objects.at(slot).held)
             return True
-        if self.status.clock - time > self.tolerance or (is_far and self.held.is_unopposed(entry)):
+        if self.status.clock - time > self.tolerance.length or (is_far and self.held.is_unopposed(entry)):
             return True
         return self.objects.at(slot).report.time != entry.report.time and self.objects.is_stale(slot, time)
 
@@ -277,7 +235,7 @@ cdef class WindowlessClock:
         entry.since, entry.n_series = old.since if old.kind == EARLY else self.status.clock, 1
         if old.kind == EARLY and self.held.is_unopposed(&old) and time >= old.report.time:
             entry.series_start, entry.n_series = old.series_start, old.n_series + (time > old.report.time)
-        if entry.n_series >= SERIES_WITH_IDS and time - entry.series_start >= self.tolerance:
+        if entry.n_series >= SERIES_WITH_IDS and time - entry.series_start >= self.tolerance.length:
             if not self.is_suspect(entry):
                 self.status.lasting_until = entry.row + 1
         return self.held.close(index)
@@ -285,11 +243,11 @@ cdef class WindowlessClock:
     cdef int vote_stale(self, Batch batch, Py_ssize_t row) except -1:
         """A stale row is a backfill, unless the clock has jumped over it and further than any backfill would fill."""
         cdef double time = batch.report(row).time
-        if time < self.status.first_time - self.tolerance < INFINITY:
+        if time < self.status.first_time - self.tolerance.length < INFINITY:
             return self.follow_series(batch, row)
-        if time < self.status.jumped_from - self.tolerance:
+        if time < self.status.jumped_from - self.tolerance.length:
             return 0
-        if time >= self.status.steady_since - LONGEST_BACKFILL * self.tolerance:
+        if time >= self.status.steady_since - LONGEST_BACKFILL * self.tolerance.length:
             return 0
         cdef Py_ssize_t index = self.held.index_for(batch.slots.ints()[row])
         cdef Held old = self.held.at(index)[0]
@@ -314,7 +272,8 @@ cdef class WindowlessClock:
         cdef double step = batch.report(row).time - old.report.time
         if not (old.kind in (EMPTY, LAGGING) or is_in_series(&old) or is_displaced(&old)):
             return 0
-        cdef bint goes_on = is_in_series(&old) and old.row >= self.status.unopposed_from[1] and -step <= self.tolerance
+        cdef bint is_unopposed = old.row >= self.status.unopposed_from[1]
+        cdef bint goes_on = is_in_series(&old) and is_unopposed and -step <= self.tolerance.length
         if goes_on and step < 0:
             self.held.open(index).n_rows += 1
             return self.held.close(index)
@@ -329,7 +288,7 @@ cdef class WindowlessClock:
 
     cdef bint is_suspect(self, const Held* entry) noexcept:
         """Whether an object has stayed far while the clock ran on for more than the tolerance."""
-        return self.status.clock - max(entry.since, self.status.steady_since) > self.tolerance
+        return self.status.clock - max(entry.since, self.status.steady_since) > self.tolerance.length
 
     # Jumps
 
@@ -397,8 +356,8 @@ cdef class WindowlessClock:
     cdef int note_jump(self, double time, Py_ssize_t support) except -1:
         """Before a jump forward. It counts as an interval, since a slow feed may move by nothing else at first."""
         cdef Py_ssize_t index
-        self.add_interval(time - self.front())
-        self.set_tolerance()
+        self.tolerance.add_interval(time - self.front())
+        self.tolerance.refresh()
         self.status.jumped_from, self.status.steady_since, self.status.support = self.front(), time, support
         if self.held.n_votes[0][BEHIND] or self.held.n_late:
             for index in range(self.held.entries.size):
@@ -414,7 +373,7 @@ cdef class WindowlessClock:
             index = self.admitted.pop().item
             self.held.clear(index)
             entry = self.held.at(index)
-            if entry.was_live and entry.report.time - self.status.steady_since > self.tolerance:
+            if entry.was_live and entry.report.time - self.status.steady_since > self.tolerance.length:
                 continue  # the clock ran up to it and did not jump back, so its date was wrong
             if entry.report.time > self.objects.at(entry.slot).report.time:
                 self.objects.store(entry.slot, &entry.report, entry.is_active)
@@ -443,7 +402,7 @@ cdef class WindowlessClock:
                 times[entry.slot] = entry.report.time
                 votes.append(entry.report.time)
         cdef double time = sorted(votes)[len(votes) // 2], limit = self.walk(time, all_times)
-        if limit >= self.front() or self.status.last_now - limit > self.tolerance:
+        if limit >= self.front() or self.status.last_now - limit > self.tolerance.length:
             return 0
 
         for _, index, was_in_series in sorted(stale):
