@@ -152,3 +152,15 @@ def test_a_clock_does_not_stay_behind_once_all_devices_are_right_again(interval,
         was_careful |= stream._keeper.window.numbers["careful_since"] > -np.inf
     assert was_careful
     assert (stream.clock, len(stream)) == (clean.clock, len(clean))
+
+
+def test_a_busy_minority_that_is_just_over_a_window_fast_does_not_lift_a_careful_clock():
+    intervals = [15] * 14 + [55] * 26
+    starts = np.arange(40) * 0.618 % 1 * intervals
+    rows = np.array(sorted((time, i) for i in range(40) for time in np.arange(starts[i], 1800, intervals[i])))
+    times, ids, stream = rows[:, 0], rows[:, 1].astype(int), ClusterStream(1, 3, 60)
+    is_wrong = (ids < 14) & (times > 300)
+    places = np.where(is_wrong, -9, ids)[:, None] * [5.0, 0]
+    for call in range(120):
+        rows = times // 15 == call
+        assert stream.update(places[rows], ids[rows], (times + 66 * is_wrong)[rows]) == []

@@ -148,7 +148,7 @@ def with_busy_strangers(seed, n):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_slow_devices_do_not_take_a_careful_clock_from_as_many_good_ones(seed):
+def test_slow_devices_that_hold_a_careful_clock_cost_as_many_good_ones_no_row(seed):
     """Most rows lag, so the clock is careful. The good ones' last reports are often nearly a window old."""
     true, ids = with_busy_strangers(seed, 10)
     assert find_lost_rows(ids, true - 42 * (ids >= 10), true, 30, 0) == []

@@ -203,9 +203,9 @@ class NaiveWindow:
     def median(self, rows):
         ballots = [ballot for ballot in self.ballots(rows) if ballot[1] != FORMER]
         are_most_late = 2 * sum(side == BEHIND for _, side, _ in ballots) > len(ballots)
-        times = [time for time, _, is_suspect in ballots if are_most_late or not is_suspect]
-        times = sorted(time for time in times if abs(time - self.clock) < 2 * self.window)
-        return times[len(times) // 2] if times else self.clock
+        times = [time for time, side, is_suspect in ballots if side != AHEAD and (are_most_late or not is_suspect)]
+        times = sorted(time for time in times if self.clock - time < 2 * self.window)
+        return times[(len(times) - 1) // 2] if times else self.clock
 
     def watch(self, rows, target):
         """Become or stay careful, if these rows show that a few clocks are a little fast."""

@@ -16,8 +16,9 @@ Each object has at most one entry, with its newest such report. Most are votes, 
   so that neither side loses its rows.
 
 An early report is counted as skipped only when it is dropped, or its object is a suspect. Until then, one that gives
-way to a newer counts with that one, as in a batch; but if it would have expired first, it keeps an entry of its own.
-A report that gives way or is dropped goes to the kept ones (kept.pyx), in case a later jump bears it out.
+way to a newer counts with that one, as in a batch; but it keeps an entry of its own if it would have expired first,
+or, a few times a window, if the clock is contested. A report that gives way or is dropped goes to the kept ones
+(kept.pyx), in case a later jump bears it out.
 
 Invariant: the counts are those of the entries. An entry is written only between `open` and `close`, which see to that.
 """

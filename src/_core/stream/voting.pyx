@@ -341,7 +341,7 @@ cdef class Voting:
         return Move(max(clock, min(target, self.status.ceiling)), RUNS, False, 0)
 
     cdef double reached_by_most(self, Batch batch) except? -1:
-        """The latest time that half have reached, of the objects less than two windows from the clock on either side.
+        """Among the objects that are in time, or late by less than another window.
 
         Suspects count only if most objects are late. Else slow ones would hold the clock until they were in time.
         """
@@ -354,10 +354,10 @@ cdef class Voting:
         for slot in range(times.shape[0]):
             if are_suspects[slot] and not with_suspects:
                 continue
-            if sides[slot] in (IN_TIME, BEHIND, AHEAD) and fabs(times[slot] - self.status.clock) < 2 * self.window:
+            if sides[slot] in (IN_TIME, BEHIND) and self.status.clock - times[slot] < 2 * self.window:
                 times[n] = times[slot]
                 n += 1
         if n == 0:
             return self.status.clock
-        ballots[0][:n].partition(n // 2)
-        return times[n // 2]
+        ballots[0][:n].partition((n - 1) // 2)
+        return times[(n - 1) // 2]
