@@ -169,3 +169,12 @@ def test_slow_suspects_that_report_often_do_not_hold_the_clock_back(seed):
     for time, device in zip(*with_busy_strangers(seed, 15), strict=True):
         stream.update([5.0 * device, 0], device, time - 42 * (device >= 15))
         assert time < 400 or (stream.snapshot()["id"] < 15).all()
+
+
+@pytest.mark.parametrize("offset", [-130, -150, -200])
+def test_slow_devices_that_catch_up_in_an_outage_in_a_lull_lose_no_good_row(offset):
+    """One in five of a hundred is still out. The good ones are most of those, but far from half of the day's fleet."""
+    rows = [(time, device) for device in range(100) for time in np.arange(device * 0.618 % 1 * 50, 1000, 50)]
+    rows = np.array(sorted((time, device) for time, device in rows if device % 5 == 0 or not 300 < time < 720))
+    true, ids = rows[:, 0] + 150 * (rows[:, 0] > 480), rows[:, 1].astype(int)
+    assert find_lost_rows(ids, true + offset * (ids < 30) * (true > 410), true, 60, 0) == []

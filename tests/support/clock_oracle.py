@@ -795,7 +795,8 @@ class NaiveWindow:
         n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
         self.fleet_size = max(self.fleet_size, n_voters)
         n_voters -= sum(is_suspect for _, _, is_suspect in self.ballots([]))
-        if n_voters >= self.recent_fleet or self.n_rows - self.recent_fleet_at > 2 * self.recent_fleet:
+        n_rows_to_forget = min(2 * self.recent_fleet, 4 * max(8, n_voters))
+        if n_voters >= self.recent_fleet or self.n_rows - self.recent_fleet_at > n_rows_to_forget:
             self.recent_fleet, self.recent_fleet_at = n_voters, self.n_rows
         if max(self.taken_until, self.jumped_at) >= self.call_rows.start:
             self.n_against = Counter(held.side for held in self.held.values())

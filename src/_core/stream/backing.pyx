@@ -19,6 +19,7 @@ from gridclust._core.stream.voting cimport LEAPS, RISES, RUNS, Move
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.
     ROWS_TO_FORGET_ONE = 1024  # the fleet at its largest counts one object less after so many rows
     SUPPORT_OF_NOW = 1 << 29  # a `now` that any report agrees with counts as more objects than a fleet has
+    ROUNDS_OF_A_LULL = 4  # of the objects that are still heard, after which the others no longer count as recent
     FLEET_TO_LULL = 8  # the fleet at its largest is more than so many times what is heard in a lull
 
 
@@ -103,7 +104,7 @@ cdef class Backing:
         return n
 
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept:
-        """After a call. The recent size leaves out suspects, and is forgotten after rows enough for two rounds."""
+        """After a call. The recent size leaves out suspects. It lasts for two rounds of itself, or a few of a lull."""
         cdef Status* status = self.status
         cdef Py_ssize_t n_voters = self.held.count_voters(False)
         status.fleet_size -= status.n_rows // ROWS_TO_FORGET_ONE - first_row // ROWS_TO_FORGET_ONE
@@ -112,5 +113,6 @@ cdef class Backing:
             status.most_in_time = self.objects.n_in_time
         if self.objects.n_in_time and self.held.is_time_given():
             status.most_in_time = SUPPORT_OF_NOW
-        if n_voters >= status.recent_fleet or status.n_rows - status.recent_fleet_at > 2 * status.recent_fleet:
+        cdef Py_ssize_t n_rows = min(2 * status.recent_fleet, ROUNDS_OF_A_LULL * max(<Py_ssize_t>FEW, n_voters))
+        if n_voters >= status.recent_fleet or status.n_rows - status.recent_fleet_at > n_rows:
             status.recent_fleet, status.recent_fleet_at = n_voters, status.n_rows
