@@ -8,6 +8,7 @@ import pytest
 import oracle
 from feeds import either_way, send, skipped, told
 from gridclust import ClusterStream
+from lost_rows import find_lost_rows
 
 AWAY = [-50.0, 0.0]
 
@@ -148,3 +149,11 @@ def test_devices_that_are_fast_for_a_few_rounds_before_an_outage_are_not_played_
         if 100 <= time < 120:
             events += send(stream, range(n_wrong), time + lead, place=AWAY)
     assert (events, skipped(stream)) == ([], {"early": 4 * n_wrong})
+
+
+@pytest.mark.parametrize("slip", [150, 170, 200])
+def test_a_device_that_slipped_by_the_length_of_an_outage_loses_no_row_before_the_next(slip):
+    rows = np.array(sorted((time, i) for i in range(40) for time in np.arange(i * 0.618 % 1 * 50, 1000, 50)))
+    running, ids = rows[:, 0], rows[:, 1].astype(int)
+    true = running + 150 * (running > 480) + 150 * (running > 520)
+    assert find_lost_rows(ids, true + slip * (ids < 12) * (running > 410) * (running < 460), true, 60, 0) == []

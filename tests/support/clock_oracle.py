@@ -452,6 +452,12 @@ class NaiveWindow:
         if how == "rises" and 2 * max(n_from_gap, len(beyond)) < n_votes and not 2 <= n_from_gap < 2 * n_new_beyond:
             return False
         ahead = [name for name, held in self.held.items() if held.kind in ("early", "replaced")]
+        from_gap = [self.held[name] for name in ahead if name not in self.suspects]
+        from_gap = [held for held in from_gap if held.report.row >= self.unopposed_from[False]]
+        first_back = min((held.report.time for held in from_gap if not held.is_contradicted), default=math.inf)
+        for held in from_gap:
+            if self.is_refuted(held) and first_back - held.report.time < self.window:
+                held.is_contradicted = False
         names = [name for name in ahead if self.is_refuted(self.held[name])]
         for name in names:
             self.drop(name)
