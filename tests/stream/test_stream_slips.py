@@ -151,7 +151,7 @@ def test_devices_that_are_fast_for_a_few_rounds_before_an_outage_are_not_played_
     assert (events, skipped(stream)) == ([], {"early": 4 * n_wrong})
 
 
-@pytest.mark.parametrize("slip", [150, 170, 200])
+@pytest.mark.parametrize("slip", [150, 170, 200, 250])
 def test_a_device_that_slipped_by_the_length_of_an_outage_loses_no_row_before_the_next(slip):
     rows = np.array(sorted((time, i) for i in range(40) for time in np.arange(i * 0.618 % 1 * 50, 1000, 50)))
     running, ids = rows[:, 0], rows[:, 1].astype(int)

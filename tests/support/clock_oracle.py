@@ -588,7 +588,7 @@ class NaiveWindow:
     def take_early(self, report, n_others):
         held = self.held.get(report.name)
         if held and held.kind == "early" and report.time < held.report.time:
-            is_close = held.report.time - report.time < self.window
+            is_close = held.report.time - report.time < self.window and not self.is_contradicted(held)
             if is_close or held.report.row >= self.call_rows.start:
                 self.skipped["stale"] += 1
                 return

@@ -76,6 +76,7 @@ cdef class Admission:
         """Their slots become NONE."""
         cdef double time, clock = self.status.clock
         cdef Py_ssize_t i, slot, n_others = 0
+        cdef bint is_close
         cdef const Held* entry
         if clock == -INFINITY or batch.latest - clock < self.window:
             return 0
@@ -87,8 +88,9 @@ cdef class Admission:
                 continue
             batch.slots.ints()[i], entry = NONE, self.held.of(slot)
             if entry != NULL and entry.kind == EARLY and time < entry.report.time:
-                # It is out of order, unless the held report is from an earlier call and from quite another time.
-                if entry.row >= self.first_row or entry.report.time - time < self.window:
+                # It is out of order, unless the held one is from an earlier call, and far later or contradicted.
+                is_close = entry.report.time - time < self.window and not self.held.is_contradicted(entry)
+                if entry.row >= self.first_row or is_close:
                     self.status.n_stale += 1
                     continue
             self.held.hold(slot, batch.report(i), batch.is_active(i), self.first_row + i, EARLY, True)
