@@ -26,7 +26,7 @@ def find_lost_rows(ids, said, true, window, seconds):
             _, start, call = formed_at.pop(event.cluster)
             latest = max([start, *clocks[call:]])
             end = event.until if event.until > start and event.until >= latest else latest + window  # if the clock fell
-            spans.setdefault(event.members[0], []).append((start - 2 * window, end))
+            spans.setdefault(event.members[0], []).append((min([start, *clocks[call:]]) - 2 * window, end))
 
     places = ids[:, None] * [5.0, 0]
     starts = np.flatnonzero(np.diff(true // seconds, prepend=-1)).tolist() if seconds else range(len(ids))
@@ -36,7 +36,8 @@ def find_lost_rows(ids, said, true, window, seconds):
     for time in (true[-1], true[-1] + 2 * window):
         update(last_fleet, last_fleet[:, None] * [5.0, 0], time)
     for device, start, call in formed_at.values():  # a fast device may never have left
-        spans.setdefault(device, []).append((start - 2 * window, max([stream.clock, *clocks[call:]])))
+        lived = [start, stream.clock, *clocks[call:]]
+        spans.setdefault(device, []).append((min(lived) - 2 * window, max(lived)))
     lost = []
     for device, rows in pd.Series(ids).groupby(ids).indices.items():
         rows = rows[said[rows] == true[rows]]
