@@ -13,7 +13,7 @@ import oracle
 from clock_oracle import NaiveWindow
 from feeds import SPOT, YEAR, either_way, send, skipped, told, wrong_offsets
 from gridclust import ClusterStream
-from gridclust._core.stream import voting
+from gridclust._core.stream import tables, voting
 from lost_rows import find_lost_rows
 from windowless_oracle import NaiveWindowless
 
@@ -41,6 +41,49 @@ def test_clocks_that_are_fast_by_less_than_a_window_lose_their_pull(offsets, sin
             assert events == []
             assert (stream.labels(np.flatnonzero(offsets == 0)) >= 0).all()
             assert abs(stream.clock - (time + 10)) < 30 / 4
+
+
+def two_paces(offset):
+    """24 devices report every 8 s and go wrong at 300; 36 report every 45 s. Returns ids, said and true times."""
+    intervals = np.repeat([8, 45], [24, 36])
+    times = [
+        np.arange(phase, 1500, step) for phase, step in zip(np.arange(60) * 1.25 % intervals, intervals, strict=True)
+    ]
+    ids, times = np.repeat(np.arange(60), list(map(len, times))), np.concatenate(times)
+    ids, times = ids[np.argsort(times)], np.sort(times)
+    return ids, times + offset * ((ids < 24) & (times >= 300)), times
+
+
+@pytest.mark.parametrize("seconds", [0, 15, 40])
+@pytest.mark.parametrize("offset", [45, 58, 62, 70])
+def test_a_fast_minority_that_sends_most_rows_loses_its_pull(offset, seconds):
+    ids, said, true = two_paces(offset)
+    assert find_lost_rows(ids, said, true, 60, seconds) == []
+    stream = ClusterStream(1, 1, 60)
+    for rows in np.split(np.arange(len(ids)), np.flatnonzero(np.diff(true // (seconds or 0.1))) + 1):
+        stream.update(ids[rows, None] * [5.0, 0], ids[rows], said[rows])
+        if 300 < true[rows[0]] < 400:
+            stream = pickle.loads(pickle.dumps(stream))
+        if true[rows[0]] > 500:
+            assert (stream.labels(range(24, 60)) >= 0).mean() > 0.9
+
+
+def test_ever_faster_devices_do_not_take_the_clock_past_a_fleet_that_has_just_reported():
+    stream = ClusterStream(1, 1, 60)
+    send(stream, range(100), 0, singly=False)
+    send(stream, range(200, 202), 40, singly=False)
+    send(stream, [*range(100, 130), *range(202, 204)], [10] * 30 + [90] * 2, singly=False)
+    assert (stream.labels(range(130)) >= 0).all()
+    assert skipped(stream) == {}
+
+
+def test_a_slow_minority_that_sends_most_rows_does_not_hold_the_clock():
+    stream, (ids, said, true) = ClusterStream(1, 1, 60), two_paces(-75)
+    for device, time in zip(ids.tolist(), said, strict=True):
+        stream.update([5.0 * device, 0], device, time)
+    assert stream.clock == np.sort(true[ids >= 24])[-2]
+    assert skipped(stream).keys() <= {"late", "stale"}
+    assert sum(stream.skipped.values()) == (said != true).sum()
 
 
 @pytest.mark.parametrize("n_wrong", [2, 9])
@@ -466,3 +509,28 @@ def test_buses_lose_no_row_where_the_wrong_ones_are_at_times_most_of_those_heard
 def test_real_feeds_with_clocks_years_off_lose_no_good_row(real, name, window, seed, share, seconds):
     table, _ = with_slips(real.read(name), share, seed + 1)
     assert find_lost_rows(*(table[column].to_numpy() for column in ("id", "said", "true")), window, seconds) == []
+
+
+def test_who_lags_is_remembered_through_a_long_fall_as_in_a_pickled_copy():
+    """The objects have expired and come back, so they have moved to new slots."""
+    stream = ClusterStream(1, 1, 60)
+    send(stream, range(20), 0, singly=False)
+    send(stream, [30, 31], 50) + send(stream, [30, 31], 100) + send(stream, [32, 33], 100)
+    send(stream, range(3), 45) + send(stream, [30, 31], 110)
+    copy = pickle.loads(pickle.dumps(stream))
+    for each in (stream, copy):
+        send(each, range(3, 20), 20, singly=False)
+        assert each.clock < 50
+    lagging = [sorted(tables.read_lagging(each._keeper.window)[0]) for each in (stream, copy)]
+    assert lagging[0] == lagging[1]
+    assert {0, 1, 2} <= set(lagging[0])
+
+
+def test_a_device_that_stays_ahead_of_a_careful_clock_is_counted():
+    """Most rows are delivered 40 s late, but none is a window older than one of an earlier batch's."""
+    stream, delays = ClusterStream(1, 1, 60), np.repeat([40, 0, -150], [14, 5, 1])
+    for start in range(0, 1200, 60):
+        times = (start + np.arange(0, 60, 10)[:, None] - delays).ravel()
+        stream.update(np.arange(120)[:, None] % 20 * [5.0, 0], np.arange(120) % 20, times)
+    assert stream.labels([19]) == -1
+    assert stream.skipped["early"] > 100

@@ -89,3 +89,33 @@ def test_a_slip_causes_an_event_only_if_a_clean_feed_could_have_sent_it():
         assert is_member.sum() >= 3
         for row in np.flatnonzero(is_member):
             assert (said[calls > calls[row]] > said[row] - WINDOW).all()
+
+
+@pytest.mark.parametrize(("n", "interval", "share"), [(1000, 600, 0.4), (200, 120, 0.4), (10**6, 250_000, 0.45)])
+def test_a_minority_with_slow_deliveries_does_not_hold_the_clock_of_a_sparse_feed(n, interval, share):
+    rng, stream = np.random.default_rng(1), ClusterStream(1, 1, WINDOW)
+    arrivals = np.cumsum(rng.exponential(interval / n, 6000))
+    for arrival, device in zip(arrivals, rng.integers(n, size=6000).tolist(), strict=True):
+        stream.update([5.0 * device, 0], device, arrival - 35 * (device < share * n))
+        assert arrival < WINDOW or arrival - stream.clock < WINDOW / 2
+    assert not any(stream.skipped.values())
+
+
+@pytest.mark.parametrize(("n", "interval", "delay"), [(150, 48, 57), (40, 48, 58), (12, 30, 59)])
+def test_devices_that_deliver_a_window_faster_than_most_lose_no_row(n, interval, delay):
+    """The others lag, so the clock is careful, and these look as if they were ahead."""
+    times = (np.arange(0, 20 * WINDOW, interval)[:, None] + np.arange(n) * 0.618 % 1 * interval).ravel()
+    ids, stream = np.arange(len(times)) % n, ClusterStream(1, 1, WINDOW)
+    for row in np.argsort(times + delay * (ids < 0.8 * n)):
+        stream.update([5.0 * ids[row], 0], ids[row], times[row])
+    assert stream._keeper.window.numbers["careful_since"] > 15 * WINDOW
+    assert not any(stream.skipped.values())
+
+
+def test_a_device_that_seldom_reports_and_delivers_first_loses_no_row():
+    """The clock waits for two objects, so each of its reports is a window ahead of it."""
+    stream = ClusterStream(1, 1, WINDOW)
+    for start in range(0, 1500, 72):
+        for device, time in enumerate([0, 19, 26, 58, 99]):
+            stream.update([5.0 * device, 0], device, start + time)
+    assert not any(stream.skipped.values())

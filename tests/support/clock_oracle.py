@@ -46,6 +46,15 @@ class Kept:
     offset: float
 
 
+@dataclass
+class Lag:
+    """An object's last row, if it was well behind the clock."""
+
+    time: float
+    seen: float
+    n_rows: int  # such rows in a row
+
+
 def second_latest(times, least):
     return max([least, *sorted(times)[-2:-1]])
 
@@ -55,8 +64,9 @@ class NaiveWindow:
 
     def __init__(self, window, has_ids=True, find_clusters=lambda reports: []):
         self.window, self.has_ids, self.find_clusters = math.inf if window is None else window, has_ids, find_clusters
-        self.clock = self.steady_since = self.last_now = self.mark = self.careful_since = self.ceiling = -math.inf
-        self.lag_balance = self.counted_at = self.recent_fleet = self.recent_fleet_at = 0
+        self.clock = self.steady_since = self.last_now = self.careful_since = self.ceiling = -math.inf
+        self.counted_at = self.recent_fleet = self.recent_fleet_at = 0
+        self.lags, self.in_order_since = {}, -math.inf
         self.objects, self.held, self.skipped = {}, {}, Counter()
         self.suspects, self.outvoted, self.is_in_doubt, self.is_contested = set(), set(), False, False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
@@ -76,6 +86,10 @@ class NaiveWindow:
     @property
     def is_careful(self):
         return self.careful_since > -math.inf and self.clock - self.careful_since < 2 * self.window
+
+    @property
+    def may_trail(self):
+        return self.is_careful and self.clock - self.in_order_since >= self.window
 
     @property
     def is_time_given(self):
@@ -127,8 +141,8 @@ class NaiveWindow:
             return None if is_backlog else BEHIND
         return None if self.is_stale(report) or self.is_still_slow(report) else IN_TIME
 
-    def ballots(self, rows):
-        """Each voter's time, its side, and whether it is a suspect."""
+    def votes(self, rows):
+        """Each voter's time and side, by its name."""
         is_first = self.clock == -math.inf
         found = {name: (held.report.time, FORMER) for name, held in self.held.items() if held.kind == "left behind"}
         found.update({name: (report.time, AHEAD if is_first else IN_TIME) for name, report in self.objects.items()})
@@ -136,7 +150,12 @@ class NaiveWindow:
         for report in sorted(rows, key=lambda report: report.time):
             if side := AHEAD if is_first else self.side_of(report, self.clock):
                 found[report.name] = report.time, side
-        return [(time, side, side in (AHEAD, BEHIND) and name in self.suspects) for name, (time, side) in found.items()]
+        return found
+
+    def ballots(self, rows):
+        """Each voter's time, its side, and whether it is a suspect."""
+        votes = self.votes(rows).items()
+        return [(time, side, side in (AHEAD, BEHIND) and name in self.suspects) for name, (time, side) in votes]
 
     @property
     def trusted_ahead(self):
@@ -204,31 +223,56 @@ class NaiveWindow:
         ballots = [ballot for ballot in self.ballots(rows) if ballot[1] != FORMER]
         are_most_late = 2 * sum(side == BEHIND for _, side, _ in ballots) > len(ballots)
         times = [time for time, side, is_suspect in ballots if side != AHEAD and (are_most_late or not is_suspect)]
+        gone = self.lagging.keys() - self.votes(rows).keys() - self.suspects
+        times += [self.lags[name].time for name in gone if self.lags[name].n_rows >= 2]
         times = sorted(time for time in times if self.clock - time < 2 * self.window)
         return times[(len(times) - 1) // 2] if times else self.clock
 
+    def is_lag(self, report, clock, target):
+        is_behind = 0 < clock - report.time < 2 * self.window and target - report.time >= self.window / 2
+        return self.has_ids and is_behind and not self.is_stale(report)
+
+    @property
+    def lagging(self):
+        return {name: lag for name, lag in self.lags.items() if self.clock - lag.seen < self.window}
+
+    def is_count_due(self, n_in_a_round):
+        return n_in_a_round * (self.n_rows - self.counted_at) >= len(self.objects)
+
+    def is_pulled(self, rows, target):
+        makes_late = any(r.time - self.clock > -self.window / 2 and target - r.time >= self.window for r in rows)
+        if makes_late and target - self.median(rows) >= self.window / 2:
+            return True
+        lags = [report for report in rows if self.is_lag(report, self.clock, target)]
+        is_late = any(target - report.time >= self.window and report.name not in self.suspects for report in lags)
+        if not (lags and self.is_count_due(16 if is_late else 6)):
+            return False
+        self.counted_at = self.n_rows
+        n_lags = {name: 0 for name, report in self.objects.items() if target - report.time < self.window}
+        n_lags |= {name: lag.n_rows for name, lag in self.lagging.items()}
+        for report in rows:
+            if -2 * self.window < report.time - self.clock < self.window and not self.is_stale(report):
+                n_lags[report.name] = (n_lags.get(report.name, 0) + 1) * self.is_lag(report, self.clock, target)
+        counts = [n for name, n in n_lags.items() if name not in self.suspects]
+        n_twice, n_others = sum(n >= 2 for n in counts), counts.count(0)
+        return len(counts) > 2 * n_others if is_late else n_twice > max(n_others, counts.count(1), 2)
+
     def watch(self, rows, target):
         """Become or stay careful, if these rows show that a few clocks are a little fast."""
-        shows = is_late = False
-        for report in rows:
-            lead, held = report.time - self.clock, self.held.get(report.name)
-            if lead <= -self.window and report.name in self.suspects:
-                continue
-            lags = -2 * self.window < lead < 0 and target - report.time >= self.window / 2 and not self.is_stale(report)
-            self.lag_balance += 1 if lags else -1 if lead < self.window else 0
-            is_late |= lags and target - report.time >= self.window
-            is_known = report.name in self.objects or bool(held)
-            shows |= self.is_careful and is_known and self.window / 2 <= lead < 2 * self.window
-        makes_late = any(r.time - self.clock > -self.window / 2 and target - r.time >= self.window for r in rows)
-        if makes_late and not self.is_careful:
-            shows = target - self.median(rows) >= self.window / 2
-        if is_late or target - self.mark >= self.window / 2:
-            shows |= self.lag_balance >= 4 and not self.is_careful
-        if target - self.mark >= self.window / 2:
-            self.mark, self.lag_balance = target, self.lag_balance if 0 < self.lag_balance < 4 else 0
-        if shows:
-            self.counted_at = self.counted_at if self.is_careful else 0
-            self.careful_since = self.clock
+        if self.is_careful:
+            known = [report for report in rows if report.name in self.objects or report.name in self.held]
+            if any(self.window / 2 <= report.time - self.clock < 2 * self.window for report in known):
+                self.careful_since = self.clock
+        elif self.is_pulled(rows, target):
+            self.careful_since, self.counted_at = self.clock, 0
+
+    def note_lag(self, report, old_clock):
+        if self.is_lag(report, old_clock, self.clock):
+            last = self.lags.get(report.name)
+            n_rows = last.n_rows + 1 if last and self.clock - last.seen < self.window else 1
+            self.lags[report.name] = Lag(report.time, self.clock, n_rows)
+        elif not self.is_stale(report):
+            self.lags.pop(report.name, None)
 
     def watch_for_agreement(self, rows):
         near = [report for report in rows if abs(report.time - self.clock) < 16 * self.window]
@@ -236,6 +280,7 @@ class NaiveWindow:
         before, self.latest_near = self.latest_near, max([self.latest_near, *times])
         self.lagged += [time < before and self.latest_near - time >= self.window / 2 for time in times]
         if not self.is_careful or any(before - time >= self.window for time in times):
+            self.in_order_since = self.clock
             self.agreeing_since, self.lagged = self.clock, []
         elif self.clock - self.agreeing_since >= 64 * self.window:
             if 3 * sum(self.lagged) < len(self.lagged):
@@ -260,7 +305,7 @@ class NaiveWindow:
             self.watch(rows, target)
         if not self.is_careful:
             return target, "runs", False
-        if 16 * (self.n_rows - self.counted_at) >= len(self.objects):
+        if self.is_count_due(16):
             self.counted_at, median = self.n_rows, self.median(rows)
             self.moves["careful"] += 1
             self.ceiling = median + self.window / 4
@@ -316,11 +361,14 @@ class NaiveWindow:
             self.offsets[name] = last.report.time - last.seen
         self.last_votes[name] = new
         may_be_right = old and self.may_be_contradicted(old)
-        if old and old.side == side and not (may_be_right and report.time - self.clock >= 2 * self.window):
+        skips = may_be_right and (
+            report.time - self.clock >= 2 * self.window or report.time - old.report.time >= self.window
+        )
+        if old and old.side == side and not skips:
             new.since = old.since
         patience = self.window * (4 if may_be_right else 1)
         stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= patience
-        if stays_wrong and self.may_blame(new):
+        if stays_wrong and self.may_blame(new) and not (may_be_right and self.may_trail):
             self.suspects.add(name)
         if votes:
             self.supports[name] = max(self.supports[name], self.support)
@@ -333,7 +381,8 @@ class NaiveWindow:
     def supersede(self, old, report, kind):
         """Returns the number of rows that now count with the new report."""
         name = report.name
-        if self.is_contested and old.kind == kind == "early" and old.report.time - old.seen < 2 * self.window:
+        may_be_right = self.is_contested or (self.may_trail and not old.is_contradicted)
+        if may_be_right and old.kind == kind == "early" and old.report.time - old.seen < 2 * self.window:
             quarters = [math.floor((each.time - old.since) / (self.window / 4)) for each in (old.report, report)]
             if quarters[0] < quarters[1]:
                 self.moves["played late"] += 1
@@ -375,7 +424,9 @@ class NaiveWindow:
         self.outvote(name, held)
 
     def outvote(self, name, held):
-        if held.votes and self.has_ids and (self.may_blame(held) or self.is_refuted(held)):
+        is_trailed = self.may_trail and abs(held.report.time - held.seen) < 16 * self.window
+        is_wrong = self.may_blame(held) and not (self.may_be_contradicted(held) or is_trailed)
+        if held.votes and self.has_ids and (is_wrong or self.is_refuted(held)):
             if held.since < held.seen or name in self.outvoted:
                 self.suspects.add(name)
             self.outvoted.add(name)
@@ -715,7 +766,9 @@ class NaiveWindow:
                 self.recent_fleet = 0
             if how == "falls":
                 self.latest_near, self.agreeing_since, self.lagged = -math.inf, time, []
-            self.mark, self.lag_balance, self.counted_at = time, 0, 0
+                lags, self.in_order_since = self.lagging.items(), time
+                self.lags = {name: replace(lag, seen=time) for name, lag in lags if lag.time - time < self.window}
+            self.counted_at = 0
         self.moves[how] += 1
         if how != "runs" and old_clock > -math.inf:
             self.pardon(time)
@@ -751,6 +804,7 @@ class NaiveWindow:
             self.admit(self.release_due())
         news = []
         for report in others:
+            self.note_lag(report, min(old_clock, time))
             if time - report.time >= self.window or self.is_still_slow(report):
                 self.moves["still slow"] += time - report.time < self.window
                 self.take_late(report, min(old_clock, time))
@@ -818,6 +872,7 @@ class NaiveWindow:
                 self.drop(name)
             self.clear(name)
             self.objects.pop(name, None)
+            self.lags.pop(name, None)
             if self.leader and self.leader.name == name:
                 self.leader = None
         self.kept = [kept for kept in self.kept if kept.held.report.name not in names]

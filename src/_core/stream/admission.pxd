@@ -2,17 +2,19 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from gridclust._core.common.heap cimport Heap
+from gridclust._core.stream.ballots cimport Ballots, Move
 from gridclust._core.stream.batch cimport Batch, Report
+from gridclust._core.stream.care cimport Care
 from gridclust._core.stream.held cimport Held, HeldReports
 from gridclust._core.stream.objects cimport Objects
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.status cimport Status
-from gridclust._core.stream.voting cimport Move, Voting
 
 
 @cython.final
 cdef class Admission:
-    cdef Voting voting
+    cdef Ballots ballots
+    cdef Care care
     cdef Spans spans
     cdef HeldReports held
     cdef Objects objects

@@ -12,12 +12,13 @@ from gridclust._core.common.base cimport prefetch
 from gridclust._core.common.heap cimport Heap
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.incremental.grouping cimport EXPIRED, REMOVED
+from gridclust._core.stream.ballots cimport FALLS, LEAPS, RISES, RUNS, Move
 from gridclust._core.stream.batch cimport Batch, Report
+from gridclust._core.stream.care cimport Care
 from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, IN_TIME, LATE, LEFT_BEHIND, REPLACED, STALE
 from gridclust._core.stream.held cimport WAITING, Held
 from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
 from gridclust._core.stream.spans cimport Spans
-from gridclust._core.stream.voting cimport FALLS, LEAPS, RISES, RUNS, Move, Voting
 
 
 cdef enum:
@@ -26,9 +27,9 @@ cdef enum:
 
 @cython.final
 cdef class Admission:
-    def __cinit__(self, Voting voting, Spans spans):
-        self.voting, self.spans, self.held, self.objects = voting, spans, voting.held, voting.objects
-        self.status, self.window, self.admitted = voting.status, voting.window, Heap()
+    def __cinit__(self, Care care, Spans spans):
+        self.care, self.ballots, self.held, self.objects = care, care.ballots, care.held, care.objects
+        self.spans, self.status, self.window, self.admitted = spans, care.status, care.window, Heap()
 
     cdef int take(self, Batch batch, Move move, double old_clock) except -1:
         """Set the clock, and store or hold the rows."""
@@ -67,7 +68,7 @@ cdef class Admission:
         cdef double time, earliest = INFINITY
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            if time < earliest and self.voting.side_of(slot, time, self.status.clock) == IN_TIME:
+            if time < earliest and self.ballots.side_of(slot, time, self.status.clock) == IN_TIME:
                 if not self.is_catching_up(slot, time):
                     earliest = time
         return earliest
@@ -110,6 +111,8 @@ cdef class Admission:
             slot, report = slots[i], batch.report(i)
             if slot == NONE:
                 continue
+            if self.status.clock - report.time >= self.window / 2 or objects.at(slot).held != NONE:
+                self.care.note_row(slot, report.time, old_clock)
             if self.status.clock - report.time >= self.window or self.held.is_still_slow(slot, report.time):
                 self.hold_late_row(batch, i, old_clock)
                 continue
@@ -138,7 +141,7 @@ cdef class Admission:
         cdef const Report* report = batch.report(row)
         cdef const Held* entry = self.held.of(slot)
         cdef bint is_stale = self.objects.is_stale(slot, report.time)
-        cdef bint votes = self.voting.side_of(slot, report.time, old_clock) == BEHIND
+        cdef bint votes = self.ballots.side_of(slot, report.time, old_clock) == BEHIND
         if is_stale:
             self.status.n_stale += 1
         else:
@@ -309,6 +312,7 @@ cdef class Admission:
         if index != NONE:
             self.held.drop(index)
             self.held.clear(index)
+            self.care.set_lags(slot, 0, 0, 0)
         if self.status.leader != NONE and self.objects.current(self.status.leader) == slot:
             self.status.leader, self.status.leader_time = NONE, -INFINITY
         return self.objects.leave(slot, REMOVED)

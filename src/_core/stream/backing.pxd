@@ -1,11 +1,11 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from gridclust._core.stream.ballots cimport Move
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.objects cimport Objects
 from gridclust._core.stream.status cimport Status
-from gridclust._core.stream.voting cimport Move
 
 
 @cython.final

@@ -10,10 +10,10 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
+from gridclust._core.stream.ballots cimport LEAPS, RISES, RUNS, Move
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport AHEAD, BEHIND, FEW, Held, HeldReports
 from gridclust._core.stream.status cimport Status
-from gridclust._core.stream.voting cimport LEAPS, RISES, RUNS, Move
 
 
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.

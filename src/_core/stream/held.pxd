@@ -34,6 +34,7 @@ cdef enum:
     LATE_ROWS_KEPT = 1 << 14  # however few the objects
     COPIES_IN_A_WINDOW = 4  # of a contested object's reports; enough to keep it live
     UNCONTRADICTED_WINDOWS = 4  # for fewer, a device that is just ahead may only deliver faster than the others
+    LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
     FEW = 8  # so many objects may all be wrong, and make a suspect of a right one
     # The reports in a lasting series:
     SERIES_WITH_IDS = 3
@@ -50,12 +51,14 @@ cdef struct Held:
     double series_start  # the time of the first of the unopposed rising reports that lead up to it,
     int64_t n_series     # and their number
     double offset   # how far its object's clock was off when it could last be compared, or 0
+    double lag_time, lag_seen  # the date of its object's last row, and the clock after it, if it lagged
     double queued   # when it is in the heap for, or infinity
     int32_t support  # the most objects behind any clock that its object has voted against, since it was in time
     int32_t slot    # that its object had
     uint8_t kind, votes, is_active, is_suspect
     uint8_t was_outvoted  # a vote of its object has been dropped, and no report of it taken since
     uint8_t was_live      # the report was live until the clock fell, or started, far behind it
+    uint8_t n_lags        # how many of its object's last two rows, held or not, lagged; see care.pyx
     uint8_t is_contradicted  # a later call had a row a window before it, or before one that it goes on from
 
 
@@ -89,6 +92,8 @@ cdef class HeldReports:
     ) except -1
     cdef void continue_series(self, Held* entry, double time, int side, int64_t row) noexcept
     cdef void judge(self, Held* entry, double time, int side, bint votes) noexcept
+    cdef bint goes_on_voting(self, const Held* entry, double time, int side) noexcept
+    cdef bint has_voted_too_long(self, const Held* entry) noexcept
     cdef void carry_contradiction(self, Held* entry, double time, int side) noexcept
     cdef int64_t supersede(self, Py_ssize_t index, double time, int kind) except -1
     cdef bint is_to_be_played_late(self, const Held* entry, double time) noexcept
@@ -181,5 +186,9 @@ cdef class HeldReports:
         return entry.row < self.status.unopposed_from[0] and self.status.leader_time - time >= self.window
 
     cdef inline bint is_careful(self) noexcept:
-        """Whether clocks that are a little fast have shown within the last two windows; see voting.pyx."""
+        """Whether clocks that are a little fast have shown within the last two windows; see care.pyx."""
         return self.status.clock - self.status.careful_since < 2 * self.window
+
+    cdef inline bint may_trail(self) noexcept:
+        """Whether the clock is careful though no row of late was a window out of order: all clocks may be right."""
+        return self.is_careful() and self.status.clock - self.status.in_order_since >= self.window

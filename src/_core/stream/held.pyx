@@ -9,22 +9,23 @@ Each object has at most one entry, with its newest such report. Most are votes, 
   a report of its own is taken, or its side is larger than the clock's has ever been against it. Any trusted object's
   vote opposes its votes too. That is how a device that stays wrong cannot end an outage.
 - The clock is *in doubt* when so few stand behind it that it may be the one that is wrong (backing.pyx). Then nobody
-  becomes a suspect, but those far from a clock that many stood behind and that has not jumped since.
+  becomes a suspect, but those that are refuted, or far from a clock that many stood behind since its last jump.
 - A report less than two windows ahead is taken when the clock runs up to it, as after a lull, unless it is *refuted*:
   a later row is dated a window before it, which no delay under a window explains, and the fleet has gone on since.
 - The clock is *contested* when about as many are ahead of it as in time. Then it takes such reports even of suspects,
-  so that neither side loses its rows.
+  so that neither side loses its rows. A careful clock (care.pyx) *may trail* those that deliver fastest, and takes
+  theirs.
 
 An early report is counted as skipped only when it is dropped, or its object is a suspect. Until then, one that gives
 way to a newer counts with that one, as in a batch; but it keeps an entry of its own if it would have expired first,
-or, a few times a window, if the clock is contested. A report that gives way or is dropped goes to the kept ones
-(kept.pyx), in case a later jump bears it out.
+or, a few times a window, if the clock is contested or may trail. A report that gives way or is dropped goes to the kept
+ones (kept.pyx), in case a later jump bears it out.
 
 Invariant: the counts are those of the entries. An entry is written only between `open` and `close`, which see to that.
 """
 
 cimport cython
-from libc.math cimport INFINITY, floor
+from libc.math cimport INFINITY, fabs, floor
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
@@ -100,7 +101,7 @@ cdef class HeldReports:
             self.oppose(only_suspects=True)
         return self.close(index)
 
-    # The next three take an open entry that still has the old report, and the time and side of the new one.
+    # The next five take an open entry that still has the old report, and the time and side of the new one.
 
     cdef void continue_series(self, Held* entry, double time, int side, int64_t row) noexcept:
         """If the last vote is on the same side, no newer, and unopposed. Without ids, it is that of the row before."""
@@ -115,18 +116,28 @@ cdef class HeldReports:
             entry.series_start, entry.n_series = time, 1
 
     cdef void judge(self, Held* entry, double time, int side, bint votes) noexcept:
-        """Whether the object is a suspect. A jump does not count toward its time, nor a near vote before a far one."""
-        cdef double clock = self.status.clock
-        cdef bint may_be_right = self.may_be_contradicted(entry)
-        cdef double patience = self.window * (UNCONTRADICTED_WINDOWS if may_be_right else 1)
-        if self.side(entry) != side or (may_be_right and time - clock >= 2 * self.window):
-            entry.since = clock
+        """Whether the object is a suspect."""
+        if not self.goes_on_voting(entry, time, side):
+            entry.since = self.status.clock
         if not votes:
             return
-        if self.may_blame(time - clock):
-            entry.is_suspect |= clock - max(entry.since, self.status.steady_since) >= patience
+        entry.is_suspect |= self.may_blame(time - self.status.clock) and self.has_voted_too_long(entry)
         entry.support = max(entry.support, <int32_t>self.status.most_in_time)
         entry.is_suspect &= self.status.n_against[side] <= entry.support
+
+    cdef bint goes_on_voting(self, const Held* entry, double time, int side) noexcept:
+        """An old report that may be right does not count against its object, if the new one is far from it."""
+        if self.side(entry) != side:
+            return False
+        cdef bint is_far = time - entry.report.time >= self.window or time - self.status.clock >= 2 * self.window
+        return not (is_far and self.may_be_contradicted(entry))
+
+    cdef bint has_voted_too_long(self, const Held* entry) noexcept:
+        """A jump does not count toward the time. An object that nothing has contradicted may only deliver faster."""
+        cdef double duration = self.status.clock - max(entry.since, self.status.steady_since)
+        if not self.may_be_contradicted(entry):
+            return duration >= self.window
+        return duration >= UNCONTRADICTED_WINDOWS * self.window and not self.may_trail()
 
     cdef void carry_contradiction(self, Held* entry, double time, int side) noexcept:
         """A report that goes on from a contradicted one is from the same clock, so the same rows speak against it."""
@@ -159,7 +170,9 @@ cdef class HeldReports:
 
     cdef bint is_to_be_played_late(self, const Held* entry, double time) noexcept:
         """Whether a near report waits on beside a newer one. Else the clock might never reach any of its object's."""
-        if not (self.status.is_contested and entry.kind == EARLY and self.is_near(entry)):
+        if entry.kind != EARLY or not self.is_near(entry):
+            return False
+        if not (self.status.is_contested or (self.may_trail() and not entry.is_contradicted)):
             return False
         cdef double part = self.window / COPIES_IN_A_WINDOW
         return floor((time - entry.since) / part) > floor((entry.report.time - entry.since) / part)
@@ -232,8 +245,10 @@ cdef class HeldReports:
 
     cdef void outvote(self, Held* entry) noexcept:
         """End an open entry's vote. An object that has voted at two times of the clock has not just slipped once."""
-        cdef bint is_wrong = self.may_blame(entry.report.time - entry.seen) or self.is_refuted(entry)
-        if entry.votes and self.have_ids and is_wrong:
+        cdef double lead = entry.report.time - entry.seen
+        cdef bint may_be_right = self.may_be_contradicted(entry)
+        may_be_right |= self.may_trail() and fabs(lead) < LONGEST_CHAIN * self.window
+        if entry.votes and self.have_ids and (self.is_refuted(entry) or (self.may_blame(lead) and not may_be_right)):
             if entry.since < entry.seen or entry.was_outvoted:
                 entry.is_suspect = True
             entry.was_outvoted = True

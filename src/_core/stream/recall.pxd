@@ -1,9 +1,9 @@
 cimport cython
 
+from gridclust._core.stream.ballots cimport Move
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.kept cimport Kept
 from gridclust._core.stream.status cimport Status
-from gridclust._core.stream.voting cimport Move
 
 
 @cython.final

@@ -10,10 +10,10 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 
 from gridclust._core.common.base cimport lesser
+from gridclust._core.stream.ballots cimport RISES, Move
 from gridclust._core.stream.held cimport EARLY, EMPTY, FEW, LATE, REPLACED, STALE, Held, HeldReports
 from gridclust._core.stream.kept cimport Kept
 from gridclust._core.stream.objects cimport INACTIVE
-from gridclust._core.stream.voting cimport RISES, Move
 
 
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.

@@ -24,15 +24,14 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     # After the last call that took a row or made a jump; see backing.pyx:
     int64_t n_against[2]  # the votes on each side, with those of suspects
     int64_t is_contested  # whether the objects that are ahead may be the right ones
-    # Against clocks that are a little fast; see voting.pyx:
-    double mark           # the clock when the balance was last read
-    int64_t lag_balance   # reports since then that lagged, less those that did not
+    # Against clocks that are a little fast; see care.pyx:
     double careful_since  # the clock when such clocks last showed, or -infinity
     double latest_near    # the latest row that a careful clock has seen since it last fell, but for far ones
-    double agreeing_since  # the clock when it began to count the rows that lag that one,
+    double in_order_since  # the clock when it became careful or fell, or a row last came a window behind that one
+    double agreeing_since  # the clock when it began to count the rows that lag the latest,
     int64_t disagreement   # and how far they are above their allowed share
     double ceiling        # how far a careful clock may run,
-    int64_t counted_at    # and the number of rows when that was worked out
+    int64_t counted_at    # and the number of rows when that, or who lags, was worked out
     int64_t recent_fleet, recent_fleet_at  # the most voters of late, and the number of rows then
     # Only without a window; see windowless.pyx:
     double intervals[N_INTERVALS]  # the last few between two reports of one object, in a ring

@@ -141,6 +141,18 @@ def read_kept(Window window not None):
     return names_of(window, slots), found.base[: slots.size]
 
 
+def read_lagging(Window window not None):
+    """The names of the objects whose last rows lagged, and their entries as a structured array."""
+    cdef Vector slots = Vector()
+    cdef Py_ssize_t slot
+    cdef Held[::1] found = np.zeros(window.held.entries.size, HELD)
+    for slot in range(window.objects.records.size if window.held.entries.size else 0):
+        if window.objects.current(slot) == slot and window.voting.care.count_lags(slot):
+            found[slots.size] = window.held.of(slot)[0]
+            slots.push(slot)
+    return names_of(window, slots), found.base[: slots.size]
+
+
 def read_leader(Window window not None):
     """The name of the object that is ahead of the clock, in a list or array; or none."""
     cdef Vector slots = Vector()
@@ -224,6 +236,16 @@ def load_kept(Window window not None, names, const Kept[::1] entries):
         kept = entries[i]
         kept.slot = batch.slots.ints()[i]
         window.held.kept.add(&kept)
+
+
+def load_lagging(Window window not None, names, n_lags, times, seen):
+    """After `load_held`."""
+    cdef Batch batch = batch_of_names(names)
+    cdef Py_ssize_t i
+    window.objects.find_slots(batch, True)
+    for i in range(batch.size):
+        window.voting.care.set_lags(batch.slots.ints()[i], n_lags[i], times[i], seen[i])
+    window.n_remembered += batch.size
 
 
 def finish_loading(Window window not None, leader):

@@ -4,47 +4,37 @@ The clock moves in one of three ways.
 
 1. It *follows* the latest time that two objects have reached, among the reports less than a window ahead of it.
 2. It jumps by a *vote* of the reports that are a window or more away.
-3. It is *careful*: it stays close to the time that most objects have reached, however far the others are ahead.
-
-The third is for devices that are fast by less than a window. Their first reports look like the end of a lull, and the
-clock follows them; but then the reports of the others come in half a window behind it, and *lag*. Each time that it has
-run for half a window, and before it makes a report late, it checks whether most reports did. If so, it is careful for
-as long as fast reports keep coming, unless most rows agree with each other for a long time.
+3. It is *careful*: it stays close to the time that most objects have reached, however fast the others are (care.pyx).
 
 Invariant: ballots are drawn up, which costs a pass over all objects, only when the running counts say that a side may
-win, or, by a careful clock, once for a fixed share of the objects' reports.
+win.
 """
 
 import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int8_t, uint8_t
 
 from gridclust._stream.election import elect
 
 from gridclust._core.common.vector cimport NONE
+from gridclust._core.stream.ballots cimport FALLS, LEAPS, RISES, RUNS, Ballots, Move
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport AHEAD, BEHIND, EMPTY, FORMER, IN_TIME, LEFT_BEHIND, NO_VOTE
-from gridclust._core.stream.held cimport Held, HeldReports
+from gridclust._core.stream.care cimport Care
+from gridclust._core.stream.held cimport AHEAD, BEHIND, Held, HeldReports
 from gridclust._core.stream.objects cimport INACTIVE
-from gridclust._core.stream.status cimport Status
 
 
-cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed, but for the last.
+cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.
     ROUNDS_OF_SUSPECTS = 16  # suspects are followed if they alone send so many rows for each object of that fleet
-    LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
-    LONG_AGREEMENT = 64  # in windows: so long that even a fast device that seldom reports would have shown
-    AGREEING_FOR_ONE = 2  # rows, for each that lags: delays make some lag, but fast devices most
-    LEAST_LAG_BALANCE = 4  # fewer may be slow deliveries in a sparse feed
-    COUNTS_IN_A_ROUND = 16  # how often the ceiling is worked out while each object reports once
 
 
 @cython.final
 cdef class Voting:
     def __cinit__(self, HeldReports held):
         self.held, self.objects, self.status, self.window = held, held.objects, held.status, held.window
-        self.no_rows = Batch()
+        self.no_rows, self.ballots = Batch(), Ballots(held)
+        self.care = Care(self.ballots)
 
     cdef Move choose(self, Batch batch, double now) except *:
         """Where the clock goes before the batch is taken. `now` is -infinity if it was not given."""
@@ -70,22 +60,8 @@ cdef class Voting:
             return move
         move.time = self.follow(batch)
         if self.held.have_ids and self.window < INFINITY:
-            self.watch_for_fast_clocks(batch, move.time)
-        return self.move_with_care(batch, move.time) if self.held.is_careful() else move
-
-    cdef void note_jump(self, Move move) noexcept:
-        """Before the clock jumps. A short fall undoes the pull of fast clocks; after a long jump all starts afresh."""
-        if fabs(move.time - self.status.clock) >= LONGEST_CHAIN * self.window:
-            self.status.careful_since = -INFINITY
-            self.status.recent_fleet_at = -2 * self.status.recent_fleet - 1  # so that this call ends with a new count
-            if move.how == FALLS:
-                self.status.recent_fleet = 0
-        elif self.held.is_careful() or (move.how == FALLS and self.held.have_ids):
-            self.status.careful_since = move.time
-        if move.how == FALLS:
-            self.status.latest_near = -INFINITY
-            self.count_agreement_from(move.time)
-        self.status.mark, self.status.lag_balance, self.status.counted_at = move.time, 0, 0
+            self.care.watch_for_fast_clocks(batch, move.time)
+        return self.care.limit(batch, move.time) if self.held.is_careful() else move
 
     cdef Py_ssize_t quorum_to_rise(self) noexcept:
         """Fast devices may have made the others expire. So but for a gap, it takes half of the recent fleet.
@@ -131,18 +107,6 @@ cdef class Voting:
                 return Move(move.time, RISES if side == AHEAD else FALLS, are_suspects, n_votes)
         return move
 
-    cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept:
-        """The side that a report puts its object on, or NO_VOTE if it says nothing new."""
-        cdef bint is_stale = self.objects.is_stale(slot, time)
-        if time - clock >= self.window:
-            return AHEAD
-        if clock - time >= self.window:
-            # Rows from a time that the clock has run through are a backlog, unless a known object has nothing newer.
-            if self.status.steady_since - time < self.window and (is_stale or not self.held.have_ids):
-                return NO_VOTE
-            return BEHIND
-        return NO_VOTE if is_stale or self.held.is_still_slow(slot, time) else IN_TIME
-
     cdef Move vote(self, Batch batch, bint may_rise, bint may_fall) except *:
         may_rise, may_fall = may_rise and self.may_win(batch, AHEAD), may_fall and self.may_win(batch, BEHIND)
         if may_rise or may_fall:
@@ -159,7 +123,7 @@ cdef class Voting:
         if max(batch.latest - clock, clock - batch.earliest) >= self.window:
             for i in range(batch.size):
                 slot = batch.slots.ints()[i]
-                if self.side_of(slot, batch.report(i).time, clock) == side and held.side(held.of(slot)) != side:
+                if self.ballots.side_of(slot, batch.report(i).time, clock) == side != held.side(held.of(slot)):
                     n_for[held.is_suspect(held.of(slot))] += 1
                 # A suspect that is still present counts as trusted until it votes.
                 n_trusted -= held.is_suspect(held.of(slot)) and self.objects.at(slot).state >= INACTIVE
@@ -177,7 +141,7 @@ cdef class Voting:
         return n_for[1] >= 2 and 2 * n_for[1] >= max(n_all + loses_ties, self.status.fleet_size + 1)
 
     cdef Move count_ballots(self, Batch batch, bint may_rise, bint may_fall) except *:
-        times, sides, are_suspects = self.draw_up_ballots(batch)
+        times, sides, are_suspects = self.ballots.draw_up(batch)
         may_rise = may_rise and np.count_nonzero(sides == AHEAD) >= self.quorum_to_rise()
         rises = may_rise, may_rise and self.may_suspects_rise(batch)
         fleet_size, is_careful = self.status.fleet_size, self.held.is_careful()
@@ -185,38 +149,6 @@ cdef class Voting:
         if result is None:
             return Move(self.status.clock, RUNS, False, 0)
         return Move(result[0], RISES if result[0] > self.status.clock else FALLS, result[1], result[2])
-
-    cdef tuple draw_up_ballots(self, Batch batch):
-        """Each slot's time, side, and whether it is a suspect.
-
-        Each object votes by its rows in the batch; else by its held report; else, if present, for the clock.
-        """
-        cdef Py_ssize_t i, slot, n = self.objects.records.size
-        cdef double time, clock = self.status.clock
-        cdef const Held* entry
-        cdef int side
-        ballots = np.zeros(n), np.full(n, <int>NO_VOTE, np.int8), np.zeros(n, np.uint8)
-        cdef double[::1] times = ballots[0]
-        cdef int8_t[::1] sides = ballots[1]
-        cdef uint8_t[::1] are_suspects = ballots[2], is_in_batch = np.zeros(n, np.uint8)
-        for slot in range(n):
-            entry = self.held.of(slot)
-            if self.objects.current(slot) != slot:
-                continue
-            if self.held.side(entry) != NO_VOTE:
-                times[slot], sides[slot] = entry.report.time, self.held.side(entry)
-                are_suspects[slot] = entry.is_suspect
-            elif self.objects.at(slot).state >= INACTIVE:
-                times[slot], sides[slot] = self.objects.at(slot).report.time, AHEAD if clock == -INFINITY else IN_TIME
-            elif entry != NULL and entry.kind == LEFT_BEHIND:
-                times[slot], sides[slot] = entry.report.time, FORMER
-        for i in range(batch.size):
-            slot, time = batch.slots.ints()[i], batch.report(i).time
-            side = AHEAD if clock == -INFINITY else self.side_of(slot, time, clock)
-            if side != NO_VOTE and not (is_in_batch[slot] and time < times[slot]):
-                times[slot], sides[slot], is_in_batch[slot] = time, side, True
-                are_suspects[slot] = side != IN_TIME and self.held.is_suspect(self.held.of(slot))
-        return ballots
 
     cdef double follow(self, Batch batch) except? -1:
         """The clock, if there is no vote. A batch may take it on by up to a window beyond its own middle."""
@@ -251,113 +183,3 @@ cdef class Voting:
             if time > latest:
                 leader, latest = slot, time
         return reached
-
-    # Clocks that are a little fast
-
-    cdef int watch_for_fast_clocks(self, Batch batch, double target) except -1:
-        """Become or stay careful if the rows show such clocks. `target` is where they would take the clock."""
-        cdef Status* status = self.status
-        cdef Py_ssize_t i, slot
-        cdef double time, lead, window = self.window
-        cdef bint was_careful = self.held.is_careful(), have_shown = False, is_long = False, is_late = False, is_known
-        # A row lags if the clock had passed it and will be half a window beyond it. One that is two windows behind or
-        # a window ahead says nothing of such clocks, and is left to the vote. So is a late one of a suspect.
-        if max(target - batch.earliest, batch.latest - status.clock) < window / 2:
-            status.lag_balance -= batch.size
-        else:
-            for i in range(batch.size):
-                slot, time = batch.slots.ints()[i], batch.report(i).time
-                lead = time - status.clock
-                if lead <= -window and self.held.is_suspect(self.held.of(slot)):
-                    continue
-                if -2 * window < lead < 0 and target - time >= window / 2 and not self.objects.is_stale(slot, time):
-                    status.lag_balance += 1
-                    is_late |= target - time >= window
-                elif lead < window:
-                    status.lag_balance -= 1
-                is_long |= lead > -window / 2 and target - time >= window
-                if was_careful and window / 2 <= lead < 2 * window:  # new objects alone do not keep it careful
-                    is_known = self.held.of(slot) != NULL and self.held.of(slot).kind != EMPTY
-                    have_shown |= is_known or self.objects.at(slot).state >= INACTIVE
-        if is_long and not was_careful:  # the batch would make its own rows late, which a minority must not do
-            have_shown = target - self.reached_by_most(batch) >= window / 2
-        if is_late or target - status.mark >= window / 2:
-            have_shown |= status.lag_balance >= LEAST_LAG_BALANCE and not was_careful
-        if target - status.mark >= window / 2:
-            status.mark = target
-            if not 0 < status.lag_balance < LEAST_LAG_BALANCE:  # in a small fleet it builds up over several marks
-                status.lag_balance = 0
-        if have_shown:
-            status.careful_since = status.clock
-            if not was_careful:
-                status.counted_at = 0
-        return 0
-
-    cdef void watch_for_agreement(self, Batch batch) noexcept:
-        """Before a call. End the care if, for long, a clock that followed the latest row would not have needed it.
-
-        In a sparse feed a careful clock is well behind the newest rows, so they all look fast and would keep it so.
-        """
-        cdef Status* status = self.status
-        cdef Py_ssize_t i
-        cdef double time, latest_before = status.latest_near
-        cdef bint is_late = False, lags
-        if not self.held.is_careful():
-            self.count_agreement_from(status.clock)
-            return
-        for i in range(batch.size):
-            if self.is_near_and_new(batch, i):
-                status.latest_near = max(status.latest_near, batch.report(i).time)
-        for i in range(batch.size):
-            if self.is_near_and_new(batch, i):
-                time = batch.report(i).time
-                lags = time < latest_before and status.latest_near - time >= self.window / 2
-                status.disagreement += AGREEING_FOR_ONE if lags else -1
-                is_late |= latest_before - time >= self.window
-        if is_late:
-            self.count_agreement_from(status.clock)
-        elif status.clock - status.agreeing_since >= LONG_AGREEMENT * self.window:
-            if status.disagreement < 0:
-                status.careful_since = -INFINITY
-            self.count_agreement_from(status.clock)
-
-    cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept:
-        cdef double time = batch.report(row).time
-        if self.objects.is_stale(batch.slots.ints()[row], time):
-            return False
-        return fabs(time - self.status.clock) < LONGEST_CHAIN * self.window
-
-    cdef void count_agreement_from(self, double time) noexcept:
-        self.status.agreeing_since, self.status.disagreement = time, 0
-
-    cdef Move move_with_care(self, Batch batch, double target) except *:
-        """Follow the rows up to a quarter window beyond most objects, and fall if most are half a window behind."""
-        cdef double time, clock = self.status.clock
-        if COUNTS_IN_A_ROUND * (self.status.n_rows - self.status.counted_at) >= self.objects.n_present:
-            time = self.reached_by_most(batch)
-            self.status.counted_at, self.status.ceiling = self.status.n_rows, time + self.window / 4
-            if clock - time >= self.window / 2 and not self.held.is_time_given():
-                return Move(time, FALLS, False, 0)
-        return Move(max(clock, min(target, self.status.ceiling)), RUNS, False, 0)
-
-    cdef double reached_by_most(self, Batch batch) except? -1:
-        """Among the objects that are in time, or late by less than another window.
-
-        Suspects count only if most objects are late. Else slow ones would hold the clock until they were in time.
-        """
-        cdef Py_ssize_t slot, n = 0
-        ballots = self.draw_up_ballots(batch)
-        cdef double[::1] times = ballots[0]
-        cdef const int8_t[::1] sides = ballots[1]
-        cdef const uint8_t[::1] are_suspects = ballots[2]
-        cdef bint with_suspects = 2 * np.count_nonzero(ballots[1] == BEHIND) > np.count_nonzero(ballots[1] < NO_VOTE)
-        for slot in range(times.shape[0]):
-            if are_suspects[slot] and not with_suspects:
-                continue
-            if sides[slot] in (IN_TIME, BEHIND) and self.status.clock - times[slot] < 2 * self.window:
-                times[n] = times[slot]
-                n += 1
-        if n == 0:
-            return self.status.clock
-        ballots[0][:n].partition((n - 1) // 2)
-        return times[(n - 1) // 2]

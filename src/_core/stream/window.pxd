@@ -5,6 +5,7 @@ from gridclust._core.incremental.engine cimport Engine
 from gridclust._core.incremental.grouping cimport Grouping
 from gridclust._core.stream.admission cimport Admission
 from gridclust._core.stream.backing cimport Backing
+from gridclust._core.stream.ballots cimport Move
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.objects cimport Objects
@@ -13,7 +14,7 @@ from gridclust._core.stream.recall cimport Recall
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.status cimport Status
 from gridclust._core.stream.tracker cimport Tracker
-from gridclust._core.stream.voting cimport Move, Voting
+from gridclust._core.stream.voting cimport Voting
 from gridclust._core.stream.windowless cimport WindowlessClock
 
 

@@ -24,6 +24,7 @@ from gridclust._core.incremental.engine cimport MOST_AT_ONCE, Engine
 from gridclust._core.incremental.grouping cimport STAYED
 from gridclust._core.stream.admission cimport Admission
 from gridclust._core.stream.backing cimport Backing
+from gridclust._core.stream.ballots cimport FALLS, RISES, RUNS, Move
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport MEMORY, Held, HeldReports
 from gridclust._core.stream.objects cimport LIVE, Object, Objects
@@ -31,7 +32,7 @@ from gridclust._core.stream.outbox cimport Outbox
 from gridclust._core.stream.recall cimport Recall
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.tracker cimport Tracker
-from gridclust._core.stream.voting cimport FALLS, RISES, RUNS, Move, Voting
+from gridclust._core.stream.voting cimport Voting
 from gridclust._core.stream.windowless cimport WindowlessClock
 from gridclust._core.stream.wording cimport Wording
 
@@ -48,8 +49,8 @@ cdef class Window:
         self.on_sphere, self.in_degrees = angle_unit is not None, angle_unit == DEGREES
         self.pole, self.has_times = settings.pole, settings.time_kind is not None
         self.status.clock = self.status.steady_since = self.status.last_now = self.status.leader_time = -INFINITY
-        self.status.mark = self.status.careful_since = self.status.ceiling = -INFINITY
-        self.status.latest_near = self.status.agreeing_since = -INFINITY
+        self.status.careful_since = self.status.ceiling = -INFINITY
+        self.status.latest_near = self.status.agreeing_since = self.status.in_order_since = -INFINITY
         self.status.leader, self.status.previous_time, self.status.jumped_from = NONE, -INFINITY, INFINITY
         self.status.first_time = INFINITY
         self.committed = self.status
@@ -60,7 +61,7 @@ cdef class Window:
         self.held = HeldReports(self.objects, settings.has_ids)
         self.held.status = self.held.kept.status = &self.status
         self.voting, self.backing, self.spans = Voting(self.held), Backing(self.held), Spans(self.held, self.grouping)
-        self.admission, self.recall = Admission(self.voting, self.spans), Recall(self.held)
+        self.admission, self.recall = Admission(self.voting.care, self.spans), Recall(self.held)
         if self.has_times and self.length == INFINITY:
             self.windowless = WindowlessClock(self.held, settings.day)
         per_radian = 180 / M_PI if self.in_degrees else self.on_sphere
@@ -164,7 +165,7 @@ cdef class Window:
         self.objects.records.expect_edits(batch.size)
         if self.windowless is not None:
             return self.run_without_window(batch, now, is_given)
-        self.voting.watch_for_agreement(batch)
+        self.voting.care.watch_for_agreement(batch)
         cdef Move move = self.voting.choose(batch, now)
         while self.void_vote(batch, move):
             move = self.voting.choose(batch, now)
@@ -213,7 +214,7 @@ cdef class Window:
         cdef double old_clock = self.status.clock
         self.backing.weigh(move)
         if move.how != RUNS:
-            self.voting.note_jump(move)
+            self.voting.care.note_jump(move)
             if old_clock > -INFINITY:
                 self.prepare_jump(batch, move)
         elif move.time - old_clock > self.length:  # a long batch

@@ -1,4 +1,4 @@
-"""Where a vote takes the clock. src/_core/stream/voting.pyx draws up the ballots."""
+"""Where a vote takes the clock. src/_core/stream/ballots.pyx draws up the ballots."""
 
 from __future__ import annotations
 

@@ -26,15 +26,15 @@ HELD_FLAGS = ("votes", "is_active", "is_suspect", "was_outvoted", "was_live", "i
 HELD_NUMBERS = ("row", "n_rows", "n_taken", "seen", "since", "series_start", "n_series", "offset", "support")
 HELD_COLUMNS = (*HELD_NUMBERS, *HELD_FLAGS)
 KEPT_COLUMNS = ("row", "n_rows", "seen", "offset", "support", "is_active", "was_suspect", "was_live")
+LAG_COLUMNS = ("n_lags", "lag_time", "lag_seen")
 CLOCK = ("clock", "steady_since", "last_now", "n_rows", "fleet_size", "unopposed_from")
 # What the clock learns, with a window and without, as at the start. A stored stream may lack it.
 WINDOWED = {
-    "mark": -math.inf,
-    "lag_balance": 0,
     "careful_since": -math.inf,
     "latest_near": -math.inf,
     "agreeing_since": -math.inf,
     "disagreement": 0,
+    "in_order_since": -math.inf,
     "ceiling": -math.inf,
     "counted_at": 0,
     "recent_fleet": 0,
@@ -74,6 +74,7 @@ def empty_state() -> dict[str, Any]:
         "inactive": None,  # id, time, position
         "held": None,  # id, time, position, kind, and HELD_COLUMNS
         "kept": None,  # skipped reports: the same with KEPT_COLUMNS. A stored stream may lack it.
+        "lagging": None,  # objects whose last rows were behind the clock: id, LAG_COLUMNS. A stored stream may lack it.
         "clusters": None,  # by label: label, since, peak_size, announced
         "ended": [],  # a dict for each cluster in its grace
     }
@@ -105,6 +106,9 @@ def save_window(window: Window | None) -> dict[str, Any]:
     names, entries = tables.read_kept(window)
     if len(entries):
         state["kept"] = _to_table(names, entries, KEPT_COLUMNS, window.settings.n_columns)
+    names, entries = tables.read_lagging(window)
+    if len(entries):
+        state["lagging"] = {"id": names, **{name: entries[name].copy() for name in LAG_COLUMNS}}
     return state
 
 
@@ -141,6 +145,8 @@ def load_window(
         tables.load_held(window, held["id"], entries)
     if (kept := state.get("kept")) is not None:
         tables.load_kept(window, kept["id"], _to_entries(kept, tables.KEPT, KEPT_COLUMNS, settings.n_columns))
+    if (lagging := state.get("lagging")) is not None:
+        tables.load_lagging(window, lagging["id"], *(lagging[name] for name in LAG_COLUMNS))
     tables.finish_loading(window, clock["leader"])
     return window
 
