@@ -7,6 +7,7 @@ import pytest
 
 from feeds import YEAR, either_way, send, skipped, told
 from gridclust import ClusterStream
+from lost_rows import find_lost_rows
 
 AWAY, HOUR, DAY = [9.0, 9.0], 3600, 86_400
 
@@ -180,3 +181,15 @@ def test_a_report_that_waits_is_played_before_a_long_batch_passes_it():
     events = send(stream, range(20), [44] * 16 + [70] * 4, singly=False)
     assert (stream.clock, skipped(stream)) == (70, {})
     assert [event.kind for event in events if event.members == (99,)] == ["formed", "dispersed"]
+
+
+@pytest.mark.parametrize("seconds", [0, 10, 40])
+@pytest.mark.parametrize("trickle", [0, 9])
+def test_suspects_that_are_corrected_in_a_gap_about_as_long_as_their_offset_lose_no_row(trickle, seconds):
+    """They come back among the others, so their reports cannot be from before the gap. A second gap follows."""
+    true = (np.arange(0, 1000, 40)[:, None] + np.arange(40)).ravel().astype(float)
+    ids = np.arange(len(true)) % 40
+    is_heard = (true < 480) | (true >= 480 + ids * trickle)
+    ids, true = ids[is_heard], (true + 100 * (true >= 480) + 100 * (true >= 520))[is_heard]
+    said = true + 108 * ((ids % 4 == 3) & (true > 250) & (true < 480))
+    assert find_lost_rows(ids, said, true, 60, seconds) == []

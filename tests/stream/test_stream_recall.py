@@ -189,3 +189,14 @@ def test_reports_that_most_of_the_fleet_refused_are_played_when_it_is_outvoted(o
     crowds = [event for event in events if event.kind == "formed" and 0 in event.members]
     assert len(crowds) == 1
     assert crowds[0].since < 130
+
+
+@pytest.mark.parametrize("seconds", [0, 10, 40])
+@pytest.mark.parametrize(("gap", "offset"), [(70, 150), (150, 150)])
+def test_a_fleet_that_trickles_back_loses_no_row_to_slow_devices_that_run_the_clock_on(gap, offset, seconds):
+    """8 of 40 devices are slow, so after the gap their reports are in time by the clock that stood in it."""
+    true = (np.arange(0, 1080, 10)[:, None] + np.arange(40) / 4).ravel()
+    ids = np.arange(len(true)) % 40
+    is_heard = (true < 480) | (true > 480 + (ids * 7 % 40) * 9)
+    ids, true = ids[is_heard], (true + gap * (true > 480))[is_heard]
+    assert find_lost_rows(ids, true - offset * ((ids % 5 == 4) & (true > 415)), true, 60, seconds) == []

@@ -157,3 +157,16 @@ def test_a_device_that_slipped_by_the_length_of_an_outage_loses_no_row_before_th
     running, ids = rows[:, 0], rows[:, 1].astype(int)
     true = running + 150 * (running > 480) + 150 * (running > 520)
     assert find_lost_rows(ids, true + slip * (ids < 12) * (running > 410) * (running < 460), true, 60, 0) == []
+
+
+@pytest.mark.parametrize("offset", [100, 480])
+def test_refuted_slips_do_not_help_the_first_few_to_end_a_gap_as_long_as_their_offset(offset):
+    stream = ClusterStream(1, 3, 60)
+    for time in range(0, 140, 10):
+        events = send(stream, range(5) if time < 100 else [], time, place=[-9, 0])
+        events += send(stream, range(5), time + offset, place=[-20, 0]) if time == 100 else []
+        events += [event for device in range(5, 15) for event in stream.update([5 * device, 0], device, time)]
+    for device in range(5, 15):
+        events += stream.update([5 * device, 0], device, 100 + offset)
+    assert stream.clock == 100 + offset
+    assert [event.kind for event in events] == ["dispersed"]

@@ -490,21 +490,30 @@ class NaiveWindow:
         is_near = held.report.time - held.seen < 2 * self.window
         return held.is_contradicted or (not is_near and held.report.row < self.taken_until)
 
+    @property
+    def from_gap(self):
+        ahead = {name: held for name, held in self.held.items() if held.kind in ("early", "replaced")}
+        return {name: held for name, held in ahead.items() if held.report.row >= self.unopposed_from[False]}
+
+    def count_from_gap(self, rows):
+        is_all_ahead = all(report.time - self.clock >= self.window for report in rows)
+        return sum(map(self.is_unopposed, self.trusted_ahead)) + len(rows) * is_all_ahead
+
+    def is_correction(self, rows, time, how, n_votes):
+        reports = [*rows, *(held.report for held in self.trusted_ahead)]
+        n_beyond = sum(report.time - time >= self.window for report in reports)
+        return how == "rises" and 2 * max(self.count_from_gap(rows), n_beyond) < n_votes
+
     def drop_refuted_votes(self, rows, time, how, with_suspects, n_votes=0):
         """Before a gap is crossed. Returns whether there were any."""
         if how not in ("rises", "leaps") or self.clock == -math.inf:
             return False
-        self.note_doubt(time, how, n_votes)
-        n_from_gap = sum(map(self.is_unopposed, self.trusted_ahead))
-        n_from_gap += len(rows) * all(report.time - self.clock >= self.window for report in rows)
-        reports = [*rows, *(held.report for held in self.trusted_ahead)]
-        beyond = [report for report in reports if report.time - time >= self.window]
-        n_new_beyond = sum(report.row >= self.unopposed_from[False] for report in beyond)
-        if how == "rises" and 2 * max(n_from_gap, len(beyond)) < n_votes and not 2 <= n_from_gap < 2 * n_new_beyond:
+        if self.is_correction(rows, time, how, n_votes) and self.count_from_gap(rows) < 2:
             return False
+        self.note_doubt(time, how, n_votes)
         ahead = [name for name, held in self.held.items() if held.kind in ("early", "replaced")]
-        from_gap = [self.held[name] for name in ahead if name not in self.suspects]
-        from_gap = [held for held in from_gap if held.report.row >= self.unopposed_from[False]]
+        ahead = [name for name in ahead if with_suspects or name not in self.suspects or name not in self.from_gap]
+        from_gap = [held for name, held in self.from_gap.items() if name not in self.suspects]
         first_back = min((held.report.time for held in from_gap if not held.is_contradicted), default=math.inf)
         for held in from_gap:
             if self.is_refuted(held) and first_back - held.report.time < self.window:
@@ -546,14 +555,16 @@ class NaiveWindow:
 
     def pardon(self, time):
         """A suspect that has reported in the gap was corrected, if its known error does not explain the date."""
-        for name in self.suspects & set(self.held):
+        from_gap = {name: held for name, held in self.from_gap.items() if held.report.time - time < self.window}
+        trusted = [held.report for name, held in from_gap.items() if name not in self.suspects]
+        for name in self.suspects & set(from_gap):
             held = self.held[name]
-            if held.kind != "early" or held.report.row < self.unopposed_from[False]:
-                continue
-            lead, came_at = held.report.time - time, held.report.time - self.offsets[name]
-            lands = lead > -self.window and came_at - held.seen >= self.window
-            if lead < self.window and (lands or not self.is_explained(name, held, time)):
+            sent = held.report.time - self.offsets[name]
+            lands = time - held.report.time < self.window and sent - held.seen >= self.window
+            came_later = any(other.row < held.report.row and other.time - sent >= self.window for other in trusted)
+            if lands or came_later or not self.is_explained(name, held, time):
                 self.suspects.discard(name)
+                held.is_contradicted = False
                 self.moves["pardoned"] += 1
 
     def came_in_gap(self, held):
@@ -562,7 +573,14 @@ class NaiveWindow:
         is_unopposed = held.report.row >= self.unopposed_from[False]
         return held.report.time > max(held.seen, self.clock) and (is_unopposed or has_clock_stood)
 
-    def is_borne_out(self, kept, move, fleet_size):
+    def has_voted_for(self, kept, shift):
+        """Whether its object has been ahead ever since, and now by as much as the clock rises."""
+        held = self.held.get(kept.held.report.name)
+        if not held or held.side != AHEAD or kept.held.kind != "early" or kept.held.seen < held.since:
+            return False
+        return abs(held.report.time - held.seen - shift) < self.window
+
+    def is_borne_out(self, kept, move, fleet_size, is_correction):
         time, how, with_suspects, n_votes = move
         report, shift = kept.held.report, time - self.clock
         lead = report.time - kept.held.seen
@@ -573,11 +591,13 @@ class NaiveWindow:
             return waits
         if min(time, self.clock) - report.time >= self.window and abs(shift) < 2 * self.window:
             return False
+        were_few = kept.support <= max(8, 4 * n_votes)
+        if is_correction and were_few and self.has_voted_for(kept, shift):
+            return True
         if self.came_in_gap(kept.held):
             if report.name not in self.suspects or kept.offset <= 0:
                 return report.name not in self.suspects
             lead = kept.offset
-        were_few = kept.support <= max(8, 4 * n_votes)
         if were_few and abs(lead - shift) < self.window and (shift < 0 or with_suspects):
             return True
         if 2 * kept.support > fleet_size:
@@ -589,13 +609,13 @@ class NaiveWindow:
             return True
         return report.row >= self.jumped_at and abs(lead - shift) < self.window
 
-    def recall(self, time, how, with_suspects, n_votes):
+    def recall(self, time, how, with_suspects, n_votes, is_correction):
         """Hold again the reports that a jump to `time` bears out. Returns the earliest of their times."""
         n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
         fleet_size, support, first = max(self.fleet_size, n_voters, n_votes), self.support, math.inf
         move = time, how, with_suspects, n_votes
         self.kept = [kept for kept in self.kept if self.n_rows - kept.held.report.row <= 16_384]
-        recalled = [kept for kept in self.kept if self.is_borne_out(kept, move, fleet_size)]
+        recalled = [kept for kept in self.kept if self.is_borne_out(kept, move, fleet_size, is_correction)]
         self.kept = [kept for kept in self.kept if kept not in recalled]
         for kept in self.kept:
             if time < self.clock and self.came_in_gap(kept.held):
@@ -604,7 +624,7 @@ class NaiveWindow:
             is_passed = time - held.report.time >= self.window and held.kind in ("early", "replaced", "late", "stale")
             would_go = is_passed or (held.kind == "early" and name in self.suspects)
             kept = Kept(held, support, name in self.suspects, self.offsets.get(name, 0))
-            if would_go and not self.is_played(name, held) and self.is_borne_out(kept, move, fleet_size):
+            if would_go and not self.is_played(name, held) and self.is_borne_out(kept, move, fleet_size, is_correction):
                 self.skipped["early"] += self.clear(name).n_rows * (held.kind in ("early", "replaced"))
                 recalled.append(kept)
         for held in (kept.held for kept in recalled):
@@ -771,8 +791,9 @@ class NaiveWindow:
             self.counted_at = 0
         self.moves[how] += 1
         if how != "runs" and old_clock > -math.inf:
+            is_correction = self.is_correction(rows, time, how, n_votes)
             self.pardon(time)
-            first = self.recall(time, how, with_suspects, n_votes)
+            first = self.recall(time, how, with_suspects, n_votes, is_correction)
             if was_young and self.has_ids and len(rows) <= max(1, len(self.objects) // 2):
                 for report in self.live:
                     if time - report.time >= self.window and report.name not in self.held:

@@ -1,5 +1,4 @@
 cimport cython
-from libc.stdint cimport int64_t
 
 from gridclust._core.stream.ballots cimport Move
 from gridclust._core.stream.batch cimport Batch
@@ -20,6 +19,8 @@ cdef class Backing:
     cdef void note_sides(self, Py_ssize_t first_row) noexcept
     cdef bint is_close(self, Py_ssize_t n_for, Py_ssize_t n_against) noexcept
     cdef void note_refuted(self) noexcept
-    cdef bint ends_gap(self, Move move, Batch batch) noexcept
-    cdef Py_ssize_t count_votes_beyond(self, double time, int64_t first_row) noexcept
+    cdef bint is_correction(self, Move move, Batch batch) noexcept
+    cdef bint may_end_gap(self, Move move, Batch batch) noexcept
+    cdef Py_ssize_t count_from_gap(self, Batch batch) noexcept
+    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept

@@ -8,7 +8,6 @@ Invariant: `weigh` is called before each step, so all reports in a step are judg
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t
 
 from gridclust._core.stream.ballots cimport LEAPS, RISES, RUNS, Move
 from gridclust._core.stream.batch cimport Batch
@@ -39,7 +38,7 @@ cdef class Backing:
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t n_for = self.objects.n_in_time, n_against = max(held.n_votes[0][AHEAD], held.n_votes[0][BEHIND])
-        held.is_in_doubt = move.how == RISES and 2 * self.count_votes_beyond(move.time, 0) >= move.n_votes
+        held.is_in_doubt = move.how == RISES and 2 * self.count_votes_beyond(move.time) >= move.n_votes
         if move.how == RUNS and not held.is_time_given():
             held.is_in_doubt = self.is_close(n_for, n_against)
         held.is_in_doubt |= FLEET_TO_LULL * self.status.recent_fleet < self.status.fleet_size
@@ -75,32 +74,36 @@ cdef class Backing:
         if (are_most or 2 * n_for > self.status.fleet_size) and not self.status.is_contested:
             held.refuted_before = self.status.n_taken - max(n_for // 2, held.n_votes[0][AHEAD] - n_back)
 
-    cdef bint ends_gap(self, Move move, Batch batch) noexcept:
-        """Whether a move looks like a jump over a gap, and not like one that corrects the clock.
+    cdef bint is_correction(self, Move move, Batch batch) noexcept:
+        """Whether a move is a rise that looks like no gap.
 
-        A rise does if half of its votes came with nothing taken between them, or are still a window ahead of it; or if
-        several came so, and it falls short of most of those.
+        It looks like one if half of its votes came with nothing taken between them, or are still a window ahead of it.
         """
+        if move.how != RISES or 2 * self.count_from_gap(batch) >= move.n_votes:
+            return False
+        cdef Py_ssize_t i, n_beyond = self.count_votes_beyond(move.time)
+        for i in range(batch.size):
+            n_beyond += batch.report(i).time - move.time >= self.window
+        return 2 * n_beyond < move.n_votes
+
+    cdef bint may_end_gap(self, Move move, Batch batch) noexcept:
+        """Even a correction may, if two objects are just back and wrong ones make up the rest of its votes."""
         if move.how != RISES:
             return move.how == LEAPS and self.status.clock > -INFINITY
-        cdef Py_ssize_t i, n_from_gap = self.held.n_unopposed[0][AHEAD], n_rows_beyond = 0
-        if batch.earliest - self.status.clock >= self.window:
-            n_from_gap += batch.size
-        for i in range(batch.size):
-            n_rows_beyond += batch.report(i).time - move.time >= self.window
-        if 2 * max(n_from_gap, n_rows_beyond + self.count_votes_beyond(move.time, 0)) >= move.n_votes:
-            return True
-        cdef Py_ssize_t n_new_beyond = n_rows_beyond + self.count_votes_beyond(move.time, self.status.unopposed_from[0])
-        return 2 <= n_from_gap < 2 * n_new_beyond
+        return self.count_from_gap(batch) >= 2 or not self.is_correction(move, batch)
 
-    cdef Py_ssize_t count_votes_beyond(self, double time, int64_t first_row) noexcept:
-        """The held votes of trusted objects, from `first_row` on, that are a window or more ahead of `time`."""
+    cdef Py_ssize_t count_from_gap(self, Batch batch) noexcept:
+        """The votes of trusted objects for a later time that came with nothing taken since, the batch's included."""
+        cdef bint is_all_ahead = batch.earliest - self.status.clock >= self.window
+        return self.held.n_unopposed[0][AHEAD] + (batch.size if is_all_ahead else 0)
+
+    cdef Py_ssize_t count_votes_beyond(self, double time) noexcept:
+        """The held votes of trusted objects that are a window or more ahead of `time`."""
         cdef Py_ssize_t index, n = 0
         cdef const Held* entry
         for index in range(self.held.entries.size):
             entry = self.held.at(index)
-            if entry.votes and not entry.is_suspect and entry.row >= first_row:
-                n += entry.report.time - time >= self.window
+            n += entry.votes and not entry.is_suspect and entry.report.time - time >= self.window
         return n
 
     cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept:

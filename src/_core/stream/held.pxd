@@ -108,7 +108,7 @@ cdef class HeldReports:
     cdef int restart(self, Py_ssize_t index) except -1
     cdef int contradict(self, double time) except -1
     cdef bint may_be_contradicted(self, const Held* entry) noexcept
-    cdef int drop_refuted(self) except -1
+    cdef int drop_refuted(self, bint by_suspects) except -1
     cdef bint is_from_gap(self, const Held* entry) noexcept
     cdef int release_due(self, Heap reached) except -1
     cdef int drop_oldest_late(self) except -1

@@ -276,21 +276,27 @@ cdef class HeldReports:
             return False
         return self.is_near(entry) and entry.report.time - entry.seen >= self.window
 
-    cdef int drop_refuted(self) except -1:
+    cdef int drop_refuted(self, bint by_suspects) except -1:
         """Before a gap is crossed. Returns how many.
 
         A report from the gap is only contradicted through its object's last. If others from the gap are dated as early,
-        the device may have been corrected by about the length of the gap, so it is spared.
+        the device may have been corrected by about the length of the gap, so it is spared. A suspect's is left
+        to `pardon` (recall.pyx), unless its vote counts.
         """
         cdef Py_ssize_t index, n_dropped = 0
         cdef double first_back = INFINITY
+        cdef const Held* entry
         for index in range(self.entries.size):
-            if self.is_from_gap(self.at(index)) and not self.at(index).is_contradicted:
-                first_back = min(first_back, self.at(index).report.time)
+            entry = self.at(index)
+            if self.is_from_gap(entry) and not (entry.is_suspect or entry.is_contradicted):
+                first_back = min(first_back, entry.report.time)
         for index in range(self.entries.size):
-            if self.at(index).kind not in (EARLY, REPLACED) or not self.is_refuted(self.at(index)):
+            entry = self.at(index)
+            if entry.kind not in (EARLY, REPLACED) or not self.is_refuted(entry):
                 continue
-            if self.is_from_gap(self.at(index)) and first_back - self.at(index).report.time < self.window:
+            if self.is_from_gap(entry) and entry.is_suspect and not by_suspects:
+                continue
+            if self.is_from_gap(entry) and not entry.is_suspect and first_back - entry.report.time < self.window:
                 self.open(index).is_contradicted = False
                 self.close(index)
             else:
@@ -299,8 +305,8 @@ cdef class HeldReports:
         return n_dropped
 
     cdef bint is_from_gap(self, const Held* entry) noexcept:
-        """Whether a trusted object's report is ahead, and none has been taken since it came."""
-        return entry.kind in (EARLY, REPLACED) and not entry.is_suspect and entry.row >= self.status.unopposed_from[0]
+        """Whether a report is ahead, and none has been taken since it came."""
+        return entry.kind in (EARLY, REPLACED) and entry.row >= self.status.unopposed_from[0]
 
     cdef int release_due(self, Heap reached) except -1:
         """Drop the reports that have waited long enough. Those that the clock has reached go to `reached`, by row."""

@@ -11,11 +11,13 @@ cdef class Recall:
     cdef HeldReports held
     cdef Status* status
     cdef double window
+    cdef bint is_correction  # set for each jump: whether it is a rise that ends no gap
     cdef double reached_by_three  # during `bring_back`
 
     cdef int pardon(self, double time) except -1
-    cdef double bring_back(self, Move move) except? -1
+    cdef double bring_back(self, Move move, bint is_correction) except? -1
     cdef bint is_borne_out(self, const Kept* kept, Move move, Py_ssize_t fleet_size) noexcept
+    cdef bint has_voted_for(self, const Kept* kept, double shift) noexcept
     cdef bint came_in_gap(self, const Kept* kept) noexcept
     cdef double find_reached_by_three(self) noexcept
     cdef double hold_again(self, const Kept* kept) except? -1

@@ -10,8 +10,9 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 
 from gridclust._core.common.base cimport lesser
+from gridclust._core.common.heap cimport Heap
 from gridclust._core.stream.ballots cimport RISES, Move
-from gridclust._core.stream.held cimport EARLY, EMPTY, FEW, LATE, REPLACED, STALE, Held, HeldReports
+from gridclust._core.stream.held cimport AHEAD, EARLY, EMPTY, FEW, LATE, REPLACED, STALE, Held, HeldReports
 from gridclust._core.stream.kept cimport Kept
 from gridclust._core.stream.objects cimport INACTIVE
 
@@ -31,33 +32,44 @@ cdef class Recall:
     cdef int pardon(self, double time) except -1:
         """Trust again the suspects that have been corrected in the gap up to `time`.
 
-        Their reports are dated in the gap, and their known offsets cannot explain that, or only by a coincidence.
+        Their reports are dated in the gap, and their known offsets cannot explain that, or only by a coincidence. A
+        report was not sent much before those of trusted objects that came ahead of it.
         """
         cdef HeldReports held = self.held
-        cdef Py_ssize_t index
-        cdef const Held* entry
-        cdef double lead
+        cdef Py_ssize_t index, n_suspects = 0
+        cdef Held* entry
+        cdef double sent, reached = -INFINITY
         cdef bint is_in_time
+        cdef Heap from_gap = Heap()  # by row
         for index in range(held.entries.size):
             entry = held.at(index)
-            if not entry.is_suspect or entry.kind != EARLY or entry.row < self.status.unopposed_from[0]:
+            if held.is_from_gap(entry) and entry.report.time - time < self.window:
+                from_gap.push(entry.row, index)
+                n_suspects += entry.is_suspect
+        while n_suspects:
+            index = from_gap.pop().item
+            entry = held.at(index)
+            n_suspects -= entry.is_suspect
+            if not entry.is_suspect:
+                reached = max(reached, entry.report.time)
                 continue
-            lead = entry.report.time - time
             # One that came before the gap is in time too, if the gap is as long as its offset.
-            is_in_time = lead > -self.window and entry.report.time - entry.offset - entry.seen >= self.window
-            if lead < self.window and (is_in_time or not held.is_explained(entry, time)):
-                held.open(index).is_suspect = False
+            sent = entry.report.time - entry.offset
+            is_in_time = time - entry.report.time < self.window and sent - entry.seen >= self.window
+            if is_in_time or reached - sent >= self.window or not held.is_explained(entry, time):
+                held.open(index)
+                entry.is_suspect = entry.is_contradicted = False
                 held.close(index)
         return 0
 
-    cdef double bring_back(self, Move move) except? -1:
+    cdef double bring_back(self, Move move, bint is_correction) except? -1:
         """Hold again the reports that the move bears out. Returns the earliest of their times, or infinity."""
         cdef HeldReports held = self.held
         cdef Py_ssize_t index, fleet_size = max(self.status.fleet_size, held.count_voters(True), move.n_votes)
         cdef const Held* entry
         cdef Kept kept
         cdef double first = INFINITY
-        self.reached_by_three = self.find_reached_by_three()
+        self.reached_by_three, self.is_correction = self.find_reached_by_three(), is_correction
         for index in range(held.kept.size()):
             if held.kept.at(index) == NULL:
                 continue
@@ -86,6 +98,7 @@ cdef class Recall:
         cdef double time = kept.report.time, clock = self.status.clock
         cdef double lead = time - kept.seen, shift = move.time - clock
         cdef bint is_trusted = not self.held.is_suspect(self.held.of(self.held.objects.current(kept.slot)))
+        cdef bint were_few = kept.support <= max(<Py_ssize_t>FEW, FEW_FOR_A_VOTE * move.n_votes)
         if time - move.time >= self.window:  # a slow device may have made the jump too short
             if move.how != RISES or not self.held.is_in_doubt or time - move.time >= LONGEST_SHORTFALL * self.window:
                 return False
@@ -93,13 +106,14 @@ cdef class Recall:
         # To play a report from further back, all objects must leave first. They do anyway only in a long jump.
         if min(move.time, clock) - time >= self.window and fabs(shift) < 2 * self.window:
             return False
+        if self.is_correction and were_few and self.has_voted_for(kept, shift):
+            return True
         if self.came_in_gap(kept):
             if is_trusted:
                 return True
             if kept.offset <= 0:
                 return False
             lead = kept.offset  # without the part of the gap that had passed
-        cdef bint were_few = kept.support <= max(<Py_ssize_t>FEW, FEW_FOR_A_VOTE * move.n_votes)
         cdef bint is_off_as_clock = fabs(lead - shift) < self.window
         if is_off_as_clock and were_few and (shift < 0 or move.by_suspects):  # no outage explains such a jump
             return True
@@ -112,6 +126,13 @@ cdef class Recall:
         if move.time - time < max(self.window, fabs(lead)):
             return True
         return kept.row >= self.status.jumped_at and is_off_as_clock
+
+    cdef bint has_voted_for(self, const Kept* kept, double shift) noexcept:
+        """Whether a report's object has been ahead ever since, and is now ahead by as much as the clock rises."""
+        cdef const Held* entry = self.held.of(self.held.objects.current(kept.slot))
+        if self.held.side(entry) != AHEAD or kept.kind != EARLY or kept.seen < entry.since:
+            return False
+        return fabs(entry.report.time - entry.seen - shift) < self.window
 
     cdef bint came_in_gap(self, const Kept* kept) noexcept:
         """Whether a report is ahead, and none has been taken since it came.

@@ -205,10 +205,10 @@ cdef class Window:
 
     cdef bint void_vote(self, Batch batch, Move move) except -1:
         """Drop the refuted reports before a gap is crossed. True if there were any: they may have swung the vote."""
-        if not self.backing.ends_gap(move, batch):
+        if not self.backing.may_end_gap(move, batch):
             return False
         self.backing.weigh(move)
-        return self.held.drop_refuted() > 0
+        return self.held.drop_refuted(move.by_suspects) > 0
 
     cdef int take(self, Batch batch, Move move) except -1:
         cdef double old_clock = self.status.clock
@@ -228,8 +228,9 @@ cdef class Window:
 
     cdef int prepare_jump(self, Batch batch, Move move) except -1:
         """Play what lies on the way: the reports that have waited, and the skipped ones that the jump bears out."""
+        cdef bint is_correction = self.backing.is_correction(move, batch)
         self.recall.pardon(move.time)
-        cdef double first = self.recall.bring_back(move)
+        cdef double first = self.recall.bring_back(move, is_correction)
         self.status.jumped_at = self.admission.first_row
         if move.how == RISES:
             self.admission.keep_left_behind(move.time, batch)
