@@ -6,6 +6,12 @@ import pandas as pd
 from gridclust import ClusterStream
 
 
+def split_into_calls(true, seconds):
+    """Slices of the rows: batches of some true seconds, or single rows."""
+    starts = np.flatnonzero(np.diff(true // seconds, prepend=-1)).tolist() if seconds else range(len(true))
+    return list(map(slice, starts, [*starts[1:], len(true)]))
+
+
 def find_lost_rows(ids, said, true, window, seconds):
     """Feed the rows in batches of some true seconds, or one by one. Returns the lost good rows.
 
@@ -29,9 +35,8 @@ def find_lost_rows(ids, said, true, window, seconds):
             spans.setdefault(event.members[0], []).append((min([start, *clocks[call:]]) - 2 * window, end))
 
     places = ids[:, None] * [5.0, 0]
-    starts = np.flatnonzero(np.diff(true // seconds, prepend=-1)).tolist() if seconds else range(len(ids))
-    for start, stop in zip(starts, [*starts[1:], len(ids)], strict=True):
-        update(ids[start:stop], places[start:stop], said[start:stop])
+    for rows in split_into_calls(true, seconds):
+        update(ids[rows], places[rows], said[rows])
     last_fleet = -1 - np.arange(2 * ids.max() + 3)
     for time in (true[-1], true[-1] + 2 * window):
         update(last_fleet, last_fleet[:, None] * [5.0, 0], time)
