@@ -19,7 +19,7 @@ from windowless_oracle import NaiveWindowless
 
 
 @either_way
-@pytest.mark.parametrize("offset", [60, -60, 30, 20 * YEAR, -20 * YEAR])
+@pytest.mark.parametrize("offset", [60, -60, 35, 20 * YEAR, -20 * YEAR])
 @pytest.mark.parametrize("n_wrong", [2, 20, 40])
 def test_fast_and_slow_clocks(n_wrong, offset, singly):
     stream, events, offsets = ClusterStream(1, 3, 30), [], offset * (np.arange(100) >= 100 - n_wrong)

@@ -42,6 +42,19 @@ def test_two_slightly_fast_devices_look_like_the_end_of_a_lull(singly):
     assert not {"late", "stale"} & set(skipped(fast))
 
 
+@pytest.mark.parametrize("n_fast", [2, 40])
+def test_devices_that_are_fast_by_just_a_window_look_like_ones_that_deliver_first(n_fast):
+    """One report a call, no row is a window older than any before it. Only a batch shows both times at once."""
+    singly, batched, offsets = ClusterStream(1, 3, 30), ClusterStream(1, 3, 30), [0] * (100 - n_fast) + [30] * n_fast
+    for time in range(0, 600, 5):
+        times = [time + offset for offset in offsets]
+        assert told(send(singly, range(100), times) + send(batched, range(100), times, singly=False)) == (
+            [("formed", 0)] * 2 if time == 0 else []
+        )
+        assert (singly.clock, batched.clock, len(batched)) == (time, time, 100 - n_fast)
+    assert (len(singly), skipped(singly), list(skipped(batched))) == (100, {}, ["early"])
+
+
 def test_a_grace_hides_that_from_the_events():
     stream = ClusterStream(1, 3, 30, grace=30)
     events = [event for time in range(0, 100, 10) for event in send(stream, range(10), time)]

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import oracle
+from feeds import skipped
 from gridclust import ClusterStream
-from lost_rows import find_lost_rows
+from lost_rows import find_lost_rows, split_into_calls
 
 WINDOW = 60
 
@@ -119,3 +120,19 @@ def test_a_device_that_seldom_reports_and_delivers_first_loses_no_row():
         for device, time in enumerate([0, 19, 26, 58, 99]):
             stream.update([5.0 * device, 0], device, start + time)
     assert not any(stream.skipped.values())
+
+
+@pytest.mark.parametrize("seconds", [0, 4])
+@pytest.mark.parametrize("is_one_slow", [False, True])
+@pytest.mark.parametrize(("n", "delay"), [(5, 55), (8, 59)])
+def test_a_device_that_delivers_nearly_a_window_before_all_others_is_live(n, delay, is_one_slow, seconds):
+    """The others are seldom heard, so all its reports are a window ahead of the clock. A slow one changes nothing."""
+    times = (np.arange(0, 20 * WINDOW, 43)[:, None] + np.arange(n) * 0.618 % 1 * 43).ravel()
+    ids, stream = np.arange(len(times)) % n, ClusterStream(1, 1, WINDOW)
+    arrivals, said = times + delay * (ids > 0), times - 3600 * (ids == 1) * is_one_slow
+    order = np.argsort(arrivals)
+    for call in split_into_calls(arrivals[order], seconds):
+        rows = order[call]
+        stream.update(ids[rows, None] * [5.0, 0], ids[rows], said[rows])
+        assert times[rows[0]] < 3 * WINDOW or stream.labels([0]) >= 0
+    assert skipped(stream) == ({"late": (ids == 1).sum()} if is_one_slow else {})

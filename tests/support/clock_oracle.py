@@ -29,6 +29,7 @@ class Held:
     n_rows: int = 1
     was_live: bool = False
     is_contradicted: bool = False
+    stands_out: bool = False
     n_taken: int = 0  # rows since it came
 
     @property
@@ -361,14 +362,12 @@ class NaiveWindow:
             self.offsets[name] = last.report.time - last.seen
         self.last_votes[name] = new
         may_be_right = old and self.may_be_contradicted(old)
-        skips = may_be_right and (
-            report.time - self.clock >= 2 * self.window or report.time - old.report.time >= self.window
-        )
-        if old and old.side == side and not skips:
+        is_far = old and (report.time - self.clock >= 2 * self.window or report.time - old.report.time >= self.window)
+        if old and old.side == side and not (may_be_right and (is_far or self.may_deliver_first(old))):
             new.since = old.since
         patience = self.window * (4 if may_be_right else 1)
         stays_wrong = votes and self.clock - max(new.since, self.steady_since) >= patience
-        if stays_wrong and self.may_blame(new) and not (may_be_right and self.may_trail):
+        if stays_wrong and self.may_blame(new):
             self.suspects.add(name)
         if votes:
             self.supports[name] = max(self.supports[name], self.support)
@@ -381,9 +380,9 @@ class NaiveWindow:
     def supersede(self, old, report, kind):
         """Returns the number of rows that now count with the new report."""
         name = report.name
-        may_be_right = self.is_contested or (self.may_trail and not old.is_contradicted)
+        may_be_right = self.is_contested or self.may_deliver_first(old)
         if may_be_right and old.kind == kind == "early" and old.report.time - old.seen < 2 * self.window:
-            quarters = [math.floor((each.time - old.since) / (self.window / 4)) for each in (old.report, report)]
+            quarters = [math.floor(each.time / (self.window / 4)) for each in (old.report, report)]
             if quarters[0] < quarters[1]:
                 self.moves["played late"] += 1
                 self.held[name, old.report.row] = replace(old, kind="replaced", votes=False)
@@ -424,8 +423,7 @@ class NaiveWindow:
         self.outvote(name, held)
 
     def outvote(self, name, held):
-        is_trailed = self.may_trail and abs(held.report.time - held.seen) < 16 * self.window
-        is_wrong = self.may_blame(held) and not (self.may_be_contradicted(held) or is_trailed)
+        is_wrong = self.may_blame(held) and not self.may_be_contradicted(held)
         if held.votes and self.has_ids and (is_wrong or self.is_refuted(held)):
             if held.since < held.seen or name in self.outvoted:
                 self.suspects.add(name)
@@ -473,15 +471,21 @@ class NaiveWindow:
             held.seen, held.since, held.is_contradicted = self.clock, self.clock, False
         return admitted
 
-    def contradict(self, rows):
+    def earliest_in_time(self, rows):
         rows = [row for row in rows if self.side_of(row, self.clock) == IN_TIME and not self.is_catching_up(row)]
+        return min((row.time for row in rows), default=math.inf)
+
+    def contradict(self, earliest):
         for held in self.held.values():
             if self.may_be_contradicted(held):
-                held.is_contradicted = any(held.report.time - row.time >= self.window for row in rows)
+                held.is_contradicted = held.report.time - earliest >= self.window
 
     def may_be_contradicted(self, held):
         is_near = self.window <= held.report.time - held.seen < 2 * self.window
         return held.kind in ("early", "replaced") and is_near and not held.is_contradicted
+
+    def may_deliver_first(self, held):
+        return not held.is_contradicted and (not held.stands_out or self.may_trail)
 
     def is_refuted(self, held):
         return self.is_contradicted(held) and held.n_taken > self.n_to_refute
@@ -656,7 +660,7 @@ class NaiveWindow:
         self.objects[report.name] = replace(report, arrival=self.was_live.get(report.name))
         self.reported.add(report.name)
 
-    def take_early(self, report, n_others):
+    def take_early(self, report, n_others, earliest):
         held = self.held.get(report.name)
         if held and held.kind == "early" and report.time < held.report.time:
             is_close = held.report.time - report.time < self.window and not self.is_contradicted(held)
@@ -664,6 +668,7 @@ class NaiveWindow:
                 self.skipped["stale"] += 1
                 return
         self.hold(report, "early", True)
+        self.held[report.name].stands_out = report.time - earliest >= self.window
         if not self.held[report.name].is_contradicted:
             self.held[report.name].n_taken = -n_others
 
@@ -818,9 +823,10 @@ class NaiveWindow:
             keeps_none = how == "leaps" or any(time - report.time < self.window for report in others)
             self.admit(self.sort_held(how, with_suspects, self.call_rows.start if keeps_none else 0, was_young))
         else:
-            self.contradict(others)
+            self.contradict(self.earliest_in_time(others))
+        earliest = -math.inf if self.is_time_given else self.earliest_in_time(others)
         for report in early:
-            self.take_early(report, len(others))
+            self.take_early(report, len(others), earliest)
         if how == "runs":
             self.admit(self.release_due())
         news = []

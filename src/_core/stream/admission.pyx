@@ -83,6 +83,7 @@ cdef class Admission:
             return 0
         for i in range(batch.size):
             n_others += batch.report(i).time - clock < self.window
+        cdef double earliest = -INFINITY if self.held.is_time_given() else self.earliest_in_time(batch)
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
             if time - clock < self.window:
@@ -95,6 +96,7 @@ cdef class Admission:
                     self.status.n_stale += 1
                     continue
             self.held.hold(slot, batch.report(i), batch.is_active(i), self.first_row + i, EARLY, True)
+            self.held.of(slot).stands_out = time - earliest >= self.window
             if not self.held.of(slot).is_contradicted:  # the batch may span a gap, so its rows say nothing against it
                 self.held.of(slot).n_taken += n_others
         return 0

@@ -17,12 +17,13 @@ from libc.stdint cimport int8_t, uint8_t
 
 from gridclust._core.stream.ballots cimport FALLS, RUNS, Ballots, Move
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport BEHIND, EMPTY, IN_TIME, LONGEST_CHAIN, NO_VOTE, Held
+from gridclust._core.stream.held cimport BEHIND, EMPTY, IN_TIME, NO_VOTE, Held
 from gridclust._core.stream.objects cimport INACTIVE, Object
 from gridclust._core.stream.status cimport Status
 
 
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed, but for the last two.
+    LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
     LONG_AGREEMENT = 64  # in windows: so long that even a fast device that seldom reports would have shown
     AGREEING_FOR_ONE = 2  # rows, for each that lags: delays make some lag, but fast devices most
     LEAST_LAGGING = 3  # objects, unless a row is late; fewer may be slow deliveries in a sparse feed

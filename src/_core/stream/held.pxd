@@ -33,8 +33,7 @@ cdef enum:
     MEMORY = 1 << 17  # rows for which a silent suspect is remembered
     LATE_ROWS_KEPT = 1 << 14  # however few the objects
     COPIES_IN_A_WINDOW = 4  # of a contested object's reports; enough to keep it live
-    UNCONTRADICTED_WINDOWS = 4  # for fewer, a device that is just ahead may only deliver faster than the others
-    LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
+    UNCONTRADICTED_WINDOWS = 4  # for fewer, the reports of a device may stand out only because batches are long
     FEW = 8  # so many objects may all be wrong, and make a suspect of a right one
     # The reports in a lasting series:
     SERIES_WITH_IDS = 3
@@ -60,6 +59,7 @@ cdef struct Held:
     uint8_t was_live      # the report was live until the clock fell, or started, far behind it
     uint8_t n_lags        # how many of its object's last two rows, held or not, lagged; see care.pyx
     uint8_t is_contradicted  # a later call had a row a window before it, or before one that it goes on from
+    uint8_t stands_out       # its own call had a row a window before it, or the time is given
 
 
 @cython.final
@@ -188,6 +188,10 @@ cdef class HeldReports:
     cdef inline bint is_careful(self) noexcept:
         """Whether clocks that are a little fast have shown within the last two windows; see care.pyx."""
         return self.status.clock - self.status.careful_since < 2 * self.window
+
+    cdef inline bint may_deliver_first(self, const Held* entry) noexcept:
+        """Whether an early report may be right, and only delivered sooner than the rows of the others."""
+        return not entry.is_contradicted and (not entry.stands_out or self.may_trail())
 
     cdef inline bint may_trail(self) noexcept:
         """Whether the clock is careful though no row of late was a window out of order: all clocks may be right."""

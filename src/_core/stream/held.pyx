@@ -13,19 +13,20 @@ Each object has at most one entry, with its newest such report. Most are votes, 
 - A report less than two windows ahead is taken when the clock runs up to it, as after a lull, unless it is *refuted*:
   a later row is dated a window before it, which no delay under a window explains, and the fleet has gone on since.
 - The clock is *contested* when about as many are ahead of it as in time. Then it takes such reports even of suspects,
-  so that neither side loses its rows. A careful clock (care.pyx) *may trail* those that deliver fastest, and takes
-  theirs.
+  so that neither side loses its rows.
+- An object *may deliver first* while no row of its call or a later one is a window before its report. Its near reports
+  are all played, and make it no suspect.
 
 An early report is counted as skipped only when it is dropped, or its object is a suspect. Until then, one that gives
 way to a newer counts with that one, as in a batch; but it keeps an entry of its own if it would have expired first,
-or, a few times a window, if the clock is contested or may trail. A report that gives way or is dropped goes to the kept
-ones (kept.pyx), in case a later jump bears it out.
+or, a few times a window, if the clock is contested or its object may deliver first. A report that gives way or is
+dropped goes to the kept ones (kept.pyx), in case a later jump bears it out.
 
 Invariant: the counts are those of the entries. An entry is written only between `open` and `close`, which see to that.
 """
 
 cimport cython
-from libc.math cimport INFINITY, fabs, floor
+from libc.math cimport INFINITY, floor
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
@@ -126,18 +127,16 @@ cdef class HeldReports:
         entry.is_suspect &= self.status.n_against[side] <= entry.support
 
     cdef bint goes_on_voting(self, const Held* entry, double time, int side) noexcept:
-        """An old report that may be right does not count against its object, if the new one is far from it."""
+        """An old report that may be right does not count against its object; nor if the new one is far from it."""
         if self.side(entry) != side:
             return False
         cdef bint is_far = time - entry.report.time >= self.window or time - self.status.clock >= 2 * self.window
-        return not (is_far and self.may_be_contradicted(entry))
+        return not (self.may_be_contradicted(entry) and (is_far or self.may_deliver_first(entry)))
 
     cdef bint has_voted_too_long(self, const Held* entry) noexcept:
-        """A jump does not count toward the time. An object that nothing has contradicted may only deliver faster."""
+        """A jump does not count toward the time."""
         cdef double duration = self.status.clock - max(entry.since, self.status.steady_since)
-        if not self.may_be_contradicted(entry):
-            return duration >= self.window
-        return duration >= UNCONTRADICTED_WINDOWS * self.window and not self.may_trail()
+        return duration >= self.window * (UNCONTRADICTED_WINDOWS if self.may_be_contradicted(entry) else 1)
 
     cdef void carry_contradiction(self, Held* entry, double time, int side) noexcept:
         """A report that goes on from a contradicted one is from the same clock, so the same rows speak against it."""
@@ -172,10 +171,10 @@ cdef class HeldReports:
         """Whether a near report waits on beside a newer one. Else the clock might never reach any of its object's."""
         if entry.kind != EARLY or not self.is_near(entry):
             return False
-        if not (self.status.is_contested or (self.may_trail() and not entry.is_contradicted)):
+        if not (self.status.is_contested or self.may_deliver_first(entry)):
             return False
         cdef double part = self.window / COPIES_IN_A_WINDOW
-        return floor((time - entry.since) / part) > floor((entry.report.time - entry.since) / part)
+        return floor(time / part) > floor(entry.report.time / part)
 
     cdef int keep_replaced(self, Py_ssize_t index) except -1:
         """Copy a report that is ahead to an entry of its own. Pointers to entries become invalid."""
@@ -245,10 +244,8 @@ cdef class HeldReports:
 
     cdef void outvote(self, Held* entry) noexcept:
         """End an open entry's vote. An object that has voted at two times of the clock has not just slipped once."""
-        cdef double lead = entry.report.time - entry.seen
-        cdef bint may_be_right = self.may_be_contradicted(entry)
-        may_be_right |= self.may_trail() and fabs(lead) < LONGEST_CHAIN * self.window
-        if entry.votes and self.have_ids and (self.is_refuted(entry) or (self.may_blame(lead) and not may_be_right)):
+        cdef bint is_blamed = self.may_blame(entry.report.time - entry.seen) and not self.may_be_contradicted(entry)
+        if entry.votes and self.have_ids and (is_blamed or self.is_refuted(entry)):
             if entry.since < entry.seen or entry.was_outvoted:
                 entry.is_suspect = True
             entry.was_outvoted = True

@@ -22,7 +22,7 @@ SKIPPED = ("stale", "late", "invalid", "early")
 # In the order of src/_core/stream/held.pxd:
 HELD_KINDS = np.array(["suspect", "waiting", "early", "late", "stale", "left behind", "lagging", "replaced"])
 # A stored stream may lack some of these, which are then 0.
-HELD_FLAGS = ("votes", "is_active", "is_suspect", "was_outvoted", "was_live", "is_contradicted")
+HELD_FLAGS = ("votes", "is_active", "is_suspect", "was_outvoted", "was_live", "is_contradicted", "stands_out")
 HELD_NUMBERS = ("row", "n_rows", "n_taken", "seen", "since", "series_start", "n_series", "offset", "support")
 HELD_COLUMNS = (*HELD_NUMBERS, *HELD_FLAGS)
 KEPT_COLUMNS = ("row", "n_rows", "seen", "offset", "support", "is_active", "was_suspect", "was_live")
