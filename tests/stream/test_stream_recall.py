@@ -200,3 +200,22 @@ def test_a_fleet_that_trickles_back_loses_no_row_to_slow_devices_that_run_the_cl
     is_heard = (true < 480) | (true > 480 + (ids * 7 % 40) * 9)
     ids, true = ids[is_heard], (true + gap * (true > 480))[is_heard]
     assert find_lost_rows(ids, true - offset * ((ids % 5 == 4) & (true > 415)), true, 60, seconds) == []
+
+
+@either_way
+def test_an_outage_does_not_bear_out_reports_that_were_further_ahead_than_it_is_long(singly):
+    """The fleet is small, so it might all be wrong. But its clock has run on since it refused them."""
+    stream, events, places = ClusterStream(1, 2, 60), [], [[5.0 * device, 0] for device in range(7)]
+    for time in [*range(0, 500, 20), *range(840, 1000, 20)]:
+        events += [event for device in range(7) for event in stream.update(places[device], device, time)]
+        events += send(stream, [7, 8], time + 660, singly, place=[-9, 0])
+    assert (events, stream.clock) == ([], 980)
+
+
+def test_an_outage_does_not_bear_out_reports_that_came_before_most_of_the_fleet_was_heard():
+    stream, events = ClusterStream(1, 2, 60), []
+    for time in [*range(0, 500, 20), *range(1000, 1100, 20)]:
+        for device in range(40):
+            is_wrong = device in (4, 5) and time == 0
+            events += stream.update([-9 if is_wrong else 5.0 * device, 0], device, time + 510 * is_wrong)
+    assert (events, stream.clock) == ([], 1080)

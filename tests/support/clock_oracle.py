@@ -595,7 +595,9 @@ class NaiveWindow:
             return waits
         if min(time, self.clock) - report.time >= self.window and abs(shift) < 2 * self.window:
             return False
-        were_few = kept.support <= max(8, 4 * n_votes)
+        has_run = report.row >= self.jumped_at
+        support = max(kept.support, self.support) if has_run else kept.support
+        were_few = support <= max(8, 4 * n_votes)
         if is_correction and were_few and self.has_voted_for(kept, shift):
             return True
         if self.came_in_gap(kept.held):
@@ -604,14 +606,16 @@ class NaiveWindow:
             lead = kept.offset
         if were_few and abs(lead - shift) < self.window and (shift < 0 or with_suspects):
             return True
-        if 2 * kept.support > fleet_size:
-            may_be_wrong = kept.support <= 8 or (were_few and abs(lead) > 1024 * self.window)
+        if has_run and 0 < shift <= lead - self.window:
+            return False
+        if 2 * support > fleet_size:
+            may_be_wrong = support <= 8 or (were_few and abs(lead) > 1024 * self.window)
             return may_be_wrong and abs(time - report.time) + self.window < abs(lead) / 8
         if kept.was_suspect and not were_few:
             return False
         if time - report.time < max(self.window, abs(lead)):
             return True
-        return report.row >= self.jumped_at and abs(lead - shift) < self.window
+        return has_run and abs(lead - shift) < self.window
 
     def recall(self, time, how, with_suspects, n_votes, is_correction):
         """Hold again the reports that a jump to `time` bears out. Returns the earliest of their times."""

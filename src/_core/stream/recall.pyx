@@ -98,7 +98,9 @@ cdef class Recall:
         cdef double time = kept.report.time, clock = self.status.clock
         cdef double lead = time - kept.seen, shift = move.time - clock
         cdef bint is_trusted = not self.held.is_suspect(self.held.of(self.held.objects.current(kept.slot)))
-        cdef bint were_few = kept.support <= max(<Py_ssize_t>FEW, FEW_FOR_A_VOTE * move.n_votes)
+        cdef bint has_run = kept.row >= self.status.jumped_at  # the same clock has run on, and may have gained support
+        cdef Py_ssize_t support = max(kept.support, self.status.most_in_time) if has_run else kept.support
+        cdef bint were_few = support <= max(<Py_ssize_t>FEW, FEW_FOR_A_VOTE * move.n_votes)
         if time - move.time >= self.window:  # a slow device may have made the jump too short
             if move.how != RISES or not self.held.is_in_doubt or time - move.time >= LONGEST_SHORTFALL * self.window:
                 return False
@@ -117,15 +119,17 @@ cdef class Recall:
         cdef bint is_off_as_clock = fabs(lead - shift) < self.window
         if is_off_as_clock and were_few and (shift < 0 or move.by_suspects):  # no outage explains such a jump
             return True
-        if 2 * kept.support > fleet_size:  # it takes a close fit to overrule most of the fleet
-            if kept.support > FEW and not (were_few and fabs(lead) > LONG_LEAD * self.window):
+        if has_run and 0 < shift <= lead - self.window:  # by the time that has passed, it is still ahead
+            return False
+        if 2 * support > fleet_size:  # it takes a close fit to overrule most of the fleet
+            if support > FEW and not (were_few and fabs(lead) > LONG_LEAD * self.window):
                 return False
             return fabs(move.time - time) + self.window < fabs(lead) / TIMES_NEARER
         if kept.was_suspect and not were_few:
             return False
         if move.time - time < max(self.window, fabs(lead)):
             return True
-        return kept.row >= self.status.jumped_at and is_off_as_clock
+        return has_run and is_off_as_clock
 
     cdef bint has_voted_for(self, const Kept* kept, double shift) noexcept:
         """Whether a report's object has been ahead ever since, and is now ahead by as much as the clock rises."""
