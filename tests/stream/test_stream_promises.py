@@ -7,17 +7,7 @@ import oracle
 from feeds import skipped
 from gridclust import ClusterStream
 from lost_rows import find_lost_rows, split_into_calls
-
-WINDOW = 60
-
-
-def report_times(rng, n, length):
-    """Each device has a pace of its own, in some fleets less than one report a window. Returns times and ids."""
-    least, most = [(0.1, 0.3), (0.1, 0.9), (0.5, 0.95), (0.3, 2)][rng.integers(4)]
-    intervals = WINDOW * np.exp(rng.uniform(np.log(least), np.log(most), n))
-    times = [np.arange(interval * rng.random(), length, interval) for interval in intervals]
-    ids, times = np.repeat(np.arange(n), list(map(len, times))), np.concatenate(times)
-    return np.sort(times), ids[np.argsort(times)]
+from wrong_fleets import ERRORS, TRAFFIC, WINDOW, draw_fleet, lost_rows_of, report_times
 
 
 def are_good_ones_always_most(ids, times, is_wrong):
@@ -43,6 +33,27 @@ def test_no_good_row_is_lost_while_the_good_devices_are_most_of_those_heard(seed
             n_feeds += 1
             said = times + offsets[ids] * is_wrong
             assert find_lost_rows(ids, 1e4 + said, 1e4 + times, WINDOW, rng.choice([0, 5, 15])) == []
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize(
+    ("seed", "errors", "traffic"),
+    [
+        *[(seed, "half a window to 3", "slow return") for seed in (2935, 6282, 6552)],
+        *[(seed, "3 to 30 windows", "slow return") for seed in (538, 1865, 2186, 5476, 5493)],
+        *[(seed, "half a window to 3", "lull") for seed in (378, 1120, 4990)],
+    ],
+)
+def test_a_few_slow_devices_that_are_on_time_in_a_gap_cost_no_good_row(seed, errors, traffic):
+    assert lost_rows_of(draw_fleet(seed, errors, traffic)) == []
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize("seed", oracle.seeds(3))
+@pytest.mark.parametrize("traffic", TRAFFIC)
+@pytest.mark.parametrize("errors", ERRORS)
+def test_no_good_row_is_lost_in_any_traffic(errors, traffic, seed):
+    assert lost_rows_of(draw_fleet(seed, errors, traffic)) == []
 
 
 @pytest.mark.filterwarnings("ignore:These reports span")

@@ -66,7 +66,7 @@ class NaiveWindow:
     def __init__(self, window, has_ids=True, find_clusters=lambda reports: []):
         self.window, self.has_ids, self.find_clusters = math.inf if window is None else window, has_ids, find_clusters
         self.clock = self.steady_since = self.last_now = self.careful_since = self.ceiling = -math.inf
-        self.counted_at = self.recent_fleet = self.recent_fleet_at = 0
+        self.counted_at = self.recent_fleet = self.recent_fleet_at = self.n_opposing = self.series_from = 0
         self.lags, self.in_order_since = {}, -math.inf
         self.objects, self.held, self.skipped = {}, {}, Counter()
         self.suspects, self.outvoted, self.is_in_doubt, self.is_contested = set(), set(), False, False
@@ -349,7 +349,8 @@ class NaiveWindow:
         name, new = report.name, Held(report, kind, votes, self.clock, self.clock, [report.time])
         side, old = AHEAD if kind == "early" else BEHIND, self.held.get(name)
         before = old if self.has_ids else next((h for h in self.held.values() if h.report.row == report.row - 1), None)
-        if before and before.side == side and self.is_unopposed(before) and report.time >= before.report.time:
+        is_alone = before and self.is_unopposed(before) and before.report.row >= self.series_from
+        if is_alone and before.side == side and report.time >= before.report.time:
             new.series = sorted({*before.series, report.time})
         goes_on = old and old.kind == kind == "early" and 0 <= report.time - old.report.time < self.window
         if goes_on and self.is_contradicted(old):
@@ -849,8 +850,10 @@ class NaiveWindow:
         for held in self.held.values():
             held.n_taken += len(news)
         if news:
-            self.taken_until = self.call_rows.start
-            self.unopposed_from = dict.fromkeys((False, True), self.n_rows)
+            self.n_opposing += len(news)
+            self.series_from = self.unopposed_from[True] = self.n_rows
+            if self.n_opposing >= sum(map(self.is_unopposed, self.trusted_ahead)):
+                self.taken_until, self.unopposed_from[False], self.n_opposing = self.call_rows.start, self.n_rows, 0
         self.settle()
 
     def update(self, rows, now=-math.inf):
@@ -867,7 +870,7 @@ class NaiveWindow:
             self.last_now = now
         self.take(rows, *move)
         if now > -math.inf and rows:
-            self.taken_until = self.n_rows
+            self.taken_until, self.n_opposing = self.n_rows, 0
             self.unopposed_from = dict.fromkeys((False, True), self.n_rows)
         while now == -math.inf and (move := self.reconsider(may_fall)):
             if not self.drop_refuted_votes([], *move):

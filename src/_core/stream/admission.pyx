@@ -127,9 +127,7 @@ cdef class Admission:
                 self.give_way(slot, report.time)
             self.accept(slot, report, batch.is_active(i))
         if n_new:
-            self.status.n_taken += n_new
-            self.status.taken_until = self.first_row
-            self.held.oppose(False)
+            self.held.note_taken(n_new, self.first_row)
         return 0
 
     cdef bint is_catching_up(self, Py_ssize_t slot, double time) noexcept:

@@ -77,7 +77,7 @@ cdef class Backing:
     cdef bint is_correction(self, Move move, Batch batch) noexcept:
         """Whether a move is a rise that looks like no gap.
 
-        It looks like one if half of its votes came with nothing taken between them, or are still a window ahead of it.
+        It looks like one if half of its votes are unopposed, or are still a window ahead of it.
         """
         if move.how != RISES or 2 * self.count_from_gap(batch) >= move.n_votes:
             return False
@@ -93,7 +93,7 @@ cdef class Backing:
         return self.count_from_gap(batch) >= 2 or not self.is_correction(move, batch)
 
     cdef Py_ssize_t count_from_gap(self, Batch batch) noexcept:
-        """The votes of trusted objects for a later time that came with nothing taken since, the batch's included."""
+        """The unopposed votes of trusted objects for a later time, the batch's included."""
         cdef bint is_all_ahead = batch.earliest - self.status.clock >= self.window
         return self.held.n_unopposed[0][AHEAD] + (batch.size if is_all_ahead else 0)
 

@@ -112,6 +112,7 @@ cdef class HeldReports:
     cdef bint is_from_gap(self, const Held* entry) noexcept
     cdef int release_due(self, Heap reached) except -1
     cdef int drop_oldest_late(self) except -1
+    cdef void note_taken(self, Py_ssize_t n_rows, int64_t first_row) noexcept
     cdef void oppose(self, bint only_suspects) noexcept
     cdef void tally(self, const Held* entry, int step) noexcept
     cdef double due_time(self, const Held* entry) noexcept
@@ -150,7 +151,7 @@ cdef class HeldReports:
         return entry.votes and entry.row >= self.status.unopposed_from[entry.is_suspect]
 
     cdef inline bint may_be_in_gap(self) noexcept:
-        """Whether a trusted object has voted for a later time, and no report has been taken since."""
+        """Whether a trusted object has an unopposed vote for a later time."""
         return self.n_unopposed[0][<int>AHEAD] > 0
 
     cdef inline bint is_contradicted(self, const Held* entry) noexcept:

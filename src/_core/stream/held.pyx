@@ -2,9 +2,9 @@
 
 Each object has at most one entry, with its newest such report. Most are votes, for a later or an earlier time.
 
-- A vote is *unopposed* if no report has been taken since it came.
-- It is *lasting* if it ends a series of unopposed votes that spans a window: by its own clock, all others have been
-  silent for that long. That is how a few objects end an outage.
+- A vote is *unopposed* until as many reports have been taken as there are unopposed votes for a later time.
+- It is *lasting* if it ends a series of votes that spans a window, with no report taken in between: by its own clock,
+  all others have been silent for that long. That is how a few objects end an outage.
 - An object that has voted for a whole window while the clock ran on, or has been outvoted twice, is a *suspect*, until
   a report of its own is taken, or its side is larger than the clock's has ever been against it. Any trusted object's
   vote opposes its votes too. That is how a device that stays wrong cannot end an outage.
@@ -109,6 +109,7 @@ cdef class HeldReports:
         cdef const Held* previous = entry if self.have_ids or self.latest == NONE else self.at(self.latest)
         if (
             self.side(previous) == side and self.is_unopposed(previous) and time >= previous.report.time
+            and previous.row >= self.status.series_from
             and (self.have_ids or previous.row == row - 1)
         ):
             entry.series_start = previous.series_start
@@ -302,7 +303,7 @@ cdef class HeldReports:
         return n_dropped
 
     cdef bint is_from_gap(self, const Held* entry) noexcept:
-        """Whether a report is ahead, and none has been taken since it came."""
+        """Whether a report is ahead, and too few have been taken since to oppose it."""
         return entry.kind in (EARLY, REPLACED) and entry.row >= self.status.unopposed_from[0]
 
     cdef int release_due(self, Heap reached) except -1:
@@ -345,9 +346,22 @@ cdef class HeldReports:
                     self.drop(index)
         return 0
 
+    cdef void note_taken(self, Py_ssize_t n_rows, int64_t first_row) noexcept:
+        """After new rows were taken. A few slow devices are in time in a gap, so it takes a row for each vote ahead."""
+        cdef Status* status = self.status
+        status.n_taken += n_rows
+        status.n_opposing += n_rows
+        status.series_from = status.n_rows
+        cdef bint are_enough = status.n_opposing >= self.n_unopposed[0][<int>AHEAD]
+        if are_enough:
+            status.taken_until = first_row
+        self.oppose(only_suspects=not are_enough)
+
     cdef void oppose(self, bint only_suspects) noexcept:
         """No vote so far, this call's included, is unopposed any more."""
         cdef int are_suspects
+        if not only_suspects:
+            self.status.n_opposing = 0
         for are_suspects in range(only_suspects, 2):
             self.status.unopposed_from[are_suspects] = self.status.n_rows
             memset(self.n_unopposed[are_suspects], 0, 2 * sizeof(Py_ssize_t))

@@ -139,7 +139,7 @@ cdef class Recall:
         return fabs(entry.report.time - entry.seen - shift) < self.window
 
     cdef bint came_in_gap(self, const Kept* kept) noexcept:
-        """Whether a report is ahead, and none has been taken since it came.
+        """Whether a report is ahead, and too few have been taken since to oppose it.
 
         Slow devices are in time in a gap, so for one that only gave way to a newer it is enough that the clock has
         not run for a window, and that at most two objects have gone beyond the time that it showed.

@@ -13,7 +13,9 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     int64_t leader       # and the slot that its object had; or NONE
     int64_t n_rows       # valid rows so far; their numbers order the held reports
     int64_t n_taken      # those of them that were new and in time when they came
-    int64_t taken_until  # the first row of the last call that had one of those; or the end of the last with `now`
+    int64_t n_opposing   # those of these that came since votes were last opposed; see held.pyx
+    int64_t series_from  # the end of the last call that had one
+    int64_t taken_until  # the first row of the last call that opposed the votes; or the end of the last with `now`
     int64_t n_unnamed    # rows without ids so far, invalid ones too
     int64_t fleet_size   # the most voters there have been since the clock last fell
     int64_t unopposed_from[2]  # row numbers, for trusted objects and for suspects: see held.pyx

@@ -44,6 +44,8 @@ WINDOWED = {
     "is_contested": 0,
     "n_against": [0, 0],
     "n_taken": 0,
+    "n_opposing": 0,
+    "series_from": 0,
     "taken_until": 0,
 }
 WINDOWLESS = {
