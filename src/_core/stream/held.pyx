@@ -95,7 +95,7 @@ cdef class HeldReports:
         self.carry_contradiction(entry, report.time, side)
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, self.status.clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
-        entry.was_live = False
+        entry.was_live = entry.stands_out = False
         if self.newest == NONE or row > self.at(self.newest).row:
             self.newest = index
         if votes and not entry.is_suspect:
