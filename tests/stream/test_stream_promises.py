@@ -7,7 +7,7 @@ import oracle
 from feeds import skipped
 from gridclust import ClusterStream
 from lost_rows import find_lost_rows, split_into_calls
-from wrong_fleets import ERRORS, TRAFFIC, WINDOW, draw_fleet, lost_rows_of, report_times
+from wrong_fleets import ERRORS, TRAFFIC, WINDOW, draw_fleet, false_crowds_of, lost_rows_of, report_times
 
 
 def are_good_ones_always_most(ids, times, is_wrong):
@@ -46,6 +46,12 @@ def test_no_good_row_is_lost_while_the_good_devices_are_most_of_those_heard(seed
 )
 def test_a_few_slow_devices_that_are_on_time_in_a_gap_cost_no_good_row(seed, errors, traffic):
     assert lost_rows_of(draw_fleet(seed, errors, traffic)) == []
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize(("seed", "errors"), [(287, "up to decades"), (707, "up to decades"), (70, "3 to 30 windows")])
+def test_fast_devices_that_voted_all_through_a_slow_return_do_not_take_the_clock_after_it(seed, errors):
+    assert false_crowds_of(draw_fleet(seed, errors, "slow return")) == []
 
 
 @pytest.mark.filterwarnings("ignore:These reports span")

@@ -470,6 +470,7 @@ class NaiveWindow:
                 self.skipped[held.kind] -= held.n_rows * (held.kind in ("late", "stale"))
                 held.kind, held.votes, held.series = "early", True, [held.report.time]
             held.seen, held.since, held.is_contradicted = self.clock, self.clock, False
+            held.series = [held.report.time] if self.has_ids else held.series
         return admitted
 
     def earliest_in_time(self, rows):

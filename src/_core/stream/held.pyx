@@ -253,10 +253,12 @@ cdef class HeldReports:
         entry.votes = False
 
     cdef int restart(self, Py_ssize_t index) except -1:
-        """Let a report wait anew, after the clock has jumped."""
+        """Let a report wait anew, after the clock has jumped. The others were not silent, so its series ends."""
         cdef Held* entry = self.open(index)
         entry.seen = entry.since = self.status.clock
         entry.is_contradicted = False
+        if self.have_ids:
+            entry.series_start, entry.n_series = entry.report.time, 1
         return self.close(index)
 
     cdef int contradict(self, double time) except -1:
