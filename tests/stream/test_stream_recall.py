@@ -9,6 +9,7 @@ import oracle
 from feeds import SPOT, YEAR, either_way, send, skipped
 from gridclust import ClusterStream
 from lost_rows import find_lost_rows
+from wrong_fleets import draw_fleet, false_crowds_of
 
 AWAY, HOUR = [9.0, 9.0], 3600
 any_offset = pytest.mark.parametrize("offset", [YEAR, -YEAR, HOUR, -HOUR])
@@ -212,10 +213,7 @@ def test_an_outage_does_not_bear_out_reports_that_were_further_ahead_than_it_is_
     assert (events, stream.clock) == ([], 980)
 
 
-def test_an_outage_does_not_bear_out_reports_that_came_before_most_of_the_fleet_was_heard():
-    stream, events = ClusterStream(1, 2, 60), []
-    for time in [*range(0, 500, 20), *range(1000, 1100, 20)]:
-        for device in range(40):
-            is_wrong = device in (4, 5) and time == 0
-            events += stream.update([-9 if is_wrong else 5.0 * device, 0], device, time + 510 * is_wrong)
-    assert (events, stream.clock) == ([], 1080)
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize("seed", [60, 143, 186])
+def test_an_outage_that_ends_near_the_dates_of_refused_reports_makes_no_crowd_of_them(seed):
+    assert false_crowds_of(draw_fleet(seed, "3 to 30 windows", "outage")) == []
