@@ -217,3 +217,10 @@ def test_an_outage_does_not_bear_out_reports_that_were_further_ahead_than_it_is_
 @pytest.mark.parametrize("seed", [60, 143, 186])
 def test_an_outage_that_ends_near_the_dates_of_refused_reports_makes_no_crowd_of_them(seed):
     assert false_crowds_of(draw_fleet(seed, "3 to 30 windows", "outage")) == []
+
+
+def test_those_that_waited_through_a_short_jump_are_played_when_a_tie_takes_the_clock_on():
+    """Thirty slow devices cut the jump short, and refute the twelve that were back first. Thirty more are back then."""
+    stream = ClusterStream(1, 1, 60)
+    send(stream, range(92), np.repeat([0, 50_000, 30_000, 50_010], [20, 12, 30, 30]))
+    assert (sorted(stream.snapshot()["id"]), skipped(stream)) == ([*range(20, 32), *range(62, 92)], {})

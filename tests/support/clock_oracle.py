@@ -619,9 +619,9 @@ class NaiveWindow:
             return True
         return has_run and abs(lead - shift) < self.window
 
-    def recall(self, time, how, with_suspects, n_votes, is_correction):
+    def recall(self, rows, time, how, with_suspects, n_votes, is_correction):
         """Hold again the reports that a jump to `time` bears out. Returns the earliest of their times."""
-        n_voters = sum(side != FORMER for _, side, _ in self.ballots([]))
+        n_voters = sum(side != FORMER for _, side, _ in self.ballots(rows))
         fleet_size, support, first = max(self.fleet_size, n_voters, n_votes), self.support, math.inf
         move = time, how, with_suspects, n_votes
         self.kept = [kept for kept in self.kept if self.n_rows - kept.held.report.row <= 16_384]
@@ -804,7 +804,7 @@ class NaiveWindow:
         if how != "runs" and old_clock > -math.inf:
             is_correction = self.is_correction(rows, time, how, n_votes)
             self.pardon(time)
-            first = self.recall(time, how, with_suspects, n_votes, is_correction)
+            first = self.recall(rows, time, how, with_suspects, n_votes, is_correction)
             if was_young and self.has_ids and len(rows) <= max(1, len(self.objects) // 2):
                 for report in self.live:
                     if time - report.time >= self.window and report.name not in self.held:

@@ -29,3 +29,4 @@ cdef class Ballots:
 
     cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept
     cdef tuple draw_up(self, Batch batch)
+    cdef Py_ssize_t count(self, Batch batch) except -1

@@ -62,3 +62,7 @@ cdef class Ballots:
                 times[slot], sides[slot], is_in_batch[slot] = time, side, True
                 are_suspects[slot] = side != IN_TIME and self.held.is_suspect(self.held.of(slot))
         return ballots
+
+    cdef Py_ssize_t count(self, Batch batch) except -1:
+        """The objects that vote, for the clock or against it."""
+        return np.count_nonzero(self.draw_up(batch)[1] < NO_VOTE)

@@ -15,7 +15,7 @@ cdef class Recall:
     cdef double reached_by_three  # during `bring_back`
 
     cdef int pardon(self, double time) except -1
-    cdef double bring_back(self, Move move, bint is_correction) except? -1
+    cdef double bring_back(self, Move move, bint is_correction, Py_ssize_t n_voters) except? -1
     cdef bint is_borne_out(self, const Kept* kept, Move move, Py_ssize_t fleet_size) noexcept
     cdef bint has_voted_for(self, const Kept* kept, double shift) noexcept
     cdef bint came_in_gap(self, const Kept* kept) noexcept

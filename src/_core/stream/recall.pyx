@@ -62,10 +62,10 @@ cdef class Recall:
                 held.close(index)
         return 0
 
-    cdef double bring_back(self, Move move, bint is_correction) except? -1:
+    cdef double bring_back(self, Move move, bint is_correction, Py_ssize_t n_voters) except? -1:
         """Hold again the reports that the move bears out. Returns the earliest of their times, or infinity."""
         cdef HeldReports held = self.held
-        cdef Py_ssize_t index, fleet_size = max(self.status.fleet_size, held.count_voters(True), move.n_votes)
+        cdef Py_ssize_t index, fleet_size = max(self.status.fleet_size, n_voters, move.n_votes)
         cdef const Held* entry
         cdef Kept kept
         cdef double first = INFINITY

@@ -230,7 +230,7 @@ cdef class Window:
         """Play what lies on the way: the reports that have waited, and the skipped ones that the jump bears out."""
         cdef bint is_correction = self.backing.is_correction(move, batch)
         self.recall.pardon(move.time)
-        cdef double first = self.recall.bring_back(move, is_correction)
+        cdef double first = self.recall.bring_back(move, is_correction, self.voting.ballots.count(batch))
         self.status.jumped_at = self.admission.first_row
         if move.how == RISES:
             self.admission.keep_left_behind(move.time, batch)
