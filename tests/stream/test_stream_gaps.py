@@ -193,3 +193,23 @@ def test_suspects_that_are_corrected_in_a_gap_about_as_long_as_their_offset_lose
     ids, true = ids[is_heard], (true + 100 * (true >= 480) + 100 * (true >= 520))[is_heard]
     said = true + 108 * ((ids % 4 == 3) & (true > 250) & (true < 480))
     assert find_lost_rows(ids, said, true, 60, seconds) == []
+
+
+@either_way
+@pytest.mark.parametrize("gap", [HOUR - 20, HOUR, HOUR + 25])
+def test_slow_suspects_are_not_on_time_after_a_gap_as_long_as_their_offset(gap, singly):
+    stream, events = after_a_day(range(10), range(100, 104), -HOUR), []
+    n_late = stream.skipped["late"]
+    for time in range(90 + gap, 190 + gap, 10):
+        events += send(stream, [0], time)
+        stream = pickle.loads(pickle.dumps(stream))
+        events += send(stream, range(100, 104), time - HOUR, singly, place=AWAY)
+        events += send(stream, range(1, 10), time, singly)
+    assert (told(events), skipped(stream)) == ([("dispersed", 1), ("formed", 2)], {"late": n_late + 40})
+
+
+def test_a_suspect_that_is_corrected_just_after_another_device_has_slipped_is_taken():
+    stream = after_a_day(range(10), [100], -HOUR)
+    send(stream, [0], DAY)
+    send(stream, [100], 95)
+    assert stream.labels([100]) == 0

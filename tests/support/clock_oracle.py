@@ -67,7 +67,7 @@ class NaiveWindow:
         self.window, self.has_ids, self.find_clusters = math.inf if window is None else window, has_ids, find_clusters
         self.clock = self.steady_since = self.last_now = self.careful_since = self.ceiling = -math.inf
         self.counted_at = self.recent_fleet = self.recent_fleet_at = self.n_opposing = self.series_from = 0
-        self.lags, self.in_order_since = {}, -math.inf
+        self.lags, self.in_order_since, self.back_time = {}, -math.inf, -math.inf
         self.objects, self.held, self.skipped = {}, {}, Counter()
         self.suspects, self.outvoted, self.is_in_doubt, self.is_contested = set(), set(), False, False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
@@ -123,9 +123,18 @@ class NaiveWindow:
         held = self.held.get(report.name)
         return bool(held) and held.kind == "late" and report.time < self.clock and self.may_be_in_gap
 
+    def known_offset(self, name):
+        last = self.last_votes[name]
+        return last.report.time - last.seen if last.report.row < self.unopposed_from[False] else self.offsets[name]
+
     def is_still_slow(self, report):
         held = self.held.get(report.name)
-        if not held or report.name not in self.suspects or held.kind not in ("late", "stale") or self.is_time_given:
+        if report.name not in self.suspects or self.is_time_given:
+            return False
+        offset = self.known_offset(report.name)
+        if self.may_be_in_gap and offset < 0 and abs(report.time - offset - self.back_time) < self.window / 2:
+            return True
+        if not held or held.kind not in ("late", "stale"):
             return False
         goes_on = held.report.row < self.unopposed_from[False] and self.leader
         is_behind = self.may_be_in_gap or (goes_on and self.leader.time - report.time >= self.window)
@@ -359,8 +368,8 @@ class NaiveWindow:
             new.n_rows += self.supersede(old, report, kind)
         if not (old or name in self.suspects or name in self.outvoted):
             self.offsets[name] = self.supports[name] = 0
-        elif (last := self.last_votes[name]).report.row < self.unopposed_from[False]:
-            self.offsets[name] = last.report.time - last.seen
+        else:
+            self.offsets[name] = self.known_offset(name)
         self.last_votes[name] = new
         may_be_right = old and self.may_be_contradicted(old)
         is_far = old and (report.time - self.clock >= 2 * self.window or report.time - old.report.time >= self.window)
@@ -376,6 +385,7 @@ class NaiveWindow:
                 self.suspects.discard(name)
             if name not in self.suspects:
                 self.unopposed_from[True] = self.n_rows
+                self.back_time = report.time if side == AHEAD else self.back_time
         self.held[name] = new
 
     def supersede(self, old, report, kind):

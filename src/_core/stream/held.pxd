@@ -169,22 +169,16 @@ cdef class HeldReports:
         """Whether the clock is within a window of the last `now`."""
         return self.status.clock - self.status.last_now < self.window
 
-    cdef inline bint is_still_slow(self, Py_ssize_t slot, double time) noexcept:
-        """Whether a report that is in time is a slow suspect's, and has only caught up with a clock that stands.
+    cdef inline double known_offset(self, const Held* entry) noexcept:
+        """How far its object's clock was off when it last met a running clock."""
+        return entry.report.time - entry.seen if entry.row < self.status.unopposed_from[0] else entry.offset
 
-        A corrected device would have skipped a window. That the clock is behind shows in a trusted vote from the gap,
-        or in an object that has gone on alone, to a window beyond the report.
-        """
-        if self.n_late == 0:
+    cdef bint is_still_slow_suspect(self, const Held* entry, double time) noexcept
+
+    cdef inline bint is_still_slow(self, Py_ssize_t slot, double time) noexcept:
+        if self.n_late == 0 and not self.may_be_in_gap():
             return False
-        cdef const Held* entry = self.of(slot)
-        if entry == NULL or not entry.is_suspect or entry.kind not in (LATE, STALE) or self.is_time_given():
-            return False
-        if entry.seen != self.status.clock or not 0 <= time - entry.report.time < self.window:
-            return False
-        if self.may_be_in_gap():
-            return True
-        return entry.row < self.status.unopposed_from[0] and self.status.leader_time - time >= self.window
+        return self.is_suspect(self.of(slot)) and self.is_still_slow_suspect(self.of(slot), time)
 
     cdef inline bint is_careful(self) noexcept:
         """Whether clocks that are a little fast have shown within the last two windows; see care.pyx."""

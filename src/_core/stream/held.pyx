@@ -26,7 +26,7 @@ Invariant: the counts are those of the entries. An entry is written only between
 """
 
 cimport cython
-from libc.math cimport INFINITY, floor
+from libc.math cimport INFINITY, fabs, floor
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
@@ -87,8 +87,8 @@ cdef class HeldReports:
         cdef Py_ssize_t index = self.index_for(slot)
         cdef int64_t n_replaced = self.supersede(index, report.time, kind)
         cdef Held* entry = self.open(index)
-        if self.is_remembered(entry) and entry.row < self.status.unopposed_from[0]:  # the last met a running clock
-            entry.offset = entry.report.time - entry.seen
+        if self.is_remembered(entry):
+            entry.offset = self.known_offset(entry)
         cdef int side = AHEAD if kind == EARLY else BEHIND
         self.continue_series(entry, report.time, side, row)
         self.judge(entry, report.time, side, votes)
@@ -100,6 +100,8 @@ cdef class HeldReports:
             self.newest = index
         if votes and not entry.is_suspect:
             self.oppose(only_suspects=True)
+            if side == AHEAD:
+                self.status.back_time = report.time
         return self.close(index)
 
     # The next five take an open entry that still has the old report, and the time and side of the new one.
@@ -386,6 +388,27 @@ cdef class HeldReports:
             if entry.n_series >= (SERIES_WITH_IDS if self.have_ids else SERIES_WITHOUT_IDS):
                 if entry.report.time - entry.series_start >= self.window:
                     self.n_lasting[entry.is_suspect][side] += step
+
+    cdef bint is_still_slow_suspect(self, const Held* entry, double time) noexcept:
+        """Whether a suspect's report is in time only because the clock stands, and it has caught up with that.
+
+        It has if its known offset puts it beside the last trusted vote from a gap. It also has if it did not skip a
+        window, as a corrected device would. That the clock is behind then shows in any such vote, or in an object that
+        has gone on alone, to a window beyond the report.
+        """
+        cdef const Status* status = self.status
+        if self.is_time_given():
+            return False
+        cdef double offset = self.known_offset(entry)
+        if self.may_be_in_gap() and offset < 0 and fabs(time - offset - status.back_time) < self.window / 2:
+            return True
+        if entry.kind not in (LATE, STALE) or entry.seen != status.clock:
+            return False
+        if not 0 <= time - entry.report.time < self.window:
+            return False
+        if self.may_be_in_gap():
+            return True
+        return entry.row < status.unopposed_from[0] and status.leader_time - time >= self.window
 
     cdef double due_time(self, const Held* entry) noexcept:
         """A report waits for a window; or for its own time, if by then the clock is less than a window from it."""

@@ -49,7 +49,7 @@ cdef class Window:
         self.on_sphere, self.in_degrees = angle_unit is not None, angle_unit == DEGREES
         self.pole, self.has_times = settings.pole, settings.time_kind is not None
         self.status.clock = self.status.steady_since = self.status.last_now = self.status.leader_time = -INFINITY
-        self.status.careful_since = self.status.ceiling = -INFINITY
+        self.status.careful_since = self.status.ceiling = self.status.back_time = -INFINITY
         self.status.latest_near = self.status.agreeing_since = self.status.in_order_since = -INFINITY
         self.status.leader, self.status.previous_time, self.status.jumped_from = NONE, -INFINITY, INFINITY
         self.status.first_time = INFINITY

@@ -46,6 +46,7 @@ WINDOWED = {
     "n_taken": 0,
     "n_opposing": 0,
     "series_from": 0,
+    "back_time": -math.inf,
     "taken_until": 0,
 }
 WINDOWLESS = {
