@@ -7,7 +7,7 @@ PLAIN := build/plain
 JOBS ?= auto
 PYTEST_ARGS = -n $(JOBS) --dist worksteal $(ARGS)
 
-.PHONY: demo test lint lint-workflow docs pictures sanitize test-plain test-x86 test-install mutations bench clean
+.PHONY: demo test lint lint-workflow docs pictures sanitize test-plain test-x86 test-install mutations sweep bench clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/world_towns.py
@@ -54,6 +54,9 @@ endif
 
 mutations: $(VENV)/built
 	$(BIN)/python tests/mutations/run.py $(ARGS)
+
+sweep: $(VENV)/built
+	PYTHONPATH=tests/support:. $(BIN)/python tests/sweeps/wrong_clocks.py $(ARGS)
 
 test-install: $(VENV)/built
 	bash .ci/install-check $(abspath $(BIN)/python)
