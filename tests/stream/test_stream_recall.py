@@ -224,3 +224,11 @@ def test_those_that_waited_through_a_short_jump_are_played_when_a_tie_takes_the_
     stream = ClusterStream(1, 1, 60)
     send(stream, range(92), np.repeat([0, 50_000, 30_000, 50_010], [20, 12, 30, 30]))
     assert (sorted(stream.snapshot()["id"]), skipped(stream)) == ([*range(20, 32), *range(62, 92)], {})
+
+
+def test_a_majority_that_gathers_among_the_rows_of_a_wrong_clock_loses_none_of_its_first_reports():
+    """Two good devices are heard for each slow one, so their votes stay unopposed, as they would after a gap."""
+    is_good = np.r_[np.repeat([False, True, False], [30, 10, 12]), np.tile([True, True, False], 40)]
+    stream = ClusterStream(1, 1, 60)
+    send(stream, range(len(is_good)), HOUR * is_good + np.arange(len(is_good)) / 10)
+    assert (sorted(stream.snapshot()["id"]), stream.skipped["early"]) == (np.flatnonzero(is_good).tolist(), 0)

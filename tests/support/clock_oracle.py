@@ -111,7 +111,8 @@ class NaiveWindow:
         n_heard = n_for + sum(map(self.is_unopposed, self.trusted_ahead))
         is_backed = (n_heard > 8 and 2 * n_heard > self.recent_fleet) or 2 * n_for > self.fleet_size
         n_opposed = len(self.trusted_ahead) - (n_heard - n_for)
-        self.n_to_refute = max(n_for / 2, n_opposed) if is_backed and not self.is_contested else math.inf
+        is_contested = self.is_contested or self.n_opposing > 8
+        self.n_to_refute = max(n_for / 2, n_opposed) if is_backed and not is_contested else math.inf
 
     def may_blame(self, held):
         return not self.is_in_doubt or (self.was_backed and abs(held.report.time - held.seen) >= 2 * self.window)

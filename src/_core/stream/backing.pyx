@@ -66,12 +66,14 @@ cdef class Backing:
 
         Those that are back after a gap count with them. In a gap the silent ones still do too, so the rows taken since
         the report must be more than half of the objects in time, and more than the other votes for a later time.
+        If many rows were taken among unopposed votes, that may be no gap, but a wrong clock that most are against.
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t n_for = self.objects.n_in_time, n_back = held.n_unopposed[0][AHEAD]
         cdef bint are_most = n_for + n_back > FEW and 2 * (n_for + n_back) > self.status.recent_fleet
+        cdef bint is_contested = self.status.is_contested or self.status.n_opposing > FEW
         held.refuted_before = 0
-        if (are_most or 2 * n_for > self.status.fleet_size) and not self.status.is_contested:
+        if (are_most or 2 * n_for > self.status.fleet_size) and not is_contested:
             held.refuted_before = self.status.n_taken - max(n_for // 2, held.n_votes[0][AHEAD] - n_back)
 
     cdef bint is_correction(self, Move move, Batch batch) noexcept:
