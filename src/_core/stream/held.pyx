@@ -22,7 +22,8 @@ way to a newer counts with that one, as in a batch; but it keeps an entry of its
 or, a few times a window, if the clock is contested or its object may deliver first. A report that gives way or is
 dropped goes to the kept ones (kept.pyx), in case a later jump bears it out.
 
-Invariant: the counts are those of the entries. An entry is written only between `open` and `close`, which see to that.
+Invariant: the counts are those of the entries, so a field that they read is written only between `open` and `close`.
+The lags (care.pyx), and `stands_out`, `n_taken` and `was_live` of a report just held (admission.pyx) are set directly.
 """
 
 cimport cython
