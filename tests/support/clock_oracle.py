@@ -16,6 +16,7 @@ class Report:
     active: bool
     row: int = 0
     arrival: int | None = None
+    came_ahead: bool = False  # of the clock, and its object was not present
 
 
 @dataclass
@@ -230,14 +231,22 @@ class NaiveWindow:
         middle = times[(len(times) - 1) // 2] if times else self.clock
         return self.reached_by_two(rows, min(max(middle, self.clock), reached))
 
-    def median(self, rows):
-        ballots = [ballot for ballot in self.ballots(rows) if ballot[1] != FORMER]
-        are_most_late = 2 * sum(side == BEHIND for _, side, _ in ballots) > len(ballots)
-        times = [time for time, side, is_suspect in ballots if side != AHEAD and (are_most_late or not is_suspect)]
+    def median(self, rows, least_if_silent=-math.inf):
+        votes = {name: (time, side) for name, (time, side) in self.votes(rows).items() if side != FORMER}
+        are_most_late = 2 * sum(side == BEHIND for _, side in votes.values()) > len(votes)
         gone = self.lagging.keys() - self.votes(rows).keys() - self.suspects
-        times += [self.lags[name].time for name in gone if self.lags[name].n_rows >= 2]
-        times = sorted(time for time in times if self.clock - time < 2 * self.window)
-        return times[(len(times) - 1) // 2] if times else self.clock
+        times = [self.lags[name].time for name in gone if self.lags[name].n_rows >= 2]
+        times = [time for time in times if self.clock - time < 2 * self.window]
+        for name, (time, side) in votes.items():
+            is_heard = are_most_late or side == IN_TIME or name not in self.suspects
+            held, report = self.held.get(name), self.objects.get(name)
+            has_stayed_ahead = held and held.side == AHEAD and held.since != held.seen
+            is_heard &= not (side == AHEAD and (report or has_stayed_ahead))
+            if not is_heard or abs(self.clock - time) >= 2 * self.window:
+                continue
+            is_silent = report and report.time == time and name not in self.lagging
+            times.append(max(least_if_silent, time + report.came_ahead * self.window / 2) if is_silent else time)
+        return sorted(times)[(len(times) - 1) // 2] if times else self.clock
 
     def is_lag(self, report, clock, target):
         is_behind = 0 < clock - report.time < 2 * self.window and target - report.time >= self.window / 2
@@ -271,8 +280,7 @@ class NaiveWindow:
     def watch(self, rows, target):
         """Become or stay careful, if these rows show that a few clocks are a little fast."""
         if self.is_careful:
-            known = [report for report in rows if report.name in self.objects or report.name in self.held]
-            if any(self.window / 2 <= report.time - self.clock < 2 * self.window for report in known):
+            if any(self.window / 2 <= report.time - self.clock < 2 * self.window for report in rows):
                 self.careful_since = self.clock
         elif self.is_pulled(rows, target):
             self.careful_since, self.counted_at = self.clock, 0
@@ -320,7 +328,7 @@ class NaiveWindow:
             self.counted_at, median = self.n_rows, self.median(rows)
             self.moves["careful"] += 1
             self.ceiling = median + self.window / 4
-            if may_fall and self.clock - median >= self.window / 2:
+            if may_fall and self.clock - self.median(rows, self.clock) >= self.window / 2:
                 return median, "falls", False
         return max(self.clock, min(target, self.ceiling)), "runs", False
 
@@ -673,8 +681,9 @@ class NaiveWindow:
             self.leader = report
         if report.time > self.clock and report.active:
             self.replaced.setdefault(report.name, self.objects.get(report.name))
+        came_ahead = report.time > self.clock and report.name not in self.objects
         self.objects.pop(report.name, None)  # so that the dict is in the order of the last rows
-        self.objects[report.name] = replace(report, arrival=self.was_live.get(report.name))
+        self.objects[report.name] = replace(report, arrival=self.was_live.get(report.name), came_ahead=came_ahead)
         self.reported.add(report.name)
 
     def take_early(self, report, n_others, earliest):
@@ -764,7 +773,7 @@ class NaiveWindow:
                         self.held[name, held.report.row] = replace(held, kind="replaced")
                     self.hold_again(report, "waiting")
                 if earlier and earlier.time < report.time and self.clock - earlier.time < self.window:
-                    self.objects[name] = replace(earlier, arrival=report.arrival)
+                    self.objects[name] = replace(earlier, arrival=report.arrival, came_ahead=False)
         self.n_steps += 1
         self.begin_step()
 

@@ -17,7 +17,7 @@ from gridclust._core.stream.batch cimport Batch, Report
 from gridclust._core.stream.care cimport Care
 from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, IN_TIME, LATE, LEFT_BEHIND, REPLACED, STALE
 from gridclust._core.stream.held cimport WAITING, Held
-from gridclust._core.stream.objects cimport INACTIVE, LIVE, UNCHANGED, Object
+from gridclust._core.stream.objects cimport CAME_AHEAD, INACTIVE, LIVE, UNCHANGED, Object
 from gridclust._core.stream.spans cimport Spans
 
 
@@ -184,12 +184,17 @@ cdef class Admission:
         return self.held.clear(index)
 
     cdef int accept(self, Py_ssize_t slot, const Report* report, bint is_active) except -1:
-        if report.time > self.status.clock:
-            if report.time > self.status.leader_time:
-                self.status.leader, self.status.leader_time = slot, report.time
-            if is_active and self.window < INFINITY:
-                self.spans.note(slot, report.time)
-        return self.objects.store(slot, report, is_active)
+        if report.time <= self.status.clock:
+            return self.objects.store(slot, report, is_active)
+        if report.time > self.status.leader_time:
+            self.status.leader, self.status.leader_time = slot, report.time
+        if is_active and self.window < INFINITY:
+            self.spans.note(slot, report.time)
+        cdef bint was_present = self.objects.at(slot).state >= INACTIVE
+        self.objects.store(slot, report, is_active)
+        if not was_present and self.objects.at(slot).state >= INACTIVE:
+            self.objects.at(slot).marks |= CAME_AHEAD
+        return 0
 
     cdef int admit_held(self) except -1:
         """Store the held reports in `admitted`, unless their objects have newer ones."""

@@ -30,4 +30,6 @@ cdef class Care:
     cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept
     cdef void count_agreement_from(self, double time) noexcept
     cdef Move limit(self, Batch batch, double target) except *
-    cdef double reached_by_most(self, Batch batch) except? -1
+    cdef double reached_by_most(self, Batch batch, double least_if_silent) except? -1
+    cdef bint is_newly_ahead(self, Py_ssize_t slot) noexcept
+    cdef double reached_by(self, Py_ssize_t slot, double time, double least_if_silent) noexcept

@@ -17,8 +17,8 @@ from libc.stdint cimport int8_t, uint8_t
 
 from gridclust._core.stream.ballots cimport FALLS, RUNS, Ballots, Move
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport BEHIND, EMPTY, IN_TIME, NO_VOTE, Held
-from gridclust._core.stream.objects cimport INACTIVE, Object
+from gridclust._core.stream.held cimport AHEAD, BEHIND, NO_VOTE, Held
+from gridclust._core.stream.objects cimport CAME_AHEAD, INACTIVE, Object
 from gridclust._core.stream.status cimport Status
 
 
@@ -96,15 +96,10 @@ cdef class Care:
         return 0
 
     cdef bint has_fast_rows(self, Batch batch) noexcept:
-        """New objects alone do not keep the clock careful."""
-        cdef Py_ssize_t i, slot
-        cdef const Held* entry
+        cdef Py_ssize_t i
         for i in range(batch.size if batch.latest - self.status.clock >= self.window / 2 else 0):
-            slot = batch.slots.ints()[i]
             if self.window / 2 <= batch.report(i).time - self.status.clock < 2 * self.window:
-                entry = self.held.of(slot)
-                if self.objects.at(slot).state >= INACTIVE or (entry != NULL and entry.kind != EMPTY):
-                    return True
+                return True
         return False
 
     cdef bint is_pulled(self, Batch batch, double target) except -1:
@@ -119,7 +114,7 @@ cdef class Care:
                 has_lags = True
                 is_late |= target - time >= self.window and not self.held.is_suspect(self.held.of(slot))
         # The batch would make its own rows late, which a minority must not do.
-        if is_long and target - self.reached_by_most(batch) >= self.window / 2:
+        if is_long and target - self.reached_by_most(batch, -INFINITY) >= self.window / 2:
             return True
         if has_lags and self.is_count_due(COUNTS_IN_A_ROUND if is_late else CHECKS_IN_A_ROUND):
             self.status.counted_at = self.status.n_rows
@@ -161,7 +156,7 @@ cdef class Care:
     cdef void watch_for_agreement(self, Batch batch) noexcept:
         """Before a call. End the care if, for long, a clock that followed the latest row would not have needed it.
 
-        In a sparse feed a careful clock is well behind the newest rows, so they all look fast and would keep it so.
+        In a sparse feed a careful clock may be half a window behind the newest rows, which look fast and keep it so.
         """
         cdef Status* status = self.status
         cdef Py_ssize_t i
@@ -198,17 +193,18 @@ cdef class Care:
         self.status.agreeing_since, self.status.disagreement = time, 0
 
     cdef Move limit(self, Batch batch, double target) except *:
-        """Follow the rows up to a quarter window beyond most objects, and fall if most are half a window behind."""
+        """Follow the rows up to a quarter window beyond most objects, and fall if most lag by half a window."""
         cdef double time, clock = self.status.clock
         if self.is_count_due(COUNTS_IN_A_ROUND):
-            time = self.reached_by_most(batch)
+            time = self.reached_by_most(batch, -INFINITY)
             self.status.counted_at, self.status.ceiling = self.status.n_rows, time + self.window / 4
             if clock - time >= self.window / 2 and not self.held.is_time_given():
-                return Move(time, FALLS, False, 0)
+                if clock - self.reached_by_most(batch, clock) >= self.window / 2:
+                    return Move(time, FALLS, False, 0)
         return Move(max(clock, min(target, self.status.ceiling)), RUNS, False, 0)
 
-    cdef double reached_by_most(self, Batch batch) except? -1:
-        """Among the objects that are in time, that keep lagging, or that are late by less than another window.
+    cdef double reached_by_most(self, Batch batch, double least_if_silent) except? -1:
+        """Among the objects that vote for a time less than two windows from the clock, or that keep lagging.
 
         Suspects count only if most objects are late. Else slow ones would hold the clock until they were in time.
         """
@@ -220,10 +216,10 @@ cdef class Care:
         cdef const uint8_t[::1] are_suspects = ballots[2]
         cdef bint with_suspects = 2 * np.count_nonzero(ballots[1] == BEHIND) > np.count_nonzero(ballots[1] < NO_VOTE)
         for slot in range(times.shape[0]):
-            if are_suspects[slot] and not with_suspects:
+            if (are_suspects[slot] and not with_suspects) or (sides[slot] == AHEAD and not self.is_newly_ahead(slot)):
                 continue
-            if sides[slot] in (IN_TIME, BEHIND) and self.status.clock - times[slot] < 2 * self.window:
-                times[n] = times[slot]
+            if sides[slot] < NO_VOTE and fabs(self.status.clock - times[slot]) < 2 * self.window:
+                times[n] = self.reached_by(slot, times[slot], least_if_silent)
                 n += 1
             elif sides[slot] == NO_VOTE and self.objects.current(slot) == slot and self.count_lags(slot) == 2:
                 entry = self.held.of(slot)
@@ -234,3 +230,23 @@ cdef class Care:
             return self.status.clock
         ballots[0][:n].partition((n - 1) // 2)
         return times[(n - 1) // 2]
+
+    cdef bint is_newly_ahead(self, Py_ssize_t slot) noexcept:
+        """Whether a vote for a later time may only show that the clock has stood for too long.
+
+        It does not if its object has slipped from a report that is present, or has stayed ahead while the clock ran.
+        """
+        cdef const Held* entry = self.held.of(slot)
+        return self.objects.at(slot).state < INACTIVE and (self.held.side(entry) != AHEAD or entry.since == entry.seen)
+
+    cdef double reached_by(self, Py_ssize_t slot, double time, double least_if_silent) noexcept:
+        """The time that an object has reached, if its ballot is for `time`. It may have gone on since, in silence.
+
+        Where objects report less than once a window, the reports that are present are half a window old on average. A
+        clock that waited for them would keep them longer, and so fall ever further behind. Such objects then come ahead
+        of it, so those that do are taken to have gone on for half a window.
+        """
+        cdef const Object* found = self.objects.at(slot)
+        if found.state < INACTIVE or found.report.time != time or self.count_lags(slot):
+            return time
+        return max(least_if_silent, time + self.window / 2 if found.marks & CAME_AHEAD else time)

@@ -21,13 +21,18 @@ cdef enum:  # what an object was before this step
     WAS_NOT_LIVE_AND_LISTED  # during order_arrivals
 
 
+cdef enum:  # the bits of an object's marks
+    DISSENTS = 1    # its held report is a vote against the clock
+    CAME_AHEAD = 2  # it was not present before its report, and that was ahead of the clock; see care.pyx
+
+
 cdef struct Object:
     Report report
     int64_t name
     int32_t held  # its entry among the held reports, or NONE
     uint8_t state, before
-    uint8_t fate      # if it has left in this step: EXPIRED or REMOVED
-    uint8_t dissents  # its held report is a vote against the clock
+    uint8_t fate  # if it has left in this step: EXPIRED or REMOVED
+    uint8_t marks
 
 
 @cython.final

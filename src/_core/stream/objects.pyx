@@ -120,7 +120,7 @@ cdef class Objects:
             found.before = WAS_LIVE if found.state == LIVE else WAS_NOT_LIVE
         cdef int n_more = (state >= INACTIVE) - (found.state >= INACTIVE)
         self.n_present += n_more
-        if not found.dissents:
+        if not found.marks & DISSENTS:
             self.n_in_time += n_more
         found.state = state
         return found
@@ -133,7 +133,7 @@ cdef class Objects:
         elif self.at(slot).state < INACTIVE or report.time < self.at(slot).report.time:
             self.expiries.push(report.time, slot)
         cdef Object* found = self.change(slot, LIVE if is_active else INACTIVE)
-        found.report, found.fate = report[0], REMOVED
+        found.report, found.fate, found.marks = report[0], REMOVED, found.marks & DISSENTS
         if is_active and found.before == WAS_NOT_LIVE:
             self.arrivals.push(slot)
         return 0
@@ -148,9 +148,9 @@ cdef class Objects:
 
     cdef int set_dissent(self, Py_ssize_t slot, bint dissents) except -1:
         cdef Object* found = self.at(slot)
-        if found.dissents != dissents:
+        if (found.marks & DISSENTS != 0) != dissents:
             self.records.edit(slot, sizeof(Object))
-            found.dissents = dissents
+            found.marks ^= DISSENTS
             if found.state >= INACTIVE:
                 self.n_in_time += -1 if dissents else 1
         return 0

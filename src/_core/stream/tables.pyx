@@ -15,7 +15,7 @@ from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.grace cimport Ended
 from gridclust._core.stream.held cimport EMPTY, REPLACED, Held
 from gridclust._core.stream.kept cimport Kept
-from gridclust._core.stream.objects cimport INACTIVE, LIVE
+from gridclust._core.stream.objects cimport CAME_AHEAD, INACTIVE, LIVE
 from gridclust._core.stream.status cimport Status
 from gridclust._core.stream.window cimport Window
 from gridclust._core.stream.wording cimport Summary
@@ -153,6 +153,16 @@ def read_lagging(Window window not None):
     return names_of(window, slots), found.base[: slots.size]
 
 
+def read_came_ahead(Window window not None):
+    """The names of the present objects that were not present before their reports, and came ahead of the clock."""
+    cdef Vector slots = Vector()
+    cdef Py_ssize_t slot
+    for slot in range(window.objects.records.size):
+        if window.objects.at(slot).state >= INACTIVE and window.objects.at(slot).marks & CAME_AHEAD:
+            slots.push(slot)
+    return names_of(window, slots)
+
+
 def read_leader(Window window not None):
     """The name of the object that is ahead of the clock, in a list or array; or none."""
     cdef Vector slots = Vector()
@@ -246,6 +256,14 @@ def load_lagging(Window window not None, names, n_lags, times, seen):
     for i in range(batch.size):
         window.voting.care.set_lags(batch.slots.ints()[i], n_lags[i], times[i], seen[i])
     window.n_remembered += batch.size
+
+
+def load_came_ahead(Window window not None, names):
+    cdef Batch batch = batch_of_names(names)
+    cdef Py_ssize_t i
+    window.objects.find_slots(batch, True)
+    for i in range(batch.size):
+        window.objects.at(batch.slots.ints()[i]).marks |= CAME_AHEAD
 
 
 def finish_loading(Window window not None, leader):

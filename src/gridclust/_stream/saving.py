@@ -78,6 +78,7 @@ def empty_state() -> dict[str, Any]:
         "held": None,  # id, time, position, kind, and HELD_COLUMNS
         "kept": None,  # skipped reports: the same with KEPT_COLUMNS. A stored stream may lack it.
         "lagging": None,  # objects whose last rows were behind the clock: id, LAG_COLUMNS. A stored stream may lack it.
+        "came_ahead": None,  # the ids of objects that came back ahead of the clock. A stored stream may lack it.
         "clusters": None,  # by label: label, since, peak_size, announced
         "ended": [],  # a dict for each cluster in its grace
     }
@@ -112,6 +113,8 @@ def save_window(window: Window | None) -> dict[str, Any]:
     names, entries = tables.read_lagging(window)
     if len(entries):
         state["lagging"] = {"id": names, **{name: entries[name].copy() for name in LAG_COLUMNS}}
+    if len(names := tables.read_came_ahead(window)):
+        state["came_ahead"] = names
     return state
 
 
@@ -150,6 +153,8 @@ def load_window(
         tables.load_kept(window, kept["id"], _to_entries(kept, tables.KEPT, KEPT_COLUMNS, settings.n_columns))
     if (lagging := state.get("lagging")) is not None:
         tables.load_lagging(window, lagging["id"], *(lagging[name] for name in LAG_COLUMNS))
+    if (names := state.get("came_ahead")) is not None:
+        tables.load_came_ahead(window, names)
     tables.finish_loading(window, clock["leader"])
     return window
 
