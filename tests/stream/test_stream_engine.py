@@ -9,6 +9,7 @@ import pytest
 import oracle
 import stream_oracle as naive
 from gridclust import ClusterStream
+from gridclust._core.stream import tables
 from gridclust._geometry.ball import Ball
 from gridclust._incremental import route
 from gridclust._stream import intake, keeper
@@ -141,6 +142,16 @@ def test_giving_back_room_changes_no_event(texts, monkeypatch):
         lambda self, work, arguments, events, one: (work(*arguments), self.outbox.hand_over(events, one)),
     )
     assert list(play()) == compacted
+
+
+def test_objects_that_lagged_give_back_their_room_after_a_window():
+    stream, ids = ClusterStream(1, 3, 60), np.arange(10_000)
+    for time in range(0, 201, 20):
+        stream.update(ids[:, None] * [5.0, 0], ids, time - np.where(ids % 5 < 2, 35, 10 * (ids >= 20)))
+    stream.advance(255)
+    assert (tables.find_slots(stream._keeper.window, ids) >= 0).sum() > 4000  # they have left, but their lags count
+    stream.advance(315)
+    assert (tables.find_slots(stream._keeper.window, ids) >= 0).sum() == 0
 
 
 def test_a_centre_does_not_drift():

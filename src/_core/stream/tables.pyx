@@ -255,7 +255,7 @@ def load_lagging(Window window not None, names, n_lags, times, seen):
     window.objects.find_slots(batch, True)
     for i in range(batch.size):
         window.voting.care.set_lags(batch.slots.ints()[i], n_lags[i], times[i], seen[i])
-    window.n_remembered += batch.size
+    window.n_lagging = batch.size
 
 
 def load_came_ahead(Window window not None, names):
@@ -271,7 +271,7 @@ def finish_loading(Window window not None, leader):
     cdef Batch batch = batch_of_names(leader)
     window.objects.find_slots(batch, True)
     window.status.leader = batch.slots.ints()[0] if batch.size else NONE
-    window.loaded_at = window.status.n_rows
+    window.loaded_at, window.loaded_clock = window.status.n_rows, window.status.clock
     window.grouping.end_step()
     window.objects.end_step()
     window.spans.end_step()

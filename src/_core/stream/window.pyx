@@ -12,7 +12,7 @@ act is `commit`, which cannot fail halfway. If it raises before that, `is_in_cal
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, M_PI, NAN
+from libc.math cimport INFINITY, M_PI, NAN, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
@@ -102,6 +102,8 @@ cdef class Window:
         n_used += min(self.held.kept.size(), self.held.kept.n_filled)
         if self.status.n_rows - self.loaded_at <= MEMORY:
             n_used += self.n_remembered
+        if fabs(self.status.clock - self.loaded_clock) < self.length:  # for so long a lag counts
+            n_used += self.n_lagging
         return max(self.objects.records.size, self.held.entries.size) > 2 * n_used + SPARE_SLOTS and not self.is_in_call
 
     # Calls
