@@ -214,12 +214,32 @@ def _one_fast_clock(X):
     return [timed(lambda: stream.update(X[-1], n - 1, 400 + call / 100))[0] for call in range(500)][1:]
 
 
+def _after_delayed_peak(peak):
+    """Two devices in five deliver over half a window late. After the peak only 20 objects go on."""
+    stream, times, ids = ClusterStream(1, 3, window=60), [], np.arange(peak + 20)
+    for time in range(0, 201, 20):
+        stream.update(_in_fours(len(ids)), ids, time - np.where(ids % 5 < 2, 35, 10 * (ids >= 20)))
+    for call in range(6000):
+        times.append(timed(lambda: stream.update([call % 20 * 5, 0], call % 20, 200 + call - 35 * (call % 5 < 2)))[0])
+    return times[1000:]
+
+
+def _removals(n):
+    """A tenth of the objects have two reports that wait for the clock."""
+    stream, ids = ClusterStream(1, 3, window=60), np.arange(n)
+    stream.update(_in_fours(n), ids, 0)
+    for time in (100, 200):
+        stream.update(_in_fours(n // 10), ids[: n // 10], time)
+    return [timed(lambda: stream.remove([id]))[0] for id in range(0, 5000, 5)][1:]
+
+
 def cliffs():
     """The mean time of a call that changes little, in a small stream and in a large one."""
     header("stream", "small (µs)", "large (µs)", "ratio")
     rng, sizes = np.random.default_rng(0), (50_000, 400_000)
     cases = {
         "500 objects: never more, and once 1.6M": [_after_peak(0), _after_peak(1_600_000)],
+        "20 objects, some delayed: never more, and once 200,000": [_after_delayed_peak(n) for n in (0, 200_000)],
         "min_samples at 1%: 50,000 and 400,000 normal points": [
             _large_min_samples(rng.normal(size=(n, 2)), 0.2) for n in sizes
         ],
@@ -227,6 +247,7 @@ def cliffs():
         "min_duration and grace: 50,000 and 200,000 clusters": [_calmed_pairs(50_000), _calmed_pairs(200_000)],
         "a clock that is a little fast: 50,000 and 400,000 objects": [_one_fast_clock(_in_fours(n)) for n in sizes],
         "the same, all in one cluster": [_one_fast_clock(uniform(n, 2) * n**0.5 / 3) for n in sizes],
+        "remove, while reports wait: 50,000 and 400,000 objects": [_removals(n) for n in sizes],
     }
     for name, (small, large) in cases.items():
         row(

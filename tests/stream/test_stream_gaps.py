@@ -213,3 +213,16 @@ def test_a_suspect_that_is_corrected_just_after_another_device_has_slipped_is_ta
     send(stream, [0], DAY)
     send(stream, [100], 95)
     assert stream.labels([100]) == 0
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_no_waiting_report_of_a_removed_object_is_played(is_copied):
+    stream = ClusterStream(1, 1, 60)
+    stream.update(np.arange(20)[:, None] * [5.0, 0], range(20), 0)
+    for time in (100, 200):
+        stream.update([[0, 0], [5, 0]], [0, 1], time)
+    stream = pickle.loads(pickle.dumps(stream)) if is_copied else stream
+    stream.remove([0])
+    stream.update([0, 0], 0, 300)
+    played = [(event.members, event.time) for event in stream.advance(400) if event.kind == "formed"]
+    assert played == [((1,), 100), ((1,), 200), ((0,), 300)]

@@ -317,6 +317,7 @@ cdef class Admission:
         if index != NONE:
             self.held.drop(index)
             self.held.clear(index)
+            self.held.drop_replaced(index)
             self.care.set_lags(slot, 0, 0, 0)
         if self.status.leader != NONE and self.objects.current(self.status.leader) == slot:
             self.status.leader, self.status.leader_time = NONE, -INFINITY

@@ -18,7 +18,7 @@ cdef enum:  # what an entry holds; see gridclust._stream.saving.HELD_KINDS
     STALE    # the same, counted as stale
     LEFT_BEHIND  # one that was in time until the clock, not yet a window old, jumped forward
     LAGGING  # only without a window: one that was stored, though far behind
-    REPLACED  # one to be played, though its object may have a newer; the object does not point to it
+    REPLACED  # one to be played, though its object may have a newer; it is not the object's own entry
 
 
 cdef enum:  # the side that an object is on; see gridclust._stream.election
@@ -54,6 +54,7 @@ cdef struct Held:
     double queued   # when it is in the heap for, or infinity
     int32_t support  # the most objects behind any clock that its object has voted against, since it was in time
     int32_t slot    # that its object had
+    int32_t next_replaced  # links an object's own entry and those of its replaced reports; NONE ends the list
     uint8_t kind, votes, is_active, is_suspect
     uint8_t was_outvoted  # a vote of its object has been dropped, and no report of it taken since
     uint8_t was_live      # the report was live until the clock fell, or started, far behind it
@@ -77,7 +78,7 @@ cdef class HeldReports:
     cdef bint is_in_doubt   # set for each step: whether so few stand behind the clock that it may be the wrong one
     cdef bint was_backed    # set for each step: whether many stood behind it since its last jump
     cdef int64_t refuted_before  # set for each step: a contradicted report with a lower `n_taken` is refuted
-    cdef Py_ssize_t n_in_use, n_late, n_left_behind, n_replaced
+    cdef Py_ssize_t n_in_use, n_late, n_left_behind
     # By whether the voters are suspects, and by side:
     cdef Py_ssize_t n_votes[2][2]
     cdef Py_ssize_t n_unopposed[2][2]
@@ -98,12 +99,14 @@ cdef class HeldReports:
     cdef int64_t supersede(self, Py_ssize_t index, double time, int kind) except -1
     cdef bint is_to_be_played_late(self, const Held* entry, double time) noexcept
     cdef int keep_replaced(self, Py_ssize_t index) except -1
+    cdef Py_ssize_t add_replaced(self, Held entry) except -1
     cdef int keep(self, const Held* entry, int64_t n_rows) except -1
     cdef Kept to_kept(self, const Held* entry) noexcept
     cdef void count_skipped(self, int kind, int64_t n_rows) noexcept
     cdef int forget(self, const int32_t[::1] slots) except -1
     cdef int clear(self, Py_ssize_t index) except -1
     cdef int drop(self, Py_ssize_t index) except -1
+    cdef int drop_replaced(self, Py_ssize_t own) except -1
     cdef void outvote(self, Held* entry) noexcept
     cdef int restart(self, Py_ssize_t index) except -1
     cdef int contradict(self, double time) except -1

@@ -57,7 +57,7 @@ cdef class HeldReports:
     cdef Py_ssize_t new_entry(self, Py_ssize_t slot) except -1:
         cdef Held* entry = <Held*>self.entries.extend(1)
         memset(entry, 0, sizeof(Held))
-        entry.slot, entry.queued = <int32_t>slot, INFINITY
+        entry.slot, entry.queued, entry.next_replaced = <int32_t>slot, INFINITY, NONE
         return self.entries.size - 1
 
     cdef Held* open(self, Py_ssize_t index) except NULL:
@@ -182,13 +182,20 @@ cdef class HeldReports:
 
     cdef int keep_replaced(self, Py_ssize_t index) except -1:
         """Copy a report that is ahead to an entry of its own. Pointers to entries become invalid."""
-        cdef Py_ssize_t copy = self.new_entry(self.at(index).slot)
-        cdef Held* entry = self.at(copy)
-        entry[0] = self.at(index)[0]
-        entry.slot = <int32_t>self.objects.current(entry.slot)
-        entry.kind, entry.queued = REPLACED, INFINITY
+        cdef Held entry = self.at(index)[0]
         entry.votes = entry.is_suspect = entry.was_outvoted = False  # only the object's own entry speaks for it
-        return self.close(copy)
+        self.add_replaced(entry)
+        return 0
+
+    cdef Py_ssize_t add_replaced(self, Held entry) except -1:
+        """Put it first in its object's list, and return its index."""
+        entry.slot = <int32_t>self.objects.current(entry.slot)
+        cdef Py_ssize_t own = self.index_for(entry.slot), index = self.new_entry(entry.slot)
+        entry.kind, entry.queued, entry.next_replaced = REPLACED, INFINITY, self.at(own).next_replaced
+        self.at(index)[0] = entry
+        (<Held*>self.entries.edit(own, sizeof(Held))).next_replaced = <int32_t>index
+        self.close(index)
+        return index
 
     cdef int keep(self, const Held* entry, int64_t n_rows) except -1:
         """Keep a report that is given up, with the number of rows that were counted as skipped for it."""
@@ -213,17 +220,14 @@ cdef class HeldReports:
             self.status.n_early += n_rows
 
     cdef int forget(self, const int32_t[::1] slots) except -1:
-        """Drop the replaced and the kept reports of objects that have been removed."""
+        """Drop the kept reports of objects that have been removed."""
         cdef Py_ssize_t i
-        if self.n_replaced == 0 and self.kept.size() == 0:
+        if self.kept.size() == 0:
             return 0
         cdef HashTable removed = HashTable()
         for i in range(slots.shape[0]):
             if slots[i] != NONE:
                 removed.put(slots[i], i)
-        for i in range(self.entries.size if self.n_replaced else 0):
-            if self.at(i).kind == REPLACED and removed.get(self.objects.current(self.at(i).slot)) != NONE:
-                self.drop(i)
         for i in range(self.kept.size()):
             if self.kept.at(i) != NULL and removed.get(self.objects.current(self.kept.at(i).slot)) != NONE:
                 self.kept.edit(i).kind = EMPTY
@@ -245,6 +249,16 @@ cdef class HeldReports:
         self.outvote(entry)
         entry.kind = EMPTY
         return self.close(index)
+
+    cdef int drop_replaced(self, Py_ssize_t own) except -1:
+        """Give up the replaced reports of the object that has this entry, and empty its list."""
+        cdef Py_ssize_t index = self.at(own).next_replaced
+        (<Held*>self.entries.edit(own, sizeof(Held))).next_replaced = NONE
+        while index != NONE:
+            if self.at(index).kind == REPLACED:
+                self.drop(index)
+            index = self.at(index).next_replaced
+        return 0
 
     cdef void outvote(self, Held* entry) noexcept:
         """End an open entry's vote. An object that has voted at two times of the clock has not just slipped once."""
@@ -380,8 +394,6 @@ cdef class HeldReports:
             self.n_late += step
         if entry.kind == LEFT_BEHIND:
             self.n_left_behind += step
-        if entry.kind == REPLACED:
-            self.n_replaced += step
         if entry.votes:
             self.n_votes[entry.is_suspect][side] += step
         if self.is_unopposed(entry):

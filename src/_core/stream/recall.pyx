@@ -8,6 +8,7 @@ Invariant: a report that comes back is no longer counted as skipped, and is held
 
 cimport cython
 from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
 
 from gridclust._core.common.base cimport lesser
 from gridclust._core.common.heap cimport Heap
@@ -167,9 +168,9 @@ cdef class Recall:
         self.held.count_skipped(kept.kind, -kept.n_rows)
         if kept.was_live:
             return INFINITY
-        cdef Py_ssize_t index = self.held.new_entry(kept.slot)
-        cdef Held* entry = self.held.open(index)
+        cdef Held entry
+        memset(&entry, 0, sizeof(Held))
         entry.report, entry.is_active, entry.row, entry.n_rows = kept.report, kept.is_active, kept.row, kept.n_rows
-        entry.kind, entry.seen = REPLACED, kept.report.time  # as if it had met the right clock
-        self.held.close(index)
+        entry.slot, entry.seen = kept.slot, kept.report.time  # as if it had met the right clock
+        self.held.add_replaced(entry)
         return kept.report.time

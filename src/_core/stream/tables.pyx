@@ -222,17 +222,18 @@ def load_held(Window window not None, names, const Held[::1] entries):
     """They must be in the order of their rows."""
     cdef Batch batch = batch_of_names(names)
     cdef Py_ssize_t i, index
-    cdef Held* entry
+    cdef Held entry
     window.objects.find_slots(batch, True)
     for i in range(batch.size):
-        if entries[i].kind == REPLACED:
-            index = window.held.new_entry(batch.slots.ints()[i])
-        else:
-            index = window.held.index_for(batch.slots.ints()[i])
-        entry = window.held.open(index)
-        entry[0] = entries[i]
+        entry = entries[i]
         entry.slot, entry.queued = batch.slots.ints()[i], INFINITY
-        window.held.close(index)
+        if entry.kind == REPLACED:
+            index = window.held.add_replaced(entry)
+        else:
+            index = window.held.index_for(entry.slot)
+            entry.next_replaced = window.held.at(index).next_replaced
+            window.held.open(index)[0] = entry
+            window.held.close(index)
         window.held.newest = index
         window.n_remembered += entry.kind == EMPTY
 
