@@ -204,7 +204,7 @@ class NaiveWindow:
                 if close and median - close[0] < self.window <= time - close[0]:
                     time = median
                 if self.is_careful and may_be_careful:
-                    time = min(time, median + self.window / 4)
+                    time = min(time, max(median, ahead[(len(ahead) - 1) // 2]) + self.window / 4)
                 return time, "rises", with_suspects, len(ahead)
             former = [time for time in former if len(behind) >= 2 and abs(time - behind[-2]) < 2 * self.window]
             behind = sorted(behind + former)

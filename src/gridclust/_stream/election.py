@@ -25,7 +25,7 @@ def elect(
     The trusted objects vote alone first. With the suspects, a side must also be most of `fleet_size`. Objects that
     a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for about
     their time. `may_rise` is for the count without the suspects, and for that with them. A careful clock rises no
-    further than a quarter of a window beyond the median, as when it runs.
+    further than a quarter of a window beyond the median: of all votes, or of those ahead if that is later.
     """
     for with_suspects in (False, True):
         may_vote = with_suspects | ~are_suspects
@@ -34,7 +34,8 @@ def elect(
         ahead, half = times[may_vote & (sides == AHEAD)], max(2, (n_voters + 1) // 2)
         if may_rise[with_suspects] and len(ahead) >= max(half, least):
             ahead.sort()
-            ceiling = float(ahead[-half]) + window / 4 if is_careful else np.inf
+            reached = max(ahead[-half], ahead[(len(ahead) - 1) // 2])
+            ceiling = float(reached) + window / 4 if is_careful else np.inf
             return min(_rise(ahead, ahead[-half], window), ceiling), with_suspects, len(ahead)
         behind, former = np.sort(times[may_vote & (sides == BEHIND)]), times[sides == FORMER]
         if not may_fall or len(behind) < 2:
