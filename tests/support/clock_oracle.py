@@ -4,6 +4,7 @@ import itertools
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from statistics import median_low
 
 AHEAD, BEHIND, IN_TIME, FORMER = "ahead", "behind", "in time", "former"
 
@@ -204,7 +205,7 @@ class NaiveWindow:
                 if close and median - close[0] < self.window <= time - close[0]:
                     time = median
                 if self.is_careful and may_be_careful:
-                    time = min(time, max(median, ahead[(len(ahead) - 1) // 2]) + self.window / 4)
+                    time = min(time, max(median, median_low(ahead)) + self.window / 4)
                 return time, "rises", with_suspects, len(ahead)
             former = [time for time in former if len(behind) >= 2 and abs(time - behind[-2]) < 2 * self.window]
             behind = sorted(behind + former)
@@ -247,6 +248,16 @@ class NaiveWindow:
             is_silent = report and report.time == time and name not in self.lagging
             times.append(max(least_if_silent, time + report.came_ahead * self.window / 2) if is_silent else time)
         return sorted(times)[(len(times) - 1) // 2] if times else self.clock
+
+    def near_and_new(self, rows):
+        return [row for row in rows if abs(row.time - self.clock) < 16 * self.window and not self.is_stale(row)]
+
+    def median_of_batch(self, rows):
+        rows = sorted(self.near_and_new(rows), key=lambda report: report.time)
+        times = {report.name: report.time for report in rows if report.name not in self.suspects}.values()
+        least = max(8, self.recent_fleet // 2, len(times) // 2) + 1
+        time = sorted(times)[-least] if len(times) >= least else -math.inf
+        return time if time - self.clock >= self.window / 2 else -math.inf
 
     def is_lag(self, report, clock, target):
         is_behind = 0 < clock - report.time < 2 * self.window and target - report.time >= self.window / 2
@@ -294,8 +305,7 @@ class NaiveWindow:
             self.lags.pop(report.name, None)
 
     def watch_for_agreement(self, rows):
-        near = [report for report in rows if abs(report.time - self.clock) < 16 * self.window]
-        times = [report.time for report in near if not self.is_stale(report)] if self.is_careful else []
+        times = [report.time for report in self.near_and_new(rows)] if self.is_careful else []
         before, self.latest_near = self.latest_near, max([self.latest_near, *times])
         self.lagged += [time < before and self.latest_near - time >= self.window / 2 for time in times]
         if not self.is_careful or any(before - time >= self.window for time in times):
@@ -327,7 +337,7 @@ class NaiveWindow:
         if self.is_count_due(16):
             self.counted_at, median = self.n_rows, self.median(rows)
             self.moves["careful"] += 1
-            self.ceiling = median + self.window / 4
+            self.ceiling = max(median, self.median_of_batch(rows)) + self.window / 4
             if may_fall and self.clock - self.median(rows, self.clock) >= self.window / 2:
                 return median, "falls", False
         return max(self.clock, min(target, self.ceiling)), "runs", False

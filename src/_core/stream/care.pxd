@@ -31,5 +31,6 @@ cdef class Care:
     cdef void count_agreement_from(self, double time) noexcept
     cdef Move limit(self, Batch batch, double target) except *
     cdef double reached_by_most(self, Batch batch, double least_if_silent) except? -1
+    cdef double reached_by_batch(self, Batch batch) except? -1
     cdef bint is_newly_ahead(self, Py_ssize_t slot) noexcept
     cdef double reached_by(self, Py_ssize_t slot, double time, double least_if_silent) noexcept

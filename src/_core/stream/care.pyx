@@ -15,9 +15,11 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int8_t, uint8_t
 
+from gridclust._stream.election import lower_median
+
 from gridclust._core.stream.ballots cimport FALLS, RUNS, Ballots, Move
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport AHEAD, BEHIND, NO_VOTE, Held
+from gridclust._core.stream.held cimport AHEAD, BEHIND, FEW, NO_VOTE, Held
 from gridclust._core.stream.objects cimport CAME_AHEAD, INACTIVE, Object
 from gridclust._core.stream.status cimport Status
 
@@ -196,8 +198,8 @@ cdef class Care:
         """Follow the rows up to a quarter window beyond most objects, and fall if most lag by half a window."""
         cdef double time, clock = self.status.clock
         if self.is_count_due(COUNTS_IN_A_ROUND):
-            time = self.reached_by_most(batch, -INFINITY)
-            self.status.counted_at, self.status.ceiling = self.status.n_rows, time + self.window / 4
+            time, self.status.counted_at = self.reached_by_most(batch, -INFINITY), self.status.n_rows
+            self.status.ceiling = max(time, self.reached_by_batch(batch)) + self.window / 4
             if clock - time >= self.window / 2 and not self.held.is_time_given():
                 if clock - self.reached_by_most(batch, clock) >= self.window / 2:
                     return Move(time, FALLS, False, 0)
@@ -226,10 +228,26 @@ cdef class Care:
                 if not self.held.is_suspect(entry) and self.status.clock - entry.lag_time < 2 * self.window:
                     times[n] = entry.lag_time
                     n += 1
-        if n == 0:
-            return self.status.clock
-        ballots[0][:n].partition((n - 1) // 2)
-        return times[(n - 1) // 2]
+        return lower_median(ballots[0][:n]) if n else self.status.clock
+
+    cdef double reached_by_batch(self, Batch batch) except? -1:
+        """The time that most of its trusted objects have reached, if it is half a window ahead; else -infinity.
+
+        A long batch leaves the silent objects far behind, and their old reports must not hold the clock. In a short
+        one a busy minority may be most of the objects, so they must be most of the recent fleet too.
+        """
+        cdef Py_ssize_t i, slot, least = max(<Py_ssize_t>FEW, self.status.recent_fleet // 2) + 1
+        if batch.size < least:
+            return -INFINITY
+        cdef double[::1] latest = np.full(self.objects.records.size, -INFINITY)
+        for i in range(batch.size):
+            slot = batch.slots.ints()[i]
+            if self.is_near_and_new(batch, i) and not self.held.is_suspect(self.held.of(slot)):
+                latest[slot] = max(latest[slot], batch.report(i).time)
+        times = latest.base[latest.base > -INFINITY]
+        i = len(times) - max(least, len(times) // 2 + 1)
+        cdef double time = np.partition(times, i)[i] if i >= 0 else -INFINITY
+        return time if time - self.status.clock >= self.window / 2 else -INFINITY
 
     cdef bint is_newly_ahead(self, Py_ssize_t slot) noexcept:
         """Whether a vote for a later time may only show that the clock has stood for too long.

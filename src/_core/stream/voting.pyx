@@ -15,7 +15,7 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY, fabs
 
-from gridclust._stream.election import elect
+from gridclust._stream.election import elect, lower_median
 
 from gridclust._core.common.vector cimport NONE
 from gridclust._core.stream.ballots cimport FALLS, LEAPS, RISES, RUNS, Ballots, Move
@@ -162,8 +162,7 @@ cdef class Voting:
         if not goes_on:
             return reached
         times = batch.times()
-        times = times[(clock - times < self.window) & (times - reached < self.window)]
-        time = np.partition(times, (len(times) - 1) // 2)[(len(times) - 1) // 2]
+        time = lower_median(times[(clock - times < self.window) & (times - reached < self.window)])
         return self.reached_by_two(batch, min(max(time, clock), reached))
 
     cdef double reached_by_two(self, Batch batch, double start) noexcept:

@@ -34,7 +34,7 @@ def elect(
         ahead, half = times[may_vote & (sides == AHEAD)], max(2, (n_voters + 1) // 2)
         if may_rise[with_suspects] and len(ahead) >= max(half, least):
             ahead.sort()
-            reached = max(ahead[-half], ahead[(len(ahead) - 1) // 2])
+            reached = max(ahead[-half], lower_median(ahead))
             ceiling = float(reached) + window / 4 if is_careful else np.inf
             return min(_rise(ahead, ahead[-half], window), ceiling), with_suspects, len(ahead)
         behind, former = np.sort(times[may_vote & (sides == BEHIND)]), times[sides == FORMER]
@@ -47,6 +47,12 @@ def elect(
             median = behind[most - 1]
             return max(_second_latest(behind[behind - median < window / 2]), float(median)), with_suspects, len(behind)
     return None
+
+
+def lower_median(times: Floats) -> float:
+    """The latest time that more than half have reached."""
+    middle = (len(times) - 1) // 2
+    return float(np.partition(times, middle)[middle])
 
 
 def _rise(times: Floats, median: float, window: float) -> float:
