@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from clean_feeds import draw_calls, polled, shortfall_of
+from gridclust import ClusterStream
+from wrong_fleets import WINDOW
 
 pytestmark = pytest.mark.filterwarnings("ignore:These reports span")
 
@@ -18,3 +20,11 @@ def test_long_batches_of_delayed_rows_leave_few_objects_waiting():
     """They look like fast clocks, so the clock is careful."""
     _, missing = mean_shortfall(partial(polled, every=1.5, delay=0.9))
     assert missing < 0.06
+
+
+@pytest.mark.parametrize("span", [1.1, 1.5, 1.9])
+def test_the_clock_goes_to_the_end_of_an_even_batch_that_is_longer_than_a_window(span):
+    stream, step = ClusterStream(1, 1, WINDOW), WINDOW / 100
+    for ids in np.split(np.arange(1000), [50, 100, 150, 200, *range(250, 1000, round(100 * span))]):
+        stream.update(ids[:, None] * [5.0, 0], ids, step * ids)
+        assert stream.clock == step * ids[-2]

@@ -270,9 +270,19 @@ class NaiveWindow:
     def is_count_due(self, n_in_a_round):
         return n_in_a_round * (self.n_rows - self.counted_at) >= len(self.objects)
 
+    def may_end_in_fast_rows(self, rows, target):
+        latest = max(self.clock, self.leader.time if self.leader else -math.inf)
+        if any(self.window / 2 <= latest - report.time < 2 * self.window for report in self.near_and_new(rows)):
+            return True
+        times = [report.time for report in rows if self.clock - report.time < self.window / 2 and report.time <= target]
+        if any(b - a >= self.window / 4 for a, b in itertools.pairwise(sorted(times))):
+            return True
+        n_in_middle = sum(abs(time - median_low(times)) < self.window / 4 for time in times)
+        return 5 * sum(target - time < self.window / 2 for time in times) < 3 * n_in_middle
+
     def is_pulled(self, rows, target):
         makes_late = any(r.time - self.clock > -self.window / 2 and target - r.time >= self.window for r in rows)
-        if makes_late and target - self.median(rows) >= self.window / 2:
+        if makes_late and self.may_end_in_fast_rows(rows, target) and target - self.median(rows) >= self.window / 2:
             return True
         lags = [report for report in rows if self.is_lag(report, self.clock, target)]
         is_late = any(target - report.time >= self.window and report.name not in self.suspects for report in lags)

@@ -24,6 +24,7 @@ cdef class Care:
     cdef int watch_for_fast_clocks(self, Batch batch, double target) except -1
     cdef bint has_fast_rows(self, Batch batch) noexcept
     cdef bint is_pulled(self, Batch batch, double target) except -1
+    cdef bint may_end_in_fast_rows(self, Batch batch, double target) except -1
     cdef bint is_count_due(self, Py_ssize_t n_in_a_round) noexcept
     cdef bint do_most_lag(self, Batch batch, double target, bint is_late) except -1
     cdef void watch_for_agreement(self, Batch batch) noexcept

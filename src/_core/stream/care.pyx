@@ -28,6 +28,7 @@ cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter o
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
     LONG_AGREEMENT = 64  # in windows: so long that even a fast device that seldom reports would have shown
     AGREEING_FOR_ONE = 2  # rows, for each that lags: delays make some lag, but fast devices most
+    THIN_PERCENT = 60  # of the rows in a batch's middle half window; if its last has fewer, they may be a minority's
     LEAST_LAGGING = 3  # objects, unless a row is late; fewer may be slow deliveries in a sparse feed
     COUNTS_IN_A_ROUND = 16  # how often the ceiling is worked out while each object reports once
     CHECKS_IN_A_ROUND = 6  # how often those that lag are counted, while no row is late
@@ -116,12 +117,27 @@ cdef class Care:
                 has_lags = True
                 is_late |= target - time >= self.window and not self.held.is_suspect(self.held.of(slot))
         # The batch would make its own rows late, which a minority must not do.
-        if is_long and target - self.reached_by_most(batch, -INFINITY) >= self.window / 2:
-            return True
+        if is_long and self.may_end_in_fast_rows(batch, target):
+            if target - self.reached_by_most(batch, -INFINITY) >= self.window / 2:
+                return True
         if has_lags and self.is_count_due(COUNTS_IN_A_ROUND if is_late else CHECKS_IN_A_ROUND):
             self.status.counted_at = self.status.n_rows
             return self.do_most_lag(batch, target, is_late)
         return False
+
+    cdef bint may_end_in_fast_rows(self, Batch batch, double target) except -1:
+        """False for a batch that only took long to collect: it goes on from the last, with no break or thin end."""
+        cdef Py_ssize_t i
+        cdef double clock = self.status.clock, latest = max(clock, self.status.leader_time)
+        for i in range(batch.size):
+            if self.window / 2 <= latest - batch.report(i).time < 2 * self.window and self.is_near_and_new(batch, i):
+                return True
+        times = batch.times()
+        times = np.sort(times[(clock - times < self.window / 2) & (times <= target)])
+        if np.any(np.diff(times) >= self.window / 4):
+            return True
+        n_in_middle = np.count_nonzero(np.abs(times - lower_median(times)) < self.window / 4)
+        return 100 * np.count_nonzero(target - times < self.window / 2) < THIN_PERCENT * n_in_middle
 
     cdef bint is_count_due(self, Py_ssize_t n_in_a_round) noexcept:
         return n_in_a_round * (self.status.n_rows - self.status.counted_at) >= self.objects.n_present
