@@ -69,7 +69,7 @@ class NaiveWindow:
         self.window, self.has_ids, self.find_clusters = math.inf if window is None else window, has_ids, find_clusters
         self.clock = self.steady_since = self.last_now = self.careful_since = self.ceiling = -math.inf
         self.counted_at = self.recent_fleet = self.recent_fleet_at = self.n_opposing = self.series_from = 0
-        self.lags, self.in_order_since, self.back_time = {}, -math.inf, -math.inf
+        self.lags, self.in_order_since, self.in_order_for, self.back_time = {}, -math.inf, 0, -math.inf
         self.objects, self.held, self.skipped = {}, {}, Counter()
         self.suspects, self.outvoted, self.is_in_doubt, self.is_contested = set(), set(), False, False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
@@ -280,10 +280,11 @@ class NaiveWindow:
         n_in_middle = sum(abs(time - median_low(times)) < self.window / 4 for time in times)
         return 5 * sum(target - time < self.window / 2 for time in times) < 3 * n_in_middle
 
-    def is_pulled(self, rows, target):
+    def makes_own_rows_late(self, rows, target):
         makes_late = any(r.time - self.clock > -self.window / 2 and target - r.time >= self.window for r in rows)
-        if makes_late and self.may_end_in_fast_rows(rows, target) and target - self.median(rows) >= self.window / 2:
-            return True
+        return makes_late and self.may_end_in_fast_rows(rows, target) and target - self.median(rows) >= self.window / 2
+
+    def is_pulled(self, rows, target):
         lags = [report for report in rows if self.is_lag(report, self.clock, target)]
         is_late = any(target - report.time >= self.window and report.name not in self.suspects for report in lags)
         if not (lags and self.is_count_due(16 if is_late else 6)):
@@ -303,8 +304,9 @@ class NaiveWindow:
         if self.is_careful:
             if any(self.window / 2 <= report.time - self.clock < 2 * self.window for report in rows):
                 self.careful_since = self.clock
-        elif self.is_pulled(rows, target):
-            self.careful_since, self.counted_at = self.clock, 0
+        elif (is_guess := self.makes_own_rows_late(rows, target)) or self.is_pulled(rows, target):
+            self.careful_since, self.counted_at, self.in_order_for = self.clock, 0, 1.75 * self.window * is_guess
+            self.latest_near = max([self.latest_near, *(report.time for report in self.near_and_new(rows))])
 
     def note_lag(self, report, old_clock):
         if self.is_lag(report, old_clock, self.clock):
@@ -317,8 +319,18 @@ class NaiveWindow:
     def watch_for_agreement(self, rows):
         times = [report.time for report in self.near_and_new(rows)] if self.is_careful else []
         before, self.latest_near = self.latest_near, max([self.latest_near, *times])
-        self.lagged += [time < before and self.latest_near - time >= self.window / 2 for time in times]
-        if not self.is_careful or any(before - time >= self.window for time in times):
+        lagged = [time < before and self.latest_near - time >= self.window / 2 for time in times]
+        self.lagged += lagged
+        if any(lagged):
+            self.in_order_for = 0
+        elif self.latest_near > before:
+            share = min(0.5, len(rows) / max(8, self.recent_fleet))
+            self.in_order_for += min(share * self.window, self.latest_near - before)
+        was_careful = self.is_careful
+        if was_careful and self.in_order_for >= 2 * self.window:
+            self.careful_since = -math.inf
+            self.moves["in order"] += 1
+        if not was_careful or any(before - time >= self.window for time in times):
             self.in_order_since = self.clock
             self.agreeing_since, self.lagged = self.clock, []
         elif self.clock - self.agreeing_since >= 64 * self.window:
@@ -837,7 +849,7 @@ class NaiveWindow:
                 self.recent_fleet = 0
             if how == "falls":
                 self.latest_near, self.agreeing_since, self.lagged = -math.inf, time, []
-                lags, self.in_order_since = self.lagging.items(), time
+                lags, self.in_order_since, self.in_order_for = self.lagging.items(), time, 0
                 self.lags = {name: replace(lag, seen=time) for name, lag in lags if lag.time - time < self.window}
             self.counted_at = 0
         self.moves[how] += 1

@@ -22,12 +22,15 @@ cdef class Care:
     cdef bint is_lag(self, double time, double clock, double target) noexcept
     cdef Py_ssize_t count_lags(self, Py_ssize_t slot) noexcept
     cdef int watch_for_fast_clocks(self, Batch batch, double target) except -1
+    cdef void begin(self, Batch batch, double duration) noexcept
     cdef bint has_fast_rows(self, Batch batch) noexcept
+    cdef bint makes_own_rows_late(self, Batch batch, double target) except -1
     cdef bint is_pulled(self, Batch batch, double target) except -1
     cdef bint may_end_in_fast_rows(self, Batch batch, double target) except -1
     cdef bint is_count_due(self, Py_ssize_t n_in_a_round) noexcept
     cdef bint do_most_lag(self, Batch batch, double target, bint is_late) except -1
     cdef void watch_for_agreement(self, Batch batch) noexcept
+    cdef void note_latest(self, Batch batch) noexcept
     cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept
     cdef void count_agreement_from(self, double time) noexcept
     cdef Move limit(self, Batch batch, double target) except *

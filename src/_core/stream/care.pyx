@@ -26,6 +26,7 @@ from gridclust._core.stream.status cimport Status
 
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed, but for the last two.
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
+    WINDOWS_IN_ORDER = 2  # if no row lags the latest for so long, none has been fast
     LONG_AGREEMENT = 64  # in windows: so long that even a fast device that seldom reports would have shown
     AGREEING_FOR_ONE = 2  # rows, for each that lags: delays make some lag, but fast devices most
     THIN_PERCENT = 60  # of the rows in a batch's middle half window; if its last has fewer, they may be a minority's
@@ -50,7 +51,7 @@ cdef class Care:
         elif self.held.is_careful() or (move.how == FALLS and self.held.have_ids):
             self.status.careful_since = move.time
         if move.how == FALLS:
-            self.status.latest_near, self.status.in_order_since = -INFINITY, move.time
+            self.status.latest_near, self.status.in_order_since, self.status.in_order_for = -INFINITY, move.time, 0
             self.count_agreement_from(move.time)
             self.carry_lags(move.time)
         self.status.counted_at = 0
@@ -94,9 +95,19 @@ cdef class Care:
         if self.held.is_careful():
             if self.has_fast_rows(batch):
                 self.status.careful_since = self.status.clock
-        elif target - batch.earliest >= self.window / 2 and self.is_pulled(batch, target):
-            self.status.careful_since, self.status.counted_at = self.status.clock, 0
+        elif target - batch.earliest < self.window / 2:
+            pass
+        elif self.makes_own_rows_late(batch, target):  # a guess, which the next rows soon bear out or not
+            self.begin(batch, self.window / 4)
+        elif self.is_pulled(batch, target):
+            self.begin(batch, WINDOWS_IN_ORDER * self.window)
         return 0
+
+    cdef void begin(self, Batch batch, double duration) noexcept:
+        """The care ends if the rows go on in order for `duration`."""
+        self.status.careful_since, self.status.counted_at = self.status.clock, 0
+        self.status.in_order_for = WINDOWS_IN_ORDER * self.window - duration
+        self.note_latest(batch)
 
     cdef bint has_fast_rows(self, Batch batch) noexcept:
         cdef Py_ssize_t i
@@ -105,21 +116,28 @@ cdef class Care:
                 return True
         return False
 
+    cdef bint makes_own_rows_late(self, Batch batch, double target) except -1:
+        """Which a minority must not do."""
+        cdef Py_ssize_t i
+        cdef double time
+        for i in range(batch.size):
+            time = batch.report(i).time
+            if self.status.clock - time < self.window / 2 and target - time >= self.window:
+                if not self.may_end_in_fast_rows(batch, target):
+                    return False
+                return target - self.reached_by_most(batch, -INFINITY) >= self.window / 2
+        return False
+
     cdef bint is_pulled(self, Batch batch, double target) except -1:
         """Whether a clock that went to `target` would be too far ahead of most objects."""
         cdef Py_ssize_t i, slot
         cdef double time, clock = self.status.clock
-        cdef bint has_lags = False, is_long = False, is_late = False
+        cdef bint has_lags = False, is_late = False
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            is_long |= clock - time < self.window / 2 and target - time >= self.window
             if self.is_lag(time, clock, target) and not self.objects.is_stale(slot, time):
                 has_lags = True
                 is_late |= target - time >= self.window and not self.held.is_suspect(self.held.of(slot))
-        # The batch would make its own rows late, which a minority must not do.
-        if is_long and self.may_end_in_fast_rows(batch, target):
-            if target - self.reached_by_most(batch, -INFINITY) >= self.window / 2:
-                return True
         if has_lags and self.is_count_due(COUNTS_IN_A_ROUND if is_late else CHECKS_IN_A_ROUND):
             self.status.counted_at = self.status.n_rows
             return self.do_most_lag(batch, target, is_late)
@@ -172,27 +190,33 @@ cdef class Care:
         return n_twice > max(n_once, n_others) and n_twice >= LEAST_LAGGING
 
     cdef void watch_for_agreement(self, Batch batch) noexcept:
-        """Before a call. End the care if, for long, a clock that followed the latest row would not have needed it.
+        """Before a call. End the care if a clock that followed the latest row would not have needed it.
 
         In a sparse feed a careful clock may be half a window behind the newest rows, which look fast and keep it so.
+        It ends soon if no row lags the latest of earlier calls, and after a long time if few do.
         """
         cdef Status* status = self.status
         cdef Py_ssize_t i
-        cdef double time, latest_before = status.latest_near
+        cdef double time, share, latest_before = status.latest_near
         cdef bint is_late = False, lags
         if not self.held.is_careful():
             status.in_order_since = status.clock
             self.count_agreement_from(status.clock)
             return
-        for i in range(batch.size):
-            if self.is_near_and_new(batch, i):
-                status.latest_near = max(status.latest_near, batch.report(i).time)
+        self.note_latest(batch)
+        if status.latest_near > latest_before:  # a gap, or a few rows that are ever faster, count for little
+            share = min(0.5, <double>batch.size / max(<Py_ssize_t>FEW, status.recent_fleet))
+            status.in_order_for += min(share * self.window, status.latest_near - latest_before)
         for i in range(batch.size):
             if self.is_near_and_new(batch, i):
                 time = batch.report(i).time
                 lags = time < latest_before and status.latest_near - time >= self.window / 2
                 status.disagreement += AGREEING_FOR_ONE if lags else -1
                 is_late |= latest_before - time >= self.window
+                if lags:
+                    status.in_order_for = 0
+        if status.in_order_for >= WINDOWS_IN_ORDER * self.window:
+            status.careful_since = -INFINITY
         if is_late:
             status.in_order_since = status.clock
             self.count_agreement_from(status.clock)
@@ -200,6 +224,12 @@ cdef class Care:
             if status.disagreement < 0:
                 status.careful_since = -INFINITY
             self.count_agreement_from(status.clock)
+
+    cdef void note_latest(self, Batch batch) noexcept:
+        cdef Py_ssize_t i
+        for i in range(batch.size):
+            if self.is_near_and_new(batch, i):
+                self.status.latest_near = max(self.status.latest_near, batch.report(i).time)
 
     cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept:
         cdef double time = batch.report(row).time

@@ -31,6 +31,7 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     double careful_since  # the clock when such clocks last showed, or -infinity
     double latest_near    # the latest row that a careful clock has seen since it last fell, but for far ones
     double in_order_since  # the clock when it became careful or fell, or a row last came a window behind that one
+    double in_order_for    # how far the latest has moved on since a row last lagged it
     double agreeing_since  # the clock when it began to count the rows that lag the latest,
     int64_t disagreement   # and how far they are above their allowed share
     double ceiling        # how far a careful clock may run,

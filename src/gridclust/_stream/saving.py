@@ -35,6 +35,7 @@ WINDOWED = {
     "agreeing_since": -math.inf,
     "disagreement": 0,
     "in_order_since": -math.inf,
+    "in_order_for": 0.0,
     "ceiling": -math.inf,
     "counted_at": 0,
     "recent_fleet": 0,
