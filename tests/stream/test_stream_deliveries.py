@@ -1,12 +1,15 @@
 """If all clocks are right, the way that rows are delivered must not keep objects from being live."""
 
+import pickle
 from functools import partial
 
 import numpy as np
 import pytest
 
-from clean_feeds import draw_calls, polled, polled_at_random, shortfall_of, stalled
+from clean_feeds import draw_calls, listed, overlapping, polled, polled_at_random, shortfall_of, stalled
+from feeds import send, told
 from gridclust import ClusterStream
+from gridclust._core.stream import tables
 from wrong_fleets import WINDOW
 
 pytestmark = pytest.mark.filterwarnings("ignore:These reports span")
@@ -49,3 +52,61 @@ def test_a_batch_with_a_break_holds_the_clock_only_until_the_next_goes_on_from_i
     for ids in np.split(np.arange(330, 630), 6):
         stream.update(ids[:, None] * [5.0, 0], ids, step * ids)
         assert stream.clock == step * ids[-2]
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize(
+    "deliver",
+    [
+        partial(overlapping, every=0.5, span=2),
+        partial(overlapping, every=1, span=5),
+        partial(listed, every=0.25),
+        partial(listed, every=1.5),
+        partial(listed, every=0.25, parked=0.6),
+    ],
+)
+def test_rows_that_are_sent_again_do_not_hold_the_clock(deliver, is_large):
+    behind, missing = mean_shortfall(deliver, is_large)
+    assert behind < 0.05 and missing < 0.02
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+@pytest.mark.parametrize("n_parked", [30, 3000])
+def test_a_parked_majority_does_not_take_the_clock_back(n_parked, is_copied):
+    stream, events, ids = ClusterStream(1, 3, WINDOW), [], np.arange(10 + n_parked)
+    places, parked_at = np.where(ids < 10, 0, ids)[:, None] * [5.0, 0], -2 * WINDOW * (1 + np.arange(n_parked))
+    for time in range(0, 3 * WINDOW, WINDOW // 2):
+        events += stream.update(places, ids, np.append([time] * 10, parked_at))
+        assert (stream.clock, len(stream)) == (time, 10)
+        stream = pickle.loads(pickle.dumps(stream)) if is_copied else stream
+    assert told(events) == [("formed", 0)]
+
+
+@pytest.mark.parametrize("singly", [False, True])
+def test_a_majority_that_parks_does_not_take_the_clock_back_after_an_outage(singly):
+    stream = ClusterStream(1, 3, WINDOW)
+    for time in [*range(0, 300, 15), *range(3000, 3300, 15)]:
+        send(stream, range(40), [time] * 10 + [min(time, 60)] * 30, singly)
+        assert stream.clock == time
+    assert len(stream) == 10
+
+
+def test_a_listed_majority_that_goes_on_reporting_takes_the_clock_back():
+    stream = ClusterStream(1, 3, WINDOW)
+    send(stream, range(10), 9000, singly=False)
+    for time in range(0, 120, 10):
+        send(stream, range(40), [9000 + time] * 10 + [time // 30 * 30] * 30, singly=False)
+    assert (stream.clock, len(stream)) == (90, 30)
+
+
+def test_an_old_time_is_forgotten_with_its_object_or_after_many_rows():
+    def remembered():
+        return tables.read_old_times(stream._keeper.window)[0].tolist()
+
+    stream = ClusterStream(1, 3, WINDOW)
+    send(stream, range(10), 1000)
+    send(stream, [10, 11], 0)
+    stream.remove([10])
+    assert remembered() == [11]
+    stream.update(np.zeros((1 << 17, 2)), np.arange(1 << 17) % 10, 1001)
+    assert remembered() == []

@@ -38,6 +38,24 @@ def stalled(rng, ids, times, every, delay=0):
     return _cut(times + delay * WINDOW * rng.random(len(times)), cuts)
 
 
+def overlapping(rng, ids, times, every, span):
+    """Each call has the rows of the last `span` windows."""
+    ends = np.arange(0, LENGTH, every * WINDOW)
+    return map(np.arange, times.searchsorted(ends - span * WINDOW), times.searchsorted(ends))
+
+
+def listed(rng, ids, times, every, parked=0):
+    """Each call lists every object's last row. A share of them is `parked`: those stopped before the first call."""
+    n, start = ids.max() + 1, LENGTH / 2
+    stops = np.where(np.arange(n) < min(parked * n, n - 3), rng.uniform(0, start, n), np.inf)
+    last = np.full(n, -1)
+    for number, rows in enumerate(polled(rng, ids, times, every)):
+        rows = rows[times[rows] < stops[ids[rows]]]
+        last[ids[rows]] = rows
+        if number * every * WINDOW >= start:
+            yield rng.permutation(last[last >= 0])
+
+
 def draw_calls(seed, deliver, is_large):
     """Ids and times for each call. In a fleet that `is_large`, most devices report less than once a window."""
     rng = np.random.default_rng(seed)

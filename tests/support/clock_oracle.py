@@ -74,6 +74,7 @@ class NaiveWindow:
         self.suspects, self.outvoted, self.is_in_doubt, self.is_contested = set(), set(), False, False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.supports, self.n_against, self.was_backed = {}, Counter(), False
+        self.old_times = {}  # of rows that may be sent again, each with the number of rows until which it counts
         self.leader = None  # the latest report that was taken
         self.taken_until, self.latest_near, self.agreeing_since, self.lagged = 0, -math.inf, -math.inf, []
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
@@ -146,9 +147,33 @@ class NaiveWindow:
     def is_stale(self, report):
         return report.name in self.objects and report.time < self.objects[report.name].time
 
+    def old_time(self, name):
+        time, until = self.old_times.get(name, (None, 0))
+        return time if self.call_rows.start < until else -math.inf
+
+    def is_repeat(self, report):
+        present, held = self.objects.get(report.name), self.held.get(report.name)
+        known = [present, held.report if held and held.kind in ("waiting", "early") else None]
+        is_old = 0 <= self.old_time(report.name) - report.time < 16 * self.window
+        return is_old or any(each and each.time == report.time for each in known)
+
+    def is_news(self, report):
+        return not self.is_stale(report) and not self.is_repeat(report)
+
+    def note_old_time(self, report, is_repeat, is_late):
+        old_time, until = self.old_time(report.name), self.n_rows + 131_072
+        if self.is_stale(report) or not self.has_ids:
+            return
+        if is_repeat and (old_time > -math.inf or self.clock - report.time >= self.window / 2):
+            self.old_times[report.name] = max(old_time, report.time), until
+        elif not is_repeat:
+            self.old_times[report.name] = report.time, until * is_late
+
     def side_of(self, report, clock):
         if report.time - clock >= self.window:
             return AHEAD
+        if self.is_repeat(report):
+            return None
         if clock - report.time >= self.window:
             is_backlog = self.steady_since - report.time < self.window and (self.is_stale(report) or not self.has_ids)
             return None if is_backlog else BEHIND
@@ -228,7 +253,8 @@ class NaiveWindow:
 
     def follow(self, rows):
         reached = self.reached_by_two(rows, self.clock)
-        times = sorted(r.time for r in rows if self.clock - r.time < self.window and r.time - reached < self.window)
+        new = [report for report in rows if report.time > self.clock or not self.is_repeat(report)]
+        times = sorted(r.time for r in new if self.clock - r.time < self.window and r.time - reached < self.window)
         middle = times[(len(times) - 1) // 2] if times else self.clock
         return self.reached_by_two(rows, min(max(middle, self.clock), reached))
 
@@ -250,7 +276,7 @@ class NaiveWindow:
         return sorted(times)[(len(times) - 1) // 2] if times else self.clock
 
     def near_and_new(self, rows):
-        return [row for row in rows if abs(row.time - self.clock) < 16 * self.window and not self.is_stale(row)]
+        return [row for row in rows if abs(row.time - self.clock) < 16 * self.window and self.is_news(row)]
 
     def median_of_batch(self, rows):
         rows = sorted(self.near_and_new(rows), key=lambda report: report.time)
@@ -261,7 +287,7 @@ class NaiveWindow:
 
     def is_lag(self, report, clock, target):
         is_behind = 0 < clock - report.time < 2 * self.window and target - report.time >= self.window / 2
-        return self.has_ids and is_behind and not self.is_stale(report)
+        return self.has_ids and is_behind and self.is_news(report)
 
     @property
     def lagging(self):
@@ -272,16 +298,19 @@ class NaiveWindow:
 
     def may_end_in_fast_rows(self, rows, target):
         latest = max(self.clock, self.leader.time if self.leader else -math.inf)
-        if any(self.window / 2 <= latest - report.time < 2 * self.window for report in self.near_and_new(rows)):
+        times = [
+            row.time for row in self.near_and_new(rows) if row.time <= target and latest - row.time < 2 * self.window
+        ]
+        if any(latest - time >= self.window / 2 for time in times):
             return True
-        times = [report.time for report in rows if self.clock - report.time < self.window / 2 and report.time <= target]
         if any(b - a >= self.window / 4 for a, b in itertools.pairwise(sorted(times))):
             return True
         n_in_middle = sum(abs(time - median_low(times)) < self.window / 4 for time in times)
         return 5 * sum(target - time < self.window / 2 for time in times) < 3 * n_in_middle
 
     def makes_own_rows_late(self, rows, target):
-        makes_late = any(r.time - self.clock > -self.window / 2 and target - r.time >= self.window for r in rows)
+        times = [report.time for report in self.near_and_new(rows)]
+        makes_late = any(self.clock - time < self.window / 2 and target - time >= self.window for time in times)
         return makes_late and self.may_end_in_fast_rows(rows, target) and target - self.median(rows) >= self.window / 2
 
     def is_pulled(self, rows, target):
@@ -293,7 +322,7 @@ class NaiveWindow:
         n_lags = {name: 0 for name, report in self.objects.items() if target - report.time < self.window}
         n_lags |= {name: lag.n_rows for name, lag in self.lagging.items()}
         for report in rows:
-            if -2 * self.window < report.time - self.clock < self.window and not self.is_stale(report):
+            if -2 * self.window < report.time - self.clock < self.window and self.is_news(report):
                 n_lags[report.name] = (n_lags.get(report.name, 0) + 1) * self.is_lag(report, self.clock, target)
         counts = [n for name, n in n_lags.items() if name not in self.suspects]
         n_twice, n_others = sum(n >= 2 for n in counts), counts.count(0)
@@ -313,7 +342,7 @@ class NaiveWindow:
             last = self.lags.get(report.name)
             n_rows = last.n_rows + 1 if last and self.clock - last.seen < self.window else 1
             self.lags[report.name] = Lag(report.time, self.clock, n_rows)
-        elif not self.is_stale(report):
+        elif self.is_news(report):
             self.lags.pop(report.name, None)
 
     def watch_for_agreement(self, rows):
@@ -734,6 +763,9 @@ class NaiveWindow:
         held, kind = self.held.get(report.name), "stale" if self.is_stale(report) else "late"
         votes = self.side_of(report, lag_from) == BEHIND
         self.skipped[kind] += 1
+        if self.is_repeat(report):
+            self.moves["repeated"] += 1
+            return
         if kind == "stale" and (not votes or report.name in self.reported):
             return
         has_newer = held and held.report.row >= self.call_rows.start and held.report.time > report.time
@@ -890,10 +922,14 @@ class NaiveWindow:
         news = []
         for report in others:
             self.note_lag(report, min(old_clock, time))
-            if time - report.time >= self.window or self.is_still_slow(report):
+            is_repeat, is_late = self.is_repeat(report), time - report.time >= self.window or self.is_still_slow(report)
+            if is_late:
                 self.moves["still slow"] += time - report.time < self.window
                 self.take_late(report, min(old_clock, time))
-            elif self.is_stale(report):
+            self.note_old_time(report, is_repeat, is_late)
+            if is_late:
+                continue
+            if self.is_stale(report):
                 self.skipped["stale"] += 1
             else:
                 is_new = report.name not in self.objects or report.time > self.objects[report.name].time
@@ -918,7 +954,7 @@ class NaiveWindow:
         move = self.choose(rows, now)
         while self.drop_refuted_votes(rows, *move):
             move = self.choose(rows, now)
-        may_fall = move[1] == "runs"
+        may_fall, has_jumped_again = move[1] == "runs", False
         if now > -math.inf:
             self.last_now = now
         self.take(rows, *move)
@@ -928,7 +964,10 @@ class NaiveWindow:
         while now == -math.inf and (move := self.reconsider(may_fall)):
             if not self.drop_refuted_votes([], *move):
                 self.take([], *move)
-                may_fall = False
+                may_fall, has_jumped_again = False, True
+        for report in rows if has_jumped_again else []:
+            if self.clock - report.time >= self.window:
+                self.note_old_time(report, self.is_repeat(report), True)
         late = [name for name, held in self.held.items() if held.kind in ("late", "stale")]
         n_kept = max(16_384, len(self.objects))
         for name in late if len(late) > 2 * n_kept else []:
@@ -960,6 +999,7 @@ class NaiveWindow:
             self.clear(name)
             self.objects.pop(name, None)
             self.lags.pop(name, None)
+            self.old_times.pop(name, None)
             if self.leader and self.leader.name == name:
                 self.leader = None
         self.kept = [kept for kept in self.kept if kept.held.report.name not in names]

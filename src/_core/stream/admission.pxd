@@ -7,6 +7,7 @@ from gridclust._core.stream.batch cimport Batch, Report
 from gridclust._core.stream.care cimport Care
 from gridclust._core.stream.held cimport Held, HeldReports
 from gridclust._core.stream.objects cimport Objects
+from gridclust._core.stream.repeats cimport Repeats
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.status cimport Status
 
@@ -18,6 +19,7 @@ cdef class Admission:
     cdef Spans spans
     cdef HeldReports held
     cdef Objects objects
+    cdef Repeats repeats
     cdef Status* status
     cdef double window
     cdef int64_t first_row, end_row  # the numbers of this call's rows
@@ -29,7 +31,7 @@ cdef class Admission:
     cdef int hold_early_rows(self, Batch batch) except -1
     cdef int take_rows(self, Batch batch, double old_clock) except -1
     cdef bint is_catching_up(self, Py_ssize_t slot, double time) noexcept
-    cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double old_clock) except -1
+    cdef int skip_late_row(self, Batch batch, Py_ssize_t row, double old_clock, bint is_repeat) except -1
     cdef int give_way(self, Py_ssize_t slot, double time) except -1
     cdef int accept(self, Py_ssize_t slot, const Report* report, bint is_active) except -1
     cdef int admit_held(self) except -1

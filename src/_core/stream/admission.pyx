@@ -30,6 +30,7 @@ cdef class Admission:
     def __cinit__(self, Care care, Spans spans):
         self.care, self.ballots, self.held, self.objects = care, care.ballots, care.held, care.objects
         self.spans, self.status, self.window, self.admitted = spans, care.status, care.window, Heap()
+        self.repeats = care.repeats
 
     cdef int take(self, Batch batch, Move move, double old_clock) except -1:
         """Set the clock, and store or hold the rows."""
@@ -108,6 +109,7 @@ cdef class Admission:
         cdef Py_ssize_t i, slot
         cdef const Report* report
         cdef Py_ssize_t n_new = 0
+        cdef bint is_repeat, is_late
         for i in range(batch.size):
             prefetch(objects.at(max(slots[min(i + 16, batch.size - 1)], 0)))
             slot, report = slots[i], batch.report(i)
@@ -115,9 +117,13 @@ cdef class Admission:
                 continue
             if self.status.clock - report.time >= self.window / 2 or objects.at(slot).held != NONE:
                 self.care.note_row(slot, report.time, old_clock)
-            if self.status.clock - report.time >= self.window or self.held.is_still_slow(slot, report.time):
-                self.hold_late_row(batch, i, old_clock)
-                continue
+                is_repeat = self.repeats.is_repeat(slot, report.time)
+                is_late = self.status.clock - report.time >= self.window or self.held.is_still_slow(slot, report.time)
+                if is_late:
+                    self.skip_late_row(batch, i, old_clock, is_repeat)
+                self.repeats.note_row(slot, report.time, is_repeat, is_late)
+                if is_late:
+                    continue
             if objects.is_stale(slot, report.time):
                 self.status.n_stale += 1
                 continue
@@ -135,8 +141,8 @@ cdef class Admission:
         cdef const Held* entry = self.held.of(slot)
         return entry != NULL and entry.kind == LATE and time < self.status.clock and self.held.may_be_in_gap()
 
-    cdef int hold_late_row(self, Batch batch, Py_ssize_t row, double old_clock) except -1:
-        """Count it as skipped, but keep it in case the clock falls."""
+    cdef int skip_late_row(self, Batch batch, Py_ssize_t row, double old_clock, bint is_repeat) except -1:
+        """Count it, but unless it has been sent before, keep it in case the clock falls."""
         cdef Py_ssize_t slot = batch.slots.ints()[row]
         cdef const Report* report = batch.report(row)
         cdef const Held* entry = self.held.of(slot)
@@ -146,6 +152,8 @@ cdef class Admission:
             self.status.n_stale += 1
         else:
             self.status.n_late += 1
+        if is_repeat:
+            return 0
         if is_stale and (not votes or self.objects.at(slot).before != UNCHANGED):  # a backlog, or out of order
             return 0
         cdef int kind = STALE if is_stale else LATE
@@ -319,6 +327,7 @@ cdef class Admission:
             self.held.clear(index)
             self.held.drop_replaced(index)
             self.care.set_lags(slot, 0, 0, 0)
+            self.repeats.remember(slot, 0, 0)
         if self.status.leader != NONE and self.objects.current(self.status.leader) == slot:
             self.status.leader, self.status.leader_time = NONE, -INFINITY
         return self.objects.leave(slot, REMOVED)

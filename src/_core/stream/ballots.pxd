@@ -3,6 +3,7 @@ cimport cython
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.objects cimport Objects
+from gridclust._core.stream.repeats cimport Repeats
 from gridclust._core.stream.status cimport Status
 
 
@@ -24,6 +25,7 @@ cdef struct Move:
 cdef class Ballots:
     cdef HeldReports held
     cdef Objects objects
+    cdef Repeats repeats
     cdef Status* status
     cdef double window
 

@@ -12,18 +12,22 @@ from libc.stdint cimport int8_t, uint8_t
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport AHEAD, BEHIND, FORMER, IN_TIME, LEFT_BEHIND, NO_VOTE, Held, HeldReports
 from gridclust._core.stream.objects cimport INACTIVE
+from gridclust._core.stream.repeats cimport Repeats
 
 
 @cython.final
 cdef class Ballots:
     def __cinit__(self, HeldReports held):
         self.held, self.objects, self.status, self.window = held, held.objects, held.status, held.window
+        self.repeats = Repeats(held)
 
     cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept:
         """The side that a report puts its object on, or NO_VOTE if it says nothing new."""
         cdef bint is_stale = self.objects.is_stale(slot, time)
         if time - clock >= self.window:
             return AHEAD
+        if self.repeats.is_repeat(slot, time):
+            return NO_VOTE
         if clock - time >= self.window:
             # Rows from a time that the clock has run through are a backlog, unless a known object has nothing newer.
             if self.status.steady_since - time < self.window and (is_stale or not self.held.have_ids):

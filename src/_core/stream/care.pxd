@@ -4,6 +4,7 @@ from gridclust._core.stream.ballots cimport Ballots, Move
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.objects cimport Objects
+from gridclust._core.stream.repeats cimport Repeats
 from gridclust._core.stream.status cimport Status
 
 
@@ -12,6 +13,7 @@ cdef class Care:
     cdef Ballots ballots
     cdef HeldReports held
     cdef Objects objects
+    cdef Repeats repeats
     cdef Status* status
     cdef double window
 

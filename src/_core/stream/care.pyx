@@ -39,7 +39,7 @@ cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter o
 cdef class Care:
     def __cinit__(self, Ballots ballots):
         self.ballots, self.held, self.objects = ballots, ballots.held, ballots.objects
-        self.status, self.window = ballots.status, ballots.window
+        self.repeats, self.status, self.window = ballots.repeats, ballots.status, ballots.window
 
     cdef int note_jump(self, Move move) except -1:
         """Before the clock jumps. A short fall undoes the pull of fast clocks; after a long jump all starts afresh."""
@@ -70,7 +70,7 @@ cdef class Care:
 
     cdef int note_row(self, Py_ssize_t slot, double time, double old_clock) except -1:
         """Before a row is stored or held as late, by a call that has moved the clock from `old_clock`."""
-        if self.objects.is_stale(slot, time):
+        if not self.repeats.is_news(slot, time):
             return 0
         if self.held.have_ids and self.is_lag(time, old_clock, self.status.clock):
             return self.set_lags(slot, min(2, self.count_lags(slot) + 1), time, self.status.clock)
@@ -120,13 +120,14 @@ cdef class Care:
         """Which a minority must not do."""
         cdef Py_ssize_t i
         cdef double time
+        cdef bint is_long = False
         for i in range(batch.size):
             time = batch.report(i).time
             if self.status.clock - time < self.window / 2 and target - time >= self.window:
-                if not self.may_end_in_fast_rows(batch, target):
-                    return False
-                return target - self.reached_by_most(batch, -INFINITY) >= self.window / 2
-        return False
+                is_long |= self.is_near_and_new(batch, i)
+        if not (is_long and self.may_end_in_fast_rows(batch, target)):
+            return False
+        return target - self.reached_by_most(batch, -INFINITY) >= self.window / 2
 
     cdef bint is_pulled(self, Batch batch, double target) except -1:
         """Whether a clock that went to `target` would be too far ahead of most objects."""
@@ -135,7 +136,7 @@ cdef class Care:
         cdef bint has_lags = False, is_late = False
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            if self.is_lag(time, clock, target) and not self.objects.is_stale(slot, time):
+            if self.is_lag(time, clock, target) and self.repeats.is_news(slot, time):
                 has_lags = True
                 is_late |= target - time >= self.window and not self.held.is_suspect(self.held.of(slot))
         if has_lags and self.is_count_due(COUNTS_IN_A_ROUND if is_late else CHECKS_IN_A_ROUND):
@@ -146,12 +147,15 @@ cdef class Care:
     cdef bint may_end_in_fast_rows(self, Batch batch, double target) except -1:
         """False for a batch that only took long to collect: it goes on from the last, with no break or thin end."""
         cdef Py_ssize_t i
-        cdef double clock = self.status.clock, latest = max(clock, self.status.leader_time)
+        cdef double time, latest = max(self.status.clock, self.status.leader_time)
+        times = []
         for i in range(batch.size):
-            if self.window / 2 <= latest - batch.report(i).time < 2 * self.window and self.is_near_and_new(batch, i):
-                return True
-        times = batch.times()
-        times = np.sort(times[(clock - times < self.window / 2) & (times <= target)])
+            time = batch.report(i).time
+            if time <= target and latest - time < 2 * self.window and self.is_near_and_new(batch, i):
+                if latest - time >= self.window / 2:
+                    return True
+                times.append(time)
+        times = np.sort(times)
         if np.any(np.diff(times) >= self.window / 4):
             return True
         n_in_middle = np.count_nonzero(np.abs(times - lower_median(times)) < self.window / 4)
@@ -177,7 +181,7 @@ cdef class Care:
                 is_heard[slot] = found.state >= INACTIVE and target - found.report.time < self.window
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
-            if -2 * self.window < time - clock < self.window and not self.objects.is_stale(slot, time):
+            if -2 * self.window < time - clock < self.window and self.repeats.is_news(slot, time):
                 is_heard[slot] = True
                 n_lags[slot] = min(2, n_lags[slot] + 1) if self.is_lag(time, clock, target) else 0
         for slot in range(n_lags.shape[0]):
@@ -233,7 +237,7 @@ cdef class Care:
 
     cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept:
         cdef double time = batch.report(row).time
-        if self.objects.is_stale(batch.slots.ints()[row], time):
+        if not self.repeats.is_news(batch.slots.ints()[row], time):
             return False
         return fabs(time - self.status.clock) < LONGEST_CHAIN * self.window
 

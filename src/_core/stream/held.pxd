@@ -30,7 +30,7 @@ cdef enum:  # the side that an object is on; see gridclust._stream.election
 
 
 cdef enum:
-    MEMORY = 1 << 17  # rows for which a silent suspect is remembered
+    MEMORY = 1 << 17  # rows for which a silent suspect, or an old time, is remembered
     LATE_ROWS_KEPT = 1 << 14  # however few the objects
     COPIES_IN_A_WINDOW = 4  # of a contested object's reports; enough to keep it live
     UNCONTRADICTED_WINDOWS = 4  # for fewer, the reports of a device may stand out only because batches are long
@@ -51,6 +51,8 @@ cdef struct Held:
     int64_t n_series     # and their number
     double offset   # how far its object's clock was off when it could last be compared, or 0
     double lag_time, lag_seen  # the date of its object's last row, and the clock after it, if it lagged
+    double old_time    # the date of a row that its object may send again,
+    int64_t old_until  # and the number of rows until which that counts; see repeats.pyx
     double queued   # when it is in the heap for, or infinity
     int32_t support  # the most objects behind any clock that its object has voted against, since it was in time
     int32_t slot    # that its object had

@@ -23,7 +23,8 @@ or, a few times a window, if the clock is contested or its object may deliver fi
 dropped goes to the kept ones (kept.pyx), in case a later jump bears it out.
 
 Invariant: the counts are those of the entries, so a field that they read is written only between `open` and `close`.
-The lags (care.pyx), and `stands_out`, `n_taken` and `was_live` of a report just held (admission.pyx) are set directly.
+The lags (care.pyx), the old time (repeats.pyx), and `stands_out`, `n_taken` and `was_live` of a report just held
+(admission.pyx) are set directly.
 """
 
 cimport cython

@@ -153,6 +153,20 @@ def read_lagging(Window window not None):
     return names_of(window, slots), found.base[: slots.size]
 
 
+def read_old_times(Window window not None):
+    """The names of the objects that have an old time, and their entries as a structured array."""
+    cdef Vector slots = Vector()
+    cdef Py_ssize_t slot
+    cdef const Held* entry
+    cdef Held[::1] found = np.zeros(window.held.entries.size, HELD)
+    for slot in range(window.objects.records.size if window.held.entries.size else 0):
+        entry = window.held.of(slot)
+        if window.objects.current(slot) == slot and window.admission.repeats.has_old_time(entry, window.status.n_rows):
+            found[slots.size] = entry[0]
+            slots.push(slot)
+    return names_of(window, slots), found.base[: slots.size]
+
+
 def read_came_ahead(Window window not None):
     """The names of the present objects that were not present before their reports, and came ahead of the clock."""
     cdef Vector slots = Vector()
@@ -257,6 +271,16 @@ def load_lagging(Window window not None, names, n_lags, times, seen):
     for i in range(batch.size):
         window.voting.care.set_lags(batch.slots.ints()[i], n_lags[i], times[i], seen[i])
     window.n_lagging = batch.size
+
+
+def load_old_times(Window window not None, names, const double[::1] times, const int64_t[::1] until):
+    """After `load_held`."""
+    cdef Batch batch = batch_of_names(names)
+    cdef Py_ssize_t i
+    window.objects.find_slots(batch, True)
+    for i in range(batch.size):
+        window.n_remembered += window.held.of(batch.slots.ints()[i]) == NULL
+        window.admission.repeats.remember(batch.slots.ints()[i], times[i], until[i])
 
 
 def load_came_ahead(Window window not None, names):

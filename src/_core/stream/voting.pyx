@@ -161,9 +161,13 @@ cdef class Voting:
                 goes_on |= time - clock >= self.window and time - reached < self.window
         if not goes_on:
             return reached
-        times = batch.times()
-        time = lower_median(times[(clock - times < self.window) & (times - reached < self.window)])
-        return self.reached_by_two(batch, min(max(time, clock), reached))
+        times = []
+        for i in range(batch.size):
+            time = batch.report(i).time
+            if clock - time < self.window and time - reached < self.window:
+                if time > clock or not self.ballots.repeats.is_repeat(batch.slots.ints()[i], time):
+                    times.append(time)
+        return self.reached_by_two(batch, min(max(lower_median(np.array(times)), clock), reached))
 
     cdef double reached_by_two(self, Batch batch, double start) noexcept:
         """The latest time that two objects have reached, less than a window after `start`; at least the clock."""

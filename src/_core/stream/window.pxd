@@ -38,7 +38,7 @@ cdef class Window:
     cdef Tracker tracker
     cdef double length, pole
     cdef bint on_sphere, in_degrees, has_times
-    cdef Py_ssize_t n_remembered  # silent suspects, when the window was loaded
+    cdef Py_ssize_t n_remembered  # silent suspects and objects with an old time, when the window was loaded
     cdef Py_ssize_t n_lagging     # objects whose last rows had lagged then
     cdef Py_ssize_t loaded_at     # the number of rows then
     cdef double loaded_clock      # and the clock

@@ -160,7 +160,7 @@ cdef class Window:
         return 0
 
     cdef int run(self, Batch batch, double now, bint is_given) except -1:
-        self.admission.first_row = self.status.n_rows
+        self.admission.first_row = self.admission.repeats.first_row = self.status.n_rows
         self.admission.end_row = self.status.n_rows = self.status.n_rows + batch.size
         self.held.latest = self.held.newest
         self.objects.find_slots(batch, True)
@@ -171,7 +171,7 @@ cdef class Window:
         cdef Move move = self.voting.choose(batch, now)
         while self.void_vote(batch, move):
             move = self.voting.choose(batch, now)
-        cdef bint may_fall = move.how == RUNS
+        cdef bint may_fall = move.how == RUNS, has_jumped_again = False
         if is_given and now > -INFINITY:
             self.status.last_now = now
         self.take(batch, move)
@@ -186,6 +186,9 @@ cdef class Window:
                 continue
             self.take(self.no_rows, move)
             may_fall = False  # from here each move is forward and uses up votes, so this ends
+            has_jumped_again = True
+        if has_jumped_again:
+            self.admission.repeats.note_passed_rows(batch)
         self.held.drop_oldest_late()
         self.backing.note_fleet_size(self.admission.first_row)
         self.backing.note_sides(self.admission.first_row)

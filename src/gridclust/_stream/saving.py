@@ -27,6 +27,7 @@ HELD_NUMBERS = ("row", "n_rows", "n_taken", "seen", "since", "series_start", "n_
 HELD_COLUMNS = (*HELD_NUMBERS, *HELD_FLAGS)
 KEPT_COLUMNS = ("row", "n_rows", "seen", "offset", "support", "is_active", "was_suspect", "was_live")
 LAG_COLUMNS = ("n_lags", "lag_time", "lag_seen")
+OLD_TIME_COLUMNS = ("old_time", "old_until")
 CLOCK = ("clock", "steady_since", "last_now", "n_rows", "fleet_size", "unopposed_from")
 # What the clock learns, with a window and without, as at the start. A stored stream may lack it.
 WINDOWED = {
@@ -79,6 +80,7 @@ def empty_state() -> dict[str, Any]:
         "held": None,  # id, time, position, kind, and HELD_COLUMNS
         "kept": None,  # skipped reports: the same with KEPT_COLUMNS. A stored stream may lack it.
         "lagging": None,  # objects whose last rows were behind the clock: id, LAG_COLUMNS. A stored stream may lack it.
+        "old_times": None,  # of rows that may be sent again: id, OLD_TIME_COLUMNS. A stored stream may lack it.
         "came_ahead": None,  # the ids of objects that came back ahead of the clock. A stored stream may lack it.
         "clusters": None,  # by label: label, since, peak_size, announced
         "ended": [],  # a dict for each cluster in its grace
@@ -114,6 +116,9 @@ def save_window(window: Window | None) -> dict[str, Any]:
     names, entries = tables.read_lagging(window)
     if len(entries):
         state["lagging"] = {"id": names, **{name: entries[name].copy() for name in LAG_COLUMNS}}
+    names, entries = tables.read_old_times(window)
+    if len(entries):
+        state["old_times"] = {"id": names, **{name: entries[name].copy() for name in OLD_TIME_COLUMNS}}
     if len(names := tables.read_came_ahead(window)):
         state["came_ahead"] = names
     return state
@@ -152,6 +157,8 @@ def load_window(
         tables.load_held(window, held["id"], entries)
     if (kept := state.get("kept")) is not None:
         tables.load_kept(window, kept["id"], _to_entries(kept, tables.KEPT, KEPT_COLUMNS, settings.n_columns))
+    if (old_times := state.get("old_times")) is not None:
+        tables.load_old_times(window, old_times["id"], *(old_times[name] for name in OLD_TIME_COLUMNS))
     if (lagging := state.get("lagging")) is not None:
         tables.load_lagging(window, lagging["id"], *(lagging[name] for name in LAG_COLUMNS))
     if (names := state.get("came_ahead")) is not None:

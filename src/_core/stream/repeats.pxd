@@ -1,0 +1,24 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from gridclust._core.stream.batch cimport Batch
+from gridclust._core.stream.held cimport Held, HeldReports
+from gridclust._core.stream.objects cimport Objects
+from gridclust._core.stream.status cimport Status
+
+
+@cython.final
+cdef class Repeats:
+    cdef HeldReports held
+    cdef Objects objects
+    cdef Status* status
+    cdef double window
+    cdef int64_t first_row  # of this call
+
+    cdef bint is_repeat(self, Py_ssize_t slot, double time) noexcept
+    cdef bint is_news(self, Py_ssize_t slot, double time) noexcept
+    cdef int note_row(self, Py_ssize_t slot, double time, bint is_repeat, bint is_late) except -1
+    cdef int note_passed_rows(self, Batch batch) except -1
+    cdef bint has_old_time(self, const Held* entry, int64_t first_row) noexcept
+    cdef int remember(self, Py_ssize_t slot, double time, int64_t until) except -1
+    cdef int forget(self, Py_ssize_t slot) except -1
