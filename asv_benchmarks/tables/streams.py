@@ -1,5 +1,7 @@
 """ClusterStream and partial_fit."""
 
+import warnings
+
 import numpy as np
 from sklearn.metrics import rand_score
 
@@ -233,6 +235,14 @@ def _removals(n):
     return [timed(lambda: stream.remove([id]))[0] for id in range(0, 5000, 5)][1:]
 
 
+def _first_list(n):
+    """Each object stopped at a time of its own, long ago. The call's time is shared among them."""
+    stream, X, times = ClusterStream(1, 3, window=60), _in_fours(n), -120.0 * np.maximum(0, np.arange(n) - 10)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "These reports span")
+        return [timed(lambda: stream.update(X, np.arange(n), times))[0] / n]
+
+
 def cliffs():
     """The mean time of a call that changes little, in a small stream and in a large one."""
     header("stream", "small (µs)", "large (µs)", "ratio")
@@ -247,6 +257,7 @@ def cliffs():
         "min_duration and grace: 50,000 and 200,000 clusters": [_calmed_pairs(50_000), _calmed_pairs(200_000)],
         "a clock that is a little fast: 50,000 and 400,000 objects": [_one_fast_clock(_in_fours(n)) for n in sizes],
         "the same, all in one cluster": [_one_fast_clock(uniform(n, 2) * n**0.5 / 3) for n in sizes],
+        "a first list of parked objects, for each: 50,000 and 400,000": [_first_list(n) for n in sizes],
         "remove, while reports wait: 50,000 and 400,000 objects": [_removals(n) for n in sizes],
     }
     for name, (small, large) in cases.items():

@@ -71,7 +71,7 @@ def test_rows_that_are_sent_again_do_not_hold_the_clock(deliver, is_large):
 
 
 @pytest.mark.parametrize("is_copied", [False, True])
-@pytest.mark.parametrize("n_parked", [30, 3000])
+@pytest.mark.parametrize("n_parked", [30, 140_000])
 def test_a_parked_majority_does_not_take_the_clock_back(n_parked, is_copied):
     stream, events, ids = ClusterStream(1, 3, WINDOW), [], np.arange(10 + n_parked)
     places, parked_at = np.where(ids < 10, 0, ids)[:, None] * [5.0, 0], -2 * WINDOW * (1 + np.arange(n_parked))

@@ -278,13 +278,16 @@ cdef class Window:
         cdef const Object* found
         if self.status.clock == -INFINITY or time - self.status.clock <= self.length:
             return 0
+        self.status.clock = time
+        if batch.size == 0:  # one call may play a report after each of many gaps, so this must not scan
+            self.objects.expire(time)
+            return self.settle(True)
         cdef Vector is_spared = Vector(sizeof(uint8_t))
         is_spared.fill(self.objects.records.size, 0)
         for i in range(batch.size):
             row_time, found = batch.report(i).time, self.objects.at(batch.slots.ints()[i])
             if time - row_time < self.length and row_time - found.report.time < self.length:
                 is_spared.data[batch.slots.ints()[i]] = True
-        self.status.clock = time
         self.objects.expire_by_scan(time, <uint8_t*>is_spared.data)
         return self.settle(True)
 
