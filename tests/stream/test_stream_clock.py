@@ -391,7 +391,7 @@ def test_a_wrong_minority_is_as_if_it_were_not_there(seed):
 
 
 @pytest.mark.filterwarnings("ignore:These reports span")
-@pytest.mark.parametrize("seed", [*oracle.seeds(80), 210, 910])  # the last two hold a report again after a jump
+@pytest.mark.parametrize("seed", [*oracle.seeds(80), 210, 404, 910])  # the last three hold a report again after a jump
 @pytest.mark.parametrize("window", [20, None])
 def test_any_feed_follows_the_oracle(window, seed):
     follow_the_oracle(seed, window)

@@ -723,7 +723,7 @@ class NaiveWindow:
             self.moves["recalled"] += 1
             if not held.was_live:
                 again = replace(held, kind="replaced", votes=False, seen=report.time, is_contradicted=False)
-                self.held[report.name, report.row] = again
+                self.held[report.name, report.row] = replace(again, n_taken=0)
                 first = min(first, report.time)
         self.jumped_at = self.call_rows.start
         return first
