@@ -14,6 +14,10 @@ cdef enum:  # how the clock moves
     FALLS
 
 
+cdef enum:
+    LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
+
+
 cdef struct Move:
     double time
     int how
@@ -30,5 +34,6 @@ cdef class Ballots:
     cdef double window
 
     cdef int side_of(self, Py_ssize_t slot, double time, double clock) noexcept
+    cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept
     cdef tuple draw_up(self, Batch batch)
     cdef Py_ssize_t count(self, Batch batch) except -1

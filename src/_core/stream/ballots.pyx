@@ -6,7 +6,7 @@ Invariant: an object has one ballot, however often it reports.
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int8_t, uint8_t
 
 from gridclust._core.stream.batch cimport Batch
@@ -34,6 +34,12 @@ cdef class Ballots:
                 return NO_VOTE
             return BEHIND
         return NO_VOTE if is_stale or self.held.is_still_slow(slot, time) else IN_TIME
+
+    cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept:
+        cdef double time = batch.report(row).time
+        if not self.repeats.is_news(batch.slots.ints()[row], time):
+            return False
+        return fabs(time - self.status.clock) < LONGEST_CHAIN * self.window
 
     cdef tuple draw_up(self, Batch batch):
         """Each slot's time, side, and whether it is a suspect.

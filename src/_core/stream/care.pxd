@@ -1,9 +1,11 @@
 cimport cython
 
+from gridclust._core.stream.agreement cimport Agreement
 from gridclust._core.stream.ballots cimport Ballots, Move
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
 from gridclust._core.stream.objects cimport Objects
+from gridclust._core.stream.reach cimport Reach
 from gridclust._core.stream.repeats cimport Repeats
 from gridclust._core.stream.status cimport Status
 
@@ -11,6 +13,8 @@ from gridclust._core.stream.status cimport Status
 @cython.final
 cdef class Care:
     cdef Ballots ballots
+    cdef Agreement agreement
+    cdef Reach reach
     cdef HeldReports held
     cdef Objects objects
     cdef Repeats repeats
@@ -22,21 +26,11 @@ cdef class Care:
     cdef int note_row(self, Py_ssize_t slot, double time, double old_clock) except -1
     cdef int set_lags(self, Py_ssize_t slot, Py_ssize_t n_lags, double time, double seen) except -1
     cdef bint is_lag(self, double time, double clock, double target) noexcept
-    cdef Py_ssize_t count_lags(self, Py_ssize_t slot) noexcept
     cdef int watch_for_fast_clocks(self, Batch batch, double target) except -1
-    cdef void begin(self, Batch batch, double duration) noexcept
     cdef bint has_fast_rows(self, Batch batch) noexcept
     cdef bint makes_own_rows_late(self, Batch batch, double target) except -1
     cdef bint is_pulled(self, Batch batch, double target) except -1
     cdef bint may_end_in_fast_rows(self, Batch batch, double target) except -1
     cdef bint is_count_due(self, Py_ssize_t n_in_a_round) noexcept
     cdef bint do_most_lag(self, Batch batch, double target, bint is_late) except -1
-    cdef void watch_for_agreement(self, Batch batch) noexcept
-    cdef void note_latest(self, Batch batch) noexcept
-    cdef bint is_near_and_new(self, Batch batch, Py_ssize_t row) noexcept
-    cdef void count_agreement_from(self, double time) noexcept
     cdef Move limit(self, Batch batch, double target) except *
-    cdef double reached_by_most(self, Batch batch, double least_if_silent) except? -1
-    cdef double reached_by_batch(self, Batch batch) except? -1
-    cdef bint is_newly_ahead(self, Py_ssize_t slot) noexcept
-    cdef double reached_by(self, Py_ssize_t slot, double time, double least_if_silent) noexcept

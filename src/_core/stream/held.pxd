@@ -196,3 +196,8 @@ cdef class HeldReports:
     cdef inline bint may_trail(self) noexcept:
         """Whether the clock is careful though no row of late was a window out of order: all clocks may be right."""
         return self.is_careful() and self.status.clock - self.status.in_order_since >= self.window
+
+    cdef inline Py_ssize_t count_lags(self, Py_ssize_t slot) noexcept:
+        """An object's lagging rows in a row, up to two. They count for a window, as a row that is on time does."""
+        cdef const Held* entry = self.of(slot)
+        return entry.n_lags if entry != NULL and self.status.clock - entry.lag_seen < self.window else 0

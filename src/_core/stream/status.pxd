@@ -27,7 +27,7 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     # After the last call that took a row or made a jump; see backing.pyx:
     int64_t n_against[2]  # the votes on each side, with those of suspects
     int64_t is_contested  # whether the objects that are ahead may be the right ones
-    # Against clocks that are a little fast; see care.pyx:
+    # Against clocks that are a little fast; see care.pyx and agreement.pyx:
     double careful_since  # the clock when such clocks last showed, or -infinity
     double latest_near    # the latest row that a careful clock has seen since it last fell, but for far ones
     double in_order_since  # the clock when it became careful or fell, or a row last came a window behind that one

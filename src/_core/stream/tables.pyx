@@ -147,7 +147,7 @@ def read_lagging(Window window not None):
     cdef Py_ssize_t slot
     cdef Held[::1] found = np.zeros(window.held.entries.size, HELD)
     for slot in range(window.objects.records.size if window.held.entries.size else 0):
-        if window.objects.current(slot) == slot and window.voting.care.count_lags(slot):
+        if window.objects.current(slot) == slot and window.held.count_lags(slot):
             found[slots.size] = window.held.of(slot)[0]
             slots.push(slot)
     return names_of(window, slots), found.base[: slots.size]

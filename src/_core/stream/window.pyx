@@ -167,7 +167,7 @@ cdef class Window:
         self.objects.records.expect_edits(batch.size)
         if self.windowless is not None:
             return self.run_without_window(batch, now, is_given)
-        self.voting.care.watch_for_agreement(batch)
+        self.voting.care.agreement.watch(batch)
         cdef Move move = self.voting.choose(batch, now)
         while self.void_vote(batch, move):
             move = self.voting.choose(batch, now)
