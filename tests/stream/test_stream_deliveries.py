@@ -4,13 +4,14 @@ import pickle
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from clean_feeds import draw_calls, listed, overlapping, polled, polled_at_random, shortfall_of, stalled
+from clean_feeds import LENGTH, draw_calls, listed, overlapping, polled, polled_at_random, shortfall_of, stalled
 from feeds import send, told
 from gridclust import ClusterStream
 from gridclust._core.stream import tables
-from wrong_fleets import WINDOW
+from wrong_fleets import REAL_WINDOWS, WINDOW, read_feed
 
 pytestmark = pytest.mark.filterwarnings("ignore:These reports span")
 
@@ -68,6 +69,17 @@ def test_a_batch_with_a_break_holds_the_clock_only_until_the_next_goes_on_from_i
 def test_rows_that_are_sent_again_do_not_hold_the_clock(deliver, is_large):
     behind, missing = mean_shortfall(deliver, is_large)
     assert behind < 0.05 and missing < 0.02
+
+
+@pytest.mark.parametrize("parked", [0, 0.6])
+@pytest.mark.parametrize("name", REAL_WINDOWS)
+def test_lists_of_the_last_positions_of_buses_and_ships(real, name, parked):
+    ids, times = read_feed(name)
+    for start in np.quantile(times, [0.2, 0.45, 0.7]):
+        is_within = (start <= times) & (times < start + LENGTH)
+        some_ids, some_times = pd.factorize(ids[is_within])[0], times[is_within] - start
+        lists = listed(np.random.default_rng(0), some_ids, some_times, 0.25, parked)
+        assert shortfall_of([(some_ids[rows], some_times[rows]) for rows in lists]).missing < 0.02
 
 
 @pytest.mark.parametrize("is_copied", [False, True])

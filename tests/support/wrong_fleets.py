@@ -92,7 +92,7 @@ def draw_fleet(seed, errors, traffic, are_always_most=True, is_large=False):
 
 
 @functools.cache
-def _read_feed(name):
+def read_feed(name):
     """Ids and times in order. The times are scaled, so that the feed's usual window is WINDOW."""
     table = workloads.read(name).sort_values("time", kind="stable")
     seconds = (table["time"] - table["time"].iloc[0]).dt.total_seconds().to_numpy()
@@ -102,7 +102,7 @@ def _read_feed(name):
 def draw_real_fleet(seed, errors, name):
     """A stretch of a real feed, at any hour. Up to 40% of its devices are wrong, from the start or midway."""
     rng = np.random.default_rng([seed, list(ERRORS).index(errors), list(REAL_WINDOWS).index(name)])
-    ids, times = _read_feed(name)
+    ids, times = read_feed(name)
     first = min(times.searchsorted(rng.uniform(0, times[-1] - 40 * WINDOW)), len(times) - ROWS_OF_A_STRETCH)
     ids, times = pd.factorize(ids[first:][:ROWS_OF_A_STRETCH])[0], times[first:][:ROWS_OF_A_STRETCH] - times[first]
     n, start = ids.max() + 1, times[-1] * rng.choice([0, rng.uniform(0.1, 0.6)])
