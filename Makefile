@@ -7,7 +7,7 @@ PLAIN := build/plain
 JOBS ?= auto
 PYTEST_ARGS = -n $(JOBS) --dist worksteal $(ARGS)
 
-.PHONY: demo test lint lint-workflow docs pictures sanitize test-plain test-x86 test-install mutations sweep bench clean
+.PHONY: demo test lint lint-workflow docs pictures sanitize test-plain test-x86 test-install mutations sweep sweep-right bench clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/world_towns.py
@@ -57,6 +57,9 @@ mutations: $(VENV)/built
 
 sweep: $(VENV)/built
 	PYTHONPATH=tests/support:. $(BIN)/python tests/sweeps/wrong_clocks.py $(ARGS)
+
+sweep-right: $(VENV)/built
+	PYTHONPATH=tests/support:. $(BIN)/python tests/sweeps/right_clocks.py $(ARGS)
 
 test-install: $(VENV)/built
 	bash .ci/install-check $(abspath $(BIN)/python)

@@ -38,6 +38,12 @@ def stalled(rng, ids, times, every, delay=0):
     return _cut(times + delay * WINDOW * rng.random(len(times)), cuts)
 
 
+def uploaded(rng, ids, times, every):
+    """Each device sends what it has gathered, at a moment of its own. The calls are a tenth of a window apart."""
+    phases = WINDOW * every * rng.random(ids.max() + 1)[ids]
+    return _cut(times + (phases - times) % (every * WINDOW), np.arange(0, LENGTH, WINDOW / 10))
+
+
 def overlapping(rng, ids, times, every, span):
     """Each call has the rows of the last `span` windows."""
     ends = np.arange(0, LENGTH, every * WINDOW)
