@@ -74,3 +74,16 @@ def test_it_rises_to_the_middle_of_the_votes_ahead_and_not_to_their_first():
     times = np.concatenate([np.zeros(20), 100 + 5 * np.arange(21)])
     sides, are_suspects = np.where(times > 0, AHEAD, IN_TIME), np.zeros(41, bool)
     assert elect(times, sides, are_suspects, WINDOW, 41, (True, True), False, is_careful=True)[0] == 150 + WINDOW / 4
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize("n_resent", [0, 19])
+def test_it_does_not_wait_for_reports_that_wait_for_it(n_resent):
+    """A crowd's clocks are corrected, so the clock falls. New reports are over a window after the old, and so wait."""
+    stream, calls = ClusterStream(1, 3, WINDOW), []
+    for time in range(0, 900, 5):
+        calls.append([(i, time + 600 * (time < 300)) for i in range(20) if (time // 5 + i) % 14 == 0])
+        ids, times = np.concatenate(calls[-1 - n_resent :]).T
+        stream.update(np.zeros((len(ids), 2)), ids, times)
+        assert time < 370 or abs(time - stream.clock) < WINDOW
+    assert stream._keeper.window.numbers["ceiling"] > 0  # it has been careful

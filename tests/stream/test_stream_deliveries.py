@@ -122,3 +122,11 @@ def test_an_old_time_is_forgotten_with_its_object_or_after_many_rows():
     assert remembered() == [11]
     stream.update(np.zeros((1 << 17, 2)), np.arange(1 << 17) % 10, 1001)
     assert remembered() == []
+
+
+def test_a_listed_fleet_that_is_corrected_soon_takes_the_clock_back():
+    stream, phases = ClusterStream(1, 1, WINDOW), np.linspace(0, 89, 50)
+    for time in range(90, 600, 5):
+        last = time - (time - phases) % 90
+        stream.update(np.arange(50)[:, None] * [5.0, 0], np.arange(50), last + 12 * WINDOW * (last < 300))
+        assert time < 360 or abs(time - stream.clock) < WINDOW

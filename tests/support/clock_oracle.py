@@ -154,7 +154,8 @@ class NaiveWindow:
     def is_repeat(self, report):
         present, held = self.objects.get(report.name), self.held.get(report.name)
         known = [present, held.report if held and held.kind in ("waiting", "early") else None]
-        is_old = 0 <= self.old_time(report.name) - report.time < 16 * self.window
+        lead, is_run_through = self.old_time(report.name) - report.time, self.steady_since - report.time < self.window
+        is_old = lead == 0 or (is_run_through and not present and 0 < lead < 16 * self.window)
         return is_old or any(each and each.time == report.time for each in known)
 
     def is_news(self, report):
@@ -164,8 +165,9 @@ class NaiveWindow:
         old_time, until = self.old_time(report.name), self.n_rows + 131_072
         if self.is_stale(report) or not self.has_ids:
             return
-        if is_repeat and (old_time > -math.inf or self.clock - report.time >= self.window / 2):
-            self.old_times[report.name] = max(old_time, report.time), until
+        if is_repeat and (-math.inf < old_time <= report.time or self.clock - report.time >= self.window / 2):
+            if report.time >= old_time:
+                self.old_times[report.name] = report.time, until
         elif not is_repeat:
             self.old_times[report.name] = report.time, until * is_late
 
@@ -261,9 +263,14 @@ class NaiveWindow:
     def median(self, rows, least_if_silent=-math.inf):
         votes = {name: (time, side) for name, (time, side) in self.votes(rows).items() if side != FORMER}
         are_most_late = 2 * sum(side == BEHIND for _, side in votes.values()) > len(votes)
-        gone = self.lagging.keys() - self.votes(rows).keys() - self.suspects
+        waiting = {name: held.report.time for name, held in self.held.items() if held.kind == "waiting"}
+        for name, (time, side) in votes.items():
+            if name in waiting and not (side == IN_TIME and time < waiting[name]):
+                del waiting[name]
+        votes = {name: vote for name, vote in votes.items() if name not in waiting}
+        gone = self.lagging.keys() - self.votes(rows).keys() - self.suspects - waiting.keys()
         times = [self.lags[name].time for name in gone if self.lags[name].n_rows >= 2]
-        times = [time for time in times if self.clock - time < 2 * self.window]
+        times = [*waiting.values(), *(time for time in times if self.clock - time < 2 * self.window)]
         for name, (time, side) in votes.items():
             is_heard = are_most_late or side == IN_TIME or name not in self.suspects
             held, report = self.held.get(name), self.objects.get(name)

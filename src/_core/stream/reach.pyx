@@ -13,7 +13,7 @@ from gridclust._stream.election import lower_median
 
 from gridclust._core.stream.ballots cimport Ballots
 from gridclust._core.stream.batch cimport Batch
-from gridclust._core.stream.held cimport AHEAD, BEHIND, FEW, NO_VOTE, Held
+from gridclust._core.stream.held cimport AHEAD, BEHIND, FEW, IN_TIME, NO_VOTE, WAITING, Held
 from gridclust._core.stream.objects cimport CAME_AHEAD, INACTIVE, Object
 
 
@@ -38,11 +38,16 @@ cdef class Reach:
         for slot in range(times.shape[0]):
             if (are_suspects[slot] and not with_suspects) or (sides[slot] == AHEAD and not self.is_newly_ahead(slot)):
                 continue
+            entry = self.held.of(slot)
+            if entry != NULL and entry.kind == WAITING and self.objects.current(slot) == slot:
+                if sides[slot] == NO_VOTE or (sides[slot] == IN_TIME and times[slot] < entry.report.time):
+                    times[n] = entry.report.time  # it waits only for the clock, so the clock must not wait for it
+                    n += 1
+                    continue
             if sides[slot] < NO_VOTE and fabs(self.status.clock - times[slot]) < 2 * self.window:
                 times[n] = self.by_one(slot, times[slot], least_if_silent)
                 n += 1
             elif sides[slot] == NO_VOTE and self.objects.current(slot) == slot and self.held.count_lags(slot) == 2:
-                entry = self.held.of(slot)
                 if not self.held.is_suspect(entry) and self.status.clock - entry.lag_time < 2 * self.window:
                     times[n] = entry.lag_time
                     n += 1

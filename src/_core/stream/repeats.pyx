@@ -32,7 +32,13 @@ cdef class Repeats:
             return True
         if entry != NULL and entry.kind in (WAITING, EARLY) and time == entry.report.time:
             return True
-        return self.has_old_time(entry, self.first_row) and 0 <= entry.old_time - time < LONGEST_OVERLAP * self.window
+        if not self.has_old_time(entry, self.first_row):
+            return False
+        if time == entry.old_time:
+            return True
+        # Calls that overlap send earlier rows too. But so does a clock that has been set back.
+        cdef bint is_run_through = self.status.steady_since - time < self.window
+        return is_run_through and found.state < INACTIVE and 0 < entry.old_time - time < LONGEST_OVERLAP * self.window
 
     cdef bint is_news(self, Py_ssize_t slot, double time) noexcept:
         return not self.objects.is_stale(slot, time) and not self.is_repeat(slot, time)
@@ -45,7 +51,8 @@ cdef class Repeats:
         if not is_repeat:
             return self.remember(slot, time, self.status.n_rows + MEMORY) if is_late else self.forget(slot)
         if self.has_old_time(entry, self.first_row):
-            time = max(time, entry.old_time)
+            if time < entry.old_time:
+                return 0
         elif self.status.clock - time < self.window / 2:
             return 0
         return self.remember(slot, time, self.status.n_rows + MEMORY)
