@@ -130,3 +130,15 @@ def test_a_listed_fleet_that_is_corrected_soon_takes_the_clock_back():
         last = time - (time - phases) % 90
         stream.update(np.arange(50)[:, None] * [5.0, 0], np.arange(50), last + 12 * WINDOW * (last < 300))
         assert time < 360 or abs(time - stream.clock) < WINDOW
+
+
+def test_a_large_list_is_forgotten_a_few_windows_after_its_last_call():
+    stream = ClusterStream(1, 3, WINDOW)
+    for now in range(0, 50, 10):
+        stream.update(np.arange(20_000)[:, None] * [5.0, 0], np.arange(20_000), 0, now=now)
+    window, sizes = stream._keeper.window, []
+    for time in range(100, 1200, 100):
+        send(stream, range(50), time, singly=False)
+        sizes.append(len(pickle.dumps(stream)))
+    assert sizes[0] > 100_000 > 10_000 > sizes[-1]
+    assert stream._keeper.window is not window and not stream._keeper.window.is_sparse

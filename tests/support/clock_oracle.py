@@ -74,7 +74,8 @@ class NaiveWindow:
         self.suspects, self.outvoted, self.is_in_doubt, self.is_contested = set(), set(), False, False
         self.kept, self.offsets, self.last_votes, self.jumped_at, self.support = [], {}, {}, 0, 0
         self.supports, self.n_against, self.was_backed = {}, Counter(), False
-        self.old_times = {}  # of rows that may be sent again, each with the number of rows until which it counts
+        self.old_times = {}  # of rows that may be sent again, each with its last row number and when it came
+        self.windows_passed = 0.0
         self.leader = None  # the latest report that was taken
         self.taken_until, self.latest_near, self.agreeing_since, self.lagged = 0, -math.inf, -math.inf, []
         self.n_rows, self.fleet_size, self.unopposed_from = 0, 0, {False: 0, True: 0}
@@ -148,8 +149,8 @@ class NaiveWindow:
         return report.name in self.objects and report.time < self.objects[report.name].time
 
     def old_time(self, name):
-        time, until = self.old_times.get(name, (None, 0))
-        return time if self.call_rows.start < until else -math.inf
+        time, until, seen = self.old_times.get(name, (None, 0, 0))
+        return time if self.call_rows.start < until and self.windows_passed - seen < 8 else -math.inf
 
     def is_repeat(self, report):
         present, held = self.objects.get(report.name), self.held.get(report.name)
@@ -167,9 +168,9 @@ class NaiveWindow:
             return
         if is_repeat and (-math.inf < old_time <= report.time or self.clock - report.time >= self.window / 2):
             if report.time >= old_time:
-                self.old_times[report.name] = report.time, until
+                self.old_times[report.name] = report.time, until, self.windows_passed
         elif not is_repeat:
-            self.old_times[report.name] = report.time, until * is_late
+            self.old_times[report.name] = report.time, until * is_late, self.windows_passed
 
     def side_of(self, report, clock):
         if report.time - clock >= self.window:
@@ -957,6 +958,7 @@ class NaiveWindow:
         self.call_rows, self.n_steps = range(self.n_rows, self.n_rows + len(rows)), 0
         rows = [Report(*row, number) for row, number in zip(rows, self.call_rows, strict=True)]
         self.n_rows += len(rows)
+        old_clock = self.clock
         self.watch_for_agreement(rows)
         move = self.choose(rows, now)
         while self.drop_refuted_votes(rows, *move):
@@ -975,6 +977,8 @@ class NaiveWindow:
         for report in rows if has_jumped_again else []:
             if self.clock - report.time >= self.window:
                 self.note_old_time(report, self.is_repeat(report), True)
+        if old_clock > -math.inf:
+            self.windows_passed += min(1, abs(self.clock - old_clock) / self.window)
         late = [name for name, held in self.held.items() if held.kind in ("late", "stale")]
         n_kept = max(16_384, len(self.objects))
         for name in late if len(late) > 2 * n_kept else []:

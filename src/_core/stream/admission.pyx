@@ -327,7 +327,7 @@ cdef class Admission:
             self.held.clear(index)
             self.held.drop_replaced(index)
             self.care.set_lags(slot, 0, 0, 0)
-            self.repeats.remember(slot, 0, 0)
+            self.repeats.remember(slot, 0, 0, 0)
         if self.status.leader != NONE and self.objects.current(self.status.leader) == slot:
             self.status.leader, self.status.leader_time = NONE, -INFINITY
         return self.objects.leave(slot, REMOVED)

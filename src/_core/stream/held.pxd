@@ -52,7 +52,8 @@ cdef struct Held:
     double offset   # how far its object's clock was off when it could last be compared, or 0
     double lag_time, lag_seen  # the date of its object's last row, and the clock after it, if it lagged
     double old_time    # the date of a row that its object may send again,
-    int64_t old_until  # and the number of rows until which that counts; see repeats.pyx
+    double old_seen    # Status.windows_passed when it last came,
+    int64_t old_until  # and the number of rows until which it counts; see repeats.pyx
     double queued   # when it is in the heap for, or infinity
     int32_t support  # the most objects behind any clock that its object has voted against, since it was in time
     int32_t slot    # that its object had

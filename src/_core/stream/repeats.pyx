@@ -3,11 +3,12 @@
 A feed that lists each object's last known position repeats it long after the object has expired. So the object's entry
 among the held reports remembers that *old time*, from a row that was late, or repeated and half a window old.
 
-Invariant: an old time counts in each call that begins within MEMORY rows of the end of the call that last had it. So
-it lasts from one call to the next, however large they are, and however far the clock jumps.
+Invariant: an old time lasts for MEMORY rows after the call that last had it, and for WINDOWS_REMEMBERED, of which a
+call takes at most one. So it lasts from one call to the next, however large they are, and however far the clock jumps.
 """
 
 cimport cython
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 
 from gridclust._core.stream.batch cimport Batch
@@ -49,13 +50,13 @@ cdef class Repeats:
         if self.objects.is_stale(slot, time) or not self.held.have_ids:
             return 0
         if not is_repeat:
-            return self.remember(slot, time, self.status.n_rows + MEMORY) if is_late else self.forget(slot)
+            return self.renew(slot, time) if is_late else self.forget(slot)
         if self.has_old_time(entry, self.first_row):
             if time < entry.old_time:
                 return 0
         elif self.status.clock - time < self.window / 2:
             return 0
-        return self.remember(slot, time, self.status.n_rows + MEMORY)
+        return self.renew(slot, time)
 
     cdef int note_passed_rows(self, Batch batch) except -1:
         """After a call in which the clock has jumped once more, when its rows had been taken."""
@@ -70,12 +71,22 @@ cdef class Repeats:
 
     cdef bint has_old_time(self, const Held* entry, int64_t first_row) noexcept:
         """In a call that begins with this row."""
-        return entry != NULL and first_row < entry.old_until
+        if entry == NULL or first_row >= entry.old_until:
+            return False
+        return self.status.windows_passed - entry.old_seen < <int>WINDOWS_REMEMBERED
 
-    cdef int remember(self, Py_ssize_t slot, double time, int64_t until) except -1:
+    cdef void note_clock(self, double old_clock) noexcept:
+        """After a call."""
+        if old_clock > -INFINITY:
+            self.status.windows_passed += min(1.0, fabs(self.status.clock - old_clock) / self.window)
+
+    cdef int renew(self, Py_ssize_t slot, double time) except -1:
+        return self.remember(slot, time, self.status.n_rows + MEMORY, self.status.windows_passed)
+
+    cdef int remember(self, Py_ssize_t slot, double time, int64_t until, double seen) except -1:
         cdef Held* entry = <Held*>self.held.entries.edit(self.held.index_for(slot), sizeof(Held))
-        entry.old_time, entry.old_until = time, until
+        entry.old_time, entry.old_until, entry.old_seen = time, until, seen
         return 0
 
     cdef int forget(self, Py_ssize_t slot) except -1:
-        return self.remember(slot, 0, 0) if self.has_old_time(self.held.of(slot), self.first_row) else 0
+        return self.remember(slot, 0, 0, 0) if self.has_old_time(self.held.of(slot), self.first_row) else 0

@@ -23,6 +23,7 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     int64_t n_stale, n_late, n_early, n_invalid
     int64_t jumped_at    # the number of the first row of the call in which the clock last jumped
     int64_t most_in_time  # objects, after any call since then; or SUPPORT_OF_NOW (backing.pyx)
+    double windows_passed  # by the clock, forward or back, and at most one in a call; see repeats.pyx
     int64_t next_id      # of a cluster
     # After the last call that took a row or made a jump; see backing.pyx:
     int64_t n_against[2]  # the votes on each side, with those of suspects

@@ -273,14 +273,14 @@ def load_lagging(Window window not None, names, n_lags, times, seen):
     window.n_lagging = batch.size
 
 
-def load_old_times(Window window not None, names, const double[::1] times, const int64_t[::1] until):
+def load_old_times(Window window not None, names, times, until, seen):
     """After `load_held`."""
     cdef Batch batch = batch_of_names(names)
     cdef Py_ssize_t i
     window.objects.find_slots(batch, True)
     for i in range(batch.size):
-        window.n_remembered += window.held.of(batch.slots.ints()[i]) == NULL
-        window.admission.repeats.remember(batch.slots.ints()[i], times[i], until[i])
+        window.n_old_times += window.held.of(batch.slots.ints()[i]) == NULL
+        window.admission.repeats.remember(batch.slots.ints()[i], times[i], until[i], seen[i])
 
 
 def load_came_ahead(Window window not None, names):
@@ -297,6 +297,7 @@ def finish_loading(Window window not None, leader):
     window.objects.find_slots(batch, True)
     window.status.leader = batch.slots.ints()[0] if batch.size else NONE
     window.loaded_at, window.loaded_clock = window.status.n_rows, window.status.clock
+    window.loaded_windows = window.status.windows_passed
     window.grouping.end_step()
     window.objects.end_step()
     window.spans.end_step()

@@ -38,10 +38,12 @@ cdef class Window:
     cdef Tracker tracker
     cdef double length, pole
     cdef bint on_sphere, in_degrees, has_times
-    cdef Py_ssize_t n_remembered  # silent suspects and objects with an old time, when the window was loaded
+    cdef Py_ssize_t n_remembered  # silent suspects, when the window was loaded
+    cdef Py_ssize_t n_old_times   # objects with only an old time then
     cdef Py_ssize_t n_lagging     # objects whose last rows had lagged then
     cdef Py_ssize_t loaded_at     # the number of rows then
-    cdef double loaded_clock      # and the clock
+    cdef double loaded_clock      # the clock,
+    cdef double loaded_windows    # and the windows that had passed
     cdef Vector moves
     cdef list events              # of this call
     cdef Batch no_rows

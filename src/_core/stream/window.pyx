@@ -30,6 +30,7 @@ from gridclust._core.stream.held cimport MEMORY, Held, HeldReports
 from gridclust._core.stream.objects cimport LIVE, Object, Objects
 from gridclust._core.stream.outbox cimport Outbox
 from gridclust._core.stream.recall cimport Recall
+from gridclust._core.stream.repeats cimport WINDOWS_REMEMBERED
 from gridclust._core.stream.spans cimport Spans
 from gridclust._core.stream.tracker cimport Tracker
 from gridclust._core.stream.voting cimport Voting
@@ -102,6 +103,8 @@ cdef class Window:
         n_used += min(self.held.kept.size(), self.held.kept.n_filled)
         if self.status.n_rows - self.loaded_at <= MEMORY:
             n_used += self.n_remembered
+            if self.status.windows_passed - self.loaded_windows < <int>WINDOWS_REMEMBERED:
+                n_used += self.n_old_times
         if fabs(self.status.clock - self.loaded_clock) < self.length:  # for so long a lag counts
             n_used += self.n_lagging
         return max(self.objects.records.size, self.held.entries.size) > 2 * n_used + SPARE_SLOTS and not self.is_in_call
@@ -189,6 +192,7 @@ cdef class Window:
             has_jumped_again = True
         if has_jumped_again:
             self.admission.repeats.note_passed_rows(batch)
+        self.admission.repeats.note_clock(self.committed.clock)
         self.held.drop_oldest_late()
         self.backing.note_fleet_size(self.admission.first_row)
         self.backing.note_sides(self.admission.first_row)

@@ -27,7 +27,7 @@ HELD_NUMBERS = ("row", "n_rows", "n_taken", "seen", "since", "series_start", "n_
 HELD_COLUMNS = (*HELD_NUMBERS, *HELD_FLAGS)
 KEPT_COLUMNS = ("row", "n_rows", "seen", "offset", "support", "is_active", "was_suspect", "was_live")
 LAG_COLUMNS = ("n_lags", "lag_time", "lag_seen")
-OLD_TIME_COLUMNS = ("old_time", "old_until")
+OLD_TIME_COLUMNS = ("old_time", "old_until", "old_seen")
 CLOCK = ("clock", "steady_since", "last_now", "n_rows", "fleet_size", "unopposed_from")
 # What the clock learns, with a window and without, as at the start. A stored stream may lack it.
 WINDOWED = {
@@ -50,6 +50,7 @@ WINDOWED = {
     "series_from": 0,
     "back_time": -math.inf,
     "taken_until": 0,
+    "windows_passed": 0.0,
 }
 WINDOWLESS = {
     "intervals": [0.0] * 15,
