@@ -103,6 +103,19 @@ def test_a_majority_that_parks_does_not_take_the_clock_back_after_an_outage(sing
     assert len(stream) == 10
 
 
+@pytest.mark.parametrize("page", [1, 7, 20])
+@pytest.mark.parametrize("every", [1, 1.5, 3])
+def test_pages_of_parked_objects_do_not_take_the_clock_back_between_rare_lists(every, page):
+    stream, ids, clocks = ClusterStream(1, 3, WINDOW), np.arange(60), []
+    for number in range(20):
+        times = every * WINDOW * np.where(ids < 40, min(number, 3), number)
+        for rows in np.split(ids, range(page, 60, page)):
+            stream.update(rows[:, None] * [5.0, 0], rows, times[rows])
+            clocks.append(stream.clock)
+        assert number < 6 or (stream.clock, len(stream)) == (times[-1], 20)
+    assert (np.diff(clocks[1:]) >= 0).all()
+
+
 def test_a_listed_majority_that_goes_on_reporting_takes_the_clock_back():
     stream = ClusterStream(1, 3, WINDOW)
     send(stream, range(10), 9000, singly=False)

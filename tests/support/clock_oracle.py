@@ -162,11 +162,12 @@ class NaiveWindow:
     def is_news(self, report):
         return not self.is_stale(report) and not self.is_repeat(report)
 
-    def note_old_time(self, report, is_repeat, is_late):
+    def note_old_time(self, report, is_repeat, is_late, may_be_in_gap=False):
         old_time, until = self.old_time(report.name), self.n_rows + 131_072
         if self.is_stale(report) or not self.has_ids:
             return
-        if is_repeat and (-math.inf < old_time <= report.time or self.clock - report.time >= self.window / 2):
+        may_expire = may_be_in_gap or self.clock - report.time >= self.window / 2
+        if is_repeat and (-math.inf < old_time <= report.time or may_expire):
             if report.time >= old_time:
                 self.old_times[report.name] = report.time, until, self.windows_passed
         elif not is_repeat:
@@ -927,14 +928,14 @@ class NaiveWindow:
             self.take_early(report, len(others), earliest)
         if how == "runs":
             self.admit(self.release_due())
-        news = []
+        news, may_be_in_gap = [], self.may_be_in_gap
         for report in others:
             self.note_lag(report, min(old_clock, time))
             is_repeat, is_late = self.is_repeat(report), time - report.time >= self.window or self.is_still_slow(report)
             if is_late:
                 self.moves["still slow"] += time - report.time < self.window
                 self.take_late(report, min(old_clock, time))
-            self.note_old_time(report, is_repeat, is_late)
+            self.note_old_time(report, is_repeat, is_late, may_be_in_gap)
             if is_late:
                 continue
             if self.is_stale(report):

@@ -1,7 +1,8 @@
 """Rows that have been sent before. They say nothing of what time it is, so they neither vote nor lag.
 
 A feed that lists each object's last known position repeats it long after the object has expired. So the object's entry
-among the held reports remembers that *old time*, from a row that was late, or repeated and half a window old.
+among the held reports remembers that *old time*, from a row that was late, or repeated and about to expire: it was
+half a window old, or the clock may have been standing in a gap.
 
 Invariant: an old time lasts for MEMORY rows after the call that last had it, and for WINDOWS_REMEMBERED, of which a
 call takes at most one. So it lasts from one call to the next, however large they are, and however far the clock jumps.
@@ -44,7 +45,7 @@ cdef class Repeats:
     cdef bint is_news(self, Py_ssize_t slot, double time) noexcept:
         return not self.objects.is_stale(slot, time) and not self.is_repeat(slot, time)
 
-    cdef int note_row(self, Py_ssize_t slot, double time, bint is_repeat, bint is_late) except -1:
+    cdef int note_row(self, Py_ssize_t slot, double time, bint is_repeat, bint is_late, bint may_be_in_gap) except -1:
         """Before a row is stored, or after it has been skipped as late."""
         cdef const Held* entry = self.held.of(slot)
         if self.objects.is_stale(slot, time) or not self.held.have_ids:
@@ -54,7 +55,7 @@ cdef class Repeats:
         if self.has_old_time(entry, self.first_row):
             if time < entry.old_time:
                 return 0
-        elif self.status.clock - time < self.window / 2:
+        elif self.status.clock - time < self.window / 2 and not may_be_in_gap:
             return 0
         return self.renew(slot, time)
 
@@ -66,7 +67,7 @@ cdef class Repeats:
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
             if self.status.clock - time >= self.window:
-                self.note_row(slot, time, self.is_repeat(slot, time), True)
+                self.note_row(slot, time, self.is_repeat(slot, time), True, False)
         return 0
 
     cdef bint has_old_time(self, const Held* entry, int64_t first_row) noexcept:
