@@ -143,26 +143,30 @@ def read_kept(Window window not None):
 
 def read_lagging(Window window not None):
     """The names of the objects whose last rows lagged, and their entries as a structured array."""
-    cdef Vector slots = Vector()
-    cdef Py_ssize_t slot
-    cdef Held[::1] found = np.zeros(window.held.entries.size, HELD)
-    for slot in range(window.objects.records.size if window.held.entries.size else 0):
-        if window.objects.current(slot) == slot and window.held.count_lags(slot):
-            found[slots.size] = window.held.of(slot)[0]
-            slots.push(slot)
-    return names_of(window, slots), found.base[: slots.size]
+    return read_entries(window, has_lags)
 
 
 def read_old_times(Window window not None):
     """The names of the objects that have an old time, and their entries as a structured array."""
+    return read_entries(window, has_old_time)
+
+
+cdef bint has_lags(Window window, Py_ssize_t slot) noexcept:
+    return window.held.count_lags(slot) > 0
+
+
+cdef bint has_old_time(Window window, Py_ssize_t slot) noexcept:
+    return window.admission.repeats.has_old_time(window.held.of(slot), window.status.n_rows)
+
+
+cdef tuple read_entries(Window window, bint (*is_wanted)(Window, Py_ssize_t) noexcept):
+    """`is_wanted` must be false for an object that has no entry."""
     cdef Vector slots = Vector()
     cdef Py_ssize_t slot
-    cdef const Held* entry
     cdef Held[::1] found = np.zeros(window.held.entries.size, HELD)
     for slot in range(window.objects.records.size if window.held.entries.size else 0):
-        entry = window.held.of(slot)
-        if window.objects.current(slot) == slot and window.admission.repeats.has_old_time(entry, window.status.n_rows):
-            found[slots.size] = entry[0]
+        if window.objects.current(slot) == slot and is_wanted(window, slot):
+            found[slots.size] = window.held.of(slot)[0]
             slots.push(slot)
     return names_of(window, slots), found.base[: slots.size]
 
