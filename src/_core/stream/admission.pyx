@@ -109,19 +109,20 @@ cdef class Admission:
         cdef Py_ssize_t i, slot
         cdef const Report* report
         cdef Py_ssize_t n_new = 0
-        cdef bint is_repeat, is_late, may_be_in_gap = self.held.may_be_in_gap()
+        cdef bint is_repeat, is_late, may_expire, may_be_in_gap = self.held.may_be_in_gap()
         for i in range(batch.size):
             prefetch(objects.at(max(slots[min(i + 16, batch.size - 1)], 0)))
             slot, report = slots[i], batch.report(i)
             if slot == NONE:
                 continue
-            if may_be_in_gap or self.status.clock - report.time >= self.window / 2 or objects.at(slot).held != NONE:
+            may_expire = may_be_in_gap or self.status.clock - report.time >= self.window / 2
+            if may_expire or objects.at(slot).held != NONE:
                 self.care.note_row(slot, report.time, old_clock)
                 is_repeat = self.repeats.is_repeat(slot, report.time)
                 is_late = self.status.clock - report.time >= self.window or self.held.is_still_slow(slot, report.time)
                 if is_late:
                     self.skip_late_row(batch, i, old_clock, is_repeat)
-                self.repeats.note_row(slot, report.time, is_repeat, is_late, may_be_in_gap)
+                self.repeats.note_row(slot, report.time, is_repeat, is_late, may_expire)
                 if is_late:
                     continue
             if objects.is_stale(slot, report.time):

@@ -21,7 +21,7 @@ cdef class Repeats:
 
     cdef bint is_repeat(self, Py_ssize_t slot, double time) noexcept
     cdef bint is_news(self, Py_ssize_t slot, double time) noexcept
-    cdef int note_row(self, Py_ssize_t slot, double time, bint is_repeat, bint is_late, bint may_be_in_gap) except -1
+    cdef int note_row(self, Py_ssize_t slot, double time, bint is_repeat, bint is_late, bint may_expire) except -1
     cdef int note_passed_rows(self, Batch batch) except -1
     cdef bint has_old_time(self, const Held* entry, int64_t first_row) noexcept
     cdef void note_clock(self, double old_clock) noexcept

@@ -45,7 +45,7 @@ cdef class Repeats:
     cdef bint is_news(self, Py_ssize_t slot, double time) noexcept:
         return not self.objects.is_stale(slot, time) and not self.is_repeat(slot, time)
 
-    cdef int note_row(self, Py_ssize_t slot, double time, bint is_repeat, bint is_late, bint may_be_in_gap) except -1:
+    cdef int note_row(self, Py_ssize_t slot, double time, bint is_repeat, bint is_late, bint may_expire) except -1:
         """Before a row is stored, or after it has been skipped as late."""
         cdef const Held* entry = self.held.of(slot)
         if self.objects.is_stale(slot, time) or not self.held.have_ids:
@@ -55,7 +55,7 @@ cdef class Repeats:
         if self.has_old_time(entry, self.first_row):
             if time < entry.old_time:
                 return 0
-        elif self.status.clock - time < self.window / 2 and not may_be_in_gap:
+        elif not may_expire:
             return 0
         return self.renew(slot, time)
 
@@ -67,7 +67,7 @@ cdef class Repeats:
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
             if self.status.clock - time >= self.window:
-                self.note_row(slot, time, self.is_repeat(slot, time), True, False)
+                self.note_row(slot, time, self.is_repeat(slot, time), is_late=True, may_expire=True)
         return 0
 
     cdef bint has_old_time(self, const Held* entry, int64_t first_row) noexcept:
