@@ -62,6 +62,31 @@ def real():
     return workloads
 
 
+@pytest.fixture
+def ax():
+    from matplotlib import pyplot  # slow to import, and few tests need it
+
+    figure, ax = pyplot.subplots()
+    yield ax
+    figure.canvas.draw()
+    pyplot.close(figure)
+
+
+@pytest.fixture
+def tile_sizes(monkeypatch):
+    """How many points each tile is sent."""
+    from gridclust.distributed import _tiles  # it needs Dask, which the other tests do not
+
+    sizes, refine = [], _tiles.refine_tile
+
+    def refine_tile(*arguments):
+        sizes.append(sum(len(parcel.points) for parcel in arguments[-1] if parcel))
+        return refine(*arguments)
+
+    monkeypatch.setattr(_tiles, "refine_tile", refine_tile)
+    return sizes
+
+
 @pytest.fixture(params=range(3))
 def global_random_seed(request):
     """scikit-learn's tests ask for this."""

@@ -20,7 +20,7 @@ import oracle
 from asv_benchmarks.benchmarks.workloads import blobs
 from gridclust._base.types import BORDER, NOISE
 from gridclust._geometry.ball import Ball
-from gridclust.distributed import DBSCAN, _borders, _job, _labels, _splits, _tiles
+from gridclust.distributed import DBSCAN, _borders, _job, _labels, _splits
 
 
 class Stressed(DBSCAN):
@@ -34,19 +34,6 @@ class Stressed(DBSCAN):
 def one_thread():
     with dask.config.set(scheduler="sync"):
         yield
-
-
-@pytest.fixture
-def tile_sizes(monkeypatch):
-    """How many points each tile is sent."""
-    sizes, refine = [], _tiles.refine_tile
-
-    def refine_tile(*arguments):
-        sizes.append(sum(len(parcel.points) for parcel in arguments[-1] if parcel))
-        return refine(*arguments)
-
-    monkeypatch.setattr(_tiles, "refine_tile", refine_tile)
-    return sizes
 
 
 def in_memory(model, X, **keywords):

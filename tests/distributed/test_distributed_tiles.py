@@ -19,20 +19,7 @@ from gridclust._routes.choose import cluster_points
 from gridclust._routes.grid.cells import with_sentinels
 from gridclust._routes.grid.points import PADDING
 from gridclust._stages.density import Density
-from gridclust.distributed import DBSCAN, _borders, _cells, _keys, _splits, _tiles
-
-
-@pytest.fixture
-def tile_sizes(monkeypatch):
-    """How many points each tile is sent."""
-    sizes, refine = [], _tiles.refine_tile
-
-    def refine_tile(*arguments):
-        sizes.append(sum(len(parcel.points) for parcel in arguments[-1] if parcel))
-        return refine(*arguments)
-
-    monkeypatch.setattr(_tiles, "refine_tile", refine_tile)
-    return sizes
+from gridclust.distributed import DBSCAN, _borders, _cells, _keys, _splits
 
 
 def check(model, X):

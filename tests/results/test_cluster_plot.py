@@ -17,14 +17,6 @@ from gridclust.plot import _artists
 from gridclust.plot._colours import GREY
 
 
-@pytest.fixture
-def ax():
-    figure, ax = pyplot.subplots()
-    yield ax
-    figure.canvas.draw()
-    pyplot.close(figure)
-
-
 def to_bytes(colour):
     return np.round(np.array(colour[:3]) * 255)
 

@@ -13,14 +13,6 @@ from gridclust import ClusterStream, Event, plot
 NOON = dt.datetime(2027, 1, 1, 12)
 
 
-@pytest.fixture
-def ax():
-    figure, ax = pyplot.subplots()
-    yield ax
-    figure.canvas.draw()
-    pyplot.close(figure)
-
-
 def event(kind, time, cluster, since, others=(), size=5, **more):
     return Event(kind, time, cluster, others, size, (0, 0), since, **more)
 
