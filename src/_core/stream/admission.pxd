@@ -1,5 +1,4 @@
 cimport cython
-from libc.stdint cimport int64_t
 
 from gridclust._core.common.heap cimport Heap
 from gridclust._core.stream.ballots cimport Ballots, Move
@@ -22,8 +21,7 @@ cdef class Admission:
     cdef Repeats repeats
     cdef Status* status
     cdef double window
-    cdef int64_t first_row, end_row  # the numbers of this call's rows
-    cdef Heap admitted               # held reports, by row
+    cdef Heap admitted  # held reports, by row
 
     cdef int take(self, Batch batch, Move move, double old_clock) except -1
     cdef bint has_rows_in_time(self, Batch batch) noexcept

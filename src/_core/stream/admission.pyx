@@ -93,10 +93,10 @@ cdef class Admission:
             if entry != NULL and entry.kind == EARLY and time < entry.report.time:
                 # It is out of order, unless the held one is from an earlier call, and far later or contradicted.
                 is_close = entry.report.time - time < self.window and not self.held.is_contradicted(entry)
-                if entry.row >= self.first_row or is_close:
+                if entry.row >= self.held.first_row or is_close:
                     self.status.n_stale += 1
                     continue
-            self.held.hold(slot, batch.report(i), batch.is_active(i), self.first_row + i, EARLY, True)
+            self.held.hold(slot, batch.report(i), batch.is_active(i), self.held.first_row + i, EARLY, True)
             self.held.of(slot).stands_out = time - earliest >= self.window
             if not self.held.of(slot).is_contradicted:  # the batch may span a gap, so its rows say nothing against it
                 self.held.of(slot).n_taken += n_others
@@ -134,7 +134,7 @@ cdef class Admission:
                 self.give_way(slot, report.time)
             self.accept(slot, report, batch.is_active(i))
         if n_new:
-            self.held.note_taken(n_new, self.first_row)
+            self.held.note_taken(n_new)
         return 0
 
     cdef bint is_catching_up(self, Py_ssize_t slot, double time) noexcept:
@@ -161,12 +161,12 @@ cdef class Admission:
         cdef Held passed_over
         # It does not take the place of a report ahead, or of a newer late one.
         if entry != NULL and entry.kind != EMPTY:
-            if entry.kind in (WAITING, EARLY) or (entry.row >= self.first_row and entry.report.time > report.time):
+            if entry.kind in (WAITING, EARLY) or (entry.row >= self.held.first_row and entry.report.time > report.time):
                 passed_over = entry[0]
                 passed_over.report, passed_over.is_active, passed_over.was_live = report[0], batch.is_active(row), False
-                passed_over.row, passed_over.kind, passed_over.seen = self.first_row + row, kind, self.status.clock
+                passed_over.row, passed_over.kind, passed_over.seen = self.held.first_row + row, kind, self.status.clock
                 return self.held.keep(&passed_over, 1)
-        return self.held.hold(slot, report, batch.is_active(row), self.first_row + row, kind, votes)
+        return self.held.hold(slot, report, batch.is_active(row), self.held.first_row + row, kind, votes)
 
     cdef int give_way(self, Py_ssize_t slot, double time) except -1:
         """An object with a held report has a new one that is in time."""
@@ -185,7 +185,7 @@ cdef class Admission:
         if entry.kind == EARLY and self.held.is_refuted(entry):
             self.held.drop(index)
         elif entry.kind == EARLY and entry.report.time > time:
-            if self.first_row <= entry.row < self.end_row:
+            if self.held.first_row <= entry.row < self.held.end_row:
                 return 0
             if entry.report.time - max(clock, time) < self.window and not entry.is_suspect:  # they came out of order
                 return 0
@@ -282,7 +282,7 @@ cdef class Admission:
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t index
-        cdef int64_t first_kept = self.first_row if keeps_none else 0
+        cdef int64_t first_kept = self.held.first_row if keeps_none else 0
         cdef Held* entry
         cdef double lead
         cdef bint is_believed, is_kept
@@ -296,15 +296,15 @@ cdef class Admission:
             is_believed = not entry.is_suspect or (entry.kind != EARLY if move.how == FALLS else move.by_suspects)
             if is_believed and -self.window < lead < self.window:
                 self.admitted.push(entry.row, index)
-                first_kept = max(first_kept, min(entry.row, self.first_row))
+                first_kept = max(first_kept, min(entry.row, self.held.first_row))
             else:
                 others.append(index)
         for index in others:
             entry = held.at(index)
             lead = entry.report.time - move.time
             is_kept = was_young and held.have_ids and entry.kind in (LATE, LEFT_BEHIND) and not entry.is_suspect
-            is_kept &= self.first_row <= ROWS_OF_A_START
-            is_kept |= entry.kind == LEFT_BEHIND and entry.row >= self.end_row  # by this very jump
+            is_kept &= self.held.first_row <= ROWS_OF_A_START
+            is_kept |= entry.kind == LEFT_BEHIND and entry.row >= self.held.end_row  # by this very jump
             if move.how != FALLS and not is_kept and (lead < self.window or entry.row < first_kept):
                 if move.how == LEAPS or lead < 0 or entry.is_suspect:
                     held.drop(index)

@@ -16,11 +16,11 @@ cdef class Backing:
 
     cdef void weigh(self, Move move) noexcept
     cdef void note_doubt(self, Move move) noexcept
-    cdef void note_sides(self, Py_ssize_t first_row) noexcept
+    cdef void note_sides(self) noexcept
     cdef bint is_close(self, Py_ssize_t n_for, Py_ssize_t n_against) noexcept
     cdef void note_refuted(self) noexcept
     cdef bint is_correction(self, Move move, Batch batch) noexcept
     cdef bint may_end_gap(self, Move move, Batch batch) noexcept
     cdef Py_ssize_t count_from_gap(self, Batch batch) noexcept
     cdef Py_ssize_t count_votes_beyond(self, double time) noexcept
-    cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept
+    cdef void note_fleet_size(self) noexcept

@@ -45,12 +45,12 @@ cdef class Backing:
         held.is_in_doubt &= held.have_ids
         held.was_backed = move.how == RUNS and self.status.most_in_time > max(<Py_ssize_t>FEW, 2 * n_against)
 
-    cdef void note_sides(self, Py_ssize_t first_row) noexcept:
+    cdef void note_sides(self) noexcept:
         """After a call; but not in a gap, where all objects are ahead."""
         cdef HeldReports held = self.held
         cdef Status* status = self.status
         cdef Py_ssize_t side, n_for = self.objects.n_in_time
-        if max(status.taken_until, status.jumped_at) < first_row:
+        if max(status.taken_until, status.jumped_at) < held.first_row:
             return
         for side in range(AHEAD, BEHIND + 1):
             status.n_against[side] = held.n_votes[0][side] + held.n_votes[1][side]
@@ -108,10 +108,10 @@ cdef class Backing:
             n += entry.votes and not entry.is_suspect and entry.report.time - time >= self.window
         return n
 
-    cdef void note_fleet_size(self, Py_ssize_t first_row) noexcept:
+    cdef void note_fleet_size(self) noexcept:
         """After a call. The recent size leaves out suspects. It lasts for two rounds of itself, or a few of a lull."""
         cdef Status* status = self.status
-        cdef Py_ssize_t n_voters = self.held.count_voters(False)
+        cdef Py_ssize_t n_voters = self.held.count_voters(False), first_row = self.held.first_row
         status.fleet_size -= status.n_rows // ROWS_TO_FORGET_ONE - first_row // ROWS_TO_FORGET_ONE
         status.fleet_size = max(status.fleet_size, self.held.count_voters(True))
         if status.jumped_at == first_row or status.most_in_time < self.objects.n_in_time:

@@ -72,6 +72,7 @@ cdef class HeldReports:
     cdef Status* status
     cdef double window
     cdef bint have_ids
+    cdef int64_t first_row, end_row  # the numbers of this call's rows
     cdef Vector entries  # has a journal
     cdef KeptReports kept
     cdef Heap due
@@ -118,7 +119,7 @@ cdef class HeldReports:
     cdef bint is_from_gap(self, const Held* entry) noexcept
     cdef int release_due(self, Heap reached) except -1
     cdef int drop_oldest_late(self) except -1
-    cdef void note_taken(self, Py_ssize_t n_rows, int64_t first_row) noexcept
+    cdef void note_taken(self, Py_ssize_t n_rows) noexcept
     cdef void oppose(self, bint only_suspects) noexcept
     cdef void tally(self, const Held* entry, int step) noexcept
     cdef double due_time(self, const Held* entry) noexcept

@@ -366,7 +366,7 @@ cdef class HeldReports:
                     self.drop(index)
         return 0
 
-    cdef void note_taken(self, Py_ssize_t n_rows, int64_t first_row) noexcept:
+    cdef void note_taken(self, Py_ssize_t n_rows) noexcept:
         """After new rows were taken. A few slow devices are in time in a gap, so it takes a row for each vote ahead."""
         cdef Status* status = self.status
         status.n_taken += n_rows
@@ -374,7 +374,7 @@ cdef class HeldReports:
         status.series_from = status.n_rows
         cdef bint are_enough = status.n_opposing >= self.n_unopposed[0][<int>AHEAD]
         if are_enough:
-            status.taken_until = first_row
+            status.taken_until = self.first_row
         self.oppose(only_suspects=not are_enough)
 
     cdef void oppose(self, bint only_suspects) noexcept:

@@ -17,7 +17,6 @@ cdef class Repeats:
     cdef Objects objects
     cdef Status* status
     cdef double window
-    cdef int64_t first_row  # of this call
 
     cdef bint is_repeat(self, Py_ssize_t slot, double time) noexcept
     cdef bint is_news(self, Py_ssize_t slot, double time) noexcept

@@ -34,7 +34,7 @@ cdef class Repeats:
             return True
         if entry != NULL and entry.kind in (WAITING, EARLY) and time == entry.report.time:
             return True
-        if not self.has_old_time(entry, self.first_row):
+        if not self.has_old_time(entry, self.held.first_row):
             return False
         if time == entry.old_time:
             return True
@@ -52,7 +52,7 @@ cdef class Repeats:
             return 0
         if not is_repeat:
             return self.renew(slot, time) if is_late else self.forget(slot)
-        if self.has_old_time(entry, self.first_row):
+        if self.has_old_time(entry, self.held.first_row):
             if time < entry.old_time:
                 return 0
         elif not may_expire:
@@ -90,4 +90,4 @@ cdef class Repeats:
         return 0
 
     cdef int forget(self, Py_ssize_t slot) except -1:
-        return self.remember(slot, 0, 0, 0) if self.has_old_time(self.held.of(slot), self.first_row) else 0
+        return self.remember(slot, 0, 0, 0) if self.has_old_time(self.held.of(slot), self.held.first_row) else 0

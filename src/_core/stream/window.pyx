@@ -163,8 +163,8 @@ cdef class Window:
         return 0
 
     cdef int run(self, Batch batch, double now, bint is_given) except -1:
-        self.admission.first_row = self.admission.repeats.first_row = self.status.n_rows
-        self.admission.end_row = self.status.n_rows = self.status.n_rows + batch.size
+        self.held.first_row = self.status.n_rows
+        self.held.end_row = self.status.n_rows = self.status.n_rows + batch.size
         self.held.latest = self.held.newest
         self.objects.find_slots(batch, True)
         self.objects.records.expect_edits(batch.size)
@@ -194,8 +194,8 @@ cdef class Window:
             self.admission.repeats.note_passed_rows(batch)
         self.admission.repeats.note_clock(self.committed.clock)
         self.held.drop_oldest_late()
-        self.backing.note_fleet_size(self.admission.first_row)
-        self.backing.note_sides(self.admission.first_row)
+        self.backing.note_fleet_size()
+        self.backing.note_sides()
         return 0
 
     cdef int run_without_window(self, Batch batch, double now, bint is_given) except -1:
@@ -240,7 +240,7 @@ cdef class Window:
         cdef bint is_correction = self.backing.is_correction(move, batch)
         self.recall.pardon(move.time)
         cdef double first = self.recall.bring_back(move, is_correction, self.voting.ballots.count(batch))
-        self.status.jumped_at = self.admission.first_row
+        self.status.jumped_at = self.held.first_row
         if move.how == RISES:
             self.admission.keep_left_behind(move.time, batch)
         if min(move.time, self.status.clock) - first >= self.length:  # all leave first, and the clock goes back

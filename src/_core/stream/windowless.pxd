@@ -1,5 +1,4 @@
 cimport cython
-from libc.stdint cimport int64_t
 
 from gridclust._core.common.heap cimport Heap
 from gridclust._core.stream.batch cimport Batch
@@ -17,7 +16,6 @@ cdef class WindowlessClock:
     cdef Tolerance tolerance
     cdef Heap admitted  # held reports, by row
     # Of this call:
-    cdef int64_t first_row
     cdef double old_front
     cdef bint goes_by_rows, has_fallen, has_trusted_rows, ends_series
 

@@ -78,7 +78,7 @@ cdef class WindowlessClock:
         """Store the rows, which have their slots and numbers, and set the clock. `now` is as in Window.update."""
         cdef Py_ssize_t row, n_behind, n_long
         cdef bint is_opposed = False
-        self.first_row, self.goes_by_rows = self.status.n_rows - batch.size, now == -INFINITY
+        self.goes_by_rows = now == -INFINITY
         self.has_fallen = self.has_trusted_rows = self.ends_series = False
         self.tolerance.refresh()
         if self.status.steady_since == -INFINITY and (batch.size or not self.goes_by_rows):
@@ -153,9 +153,9 @@ cdef class WindowlessClock:
         cdef Held* entry = self.held.of(slot)
         self.status.previous_time = time
         self.status.has_turns |= is_known and not goes_on
-        if is_far and self.goes_by_rows and self.first_row > 0 and not self.status.has_turns:
+        if is_far and self.goes_by_rows and self.held.first_row > 0 and not self.status.has_turns:
             # In a table sorted by id, a track may begin at any time.
-            if entry != NULL and entry.kind == EARLY and entry.row == self.first_row + row - 1:
+            if entry != NULL and entry.kind == EARLY and entry.row == self.held.first_row + row - 1:
                 is_far = not 0 < time - old_time <= self.tolerance.length
         if self.is_stale(slot, time, is_far):
             self.status.n_stale += 1
@@ -178,7 +178,7 @@ cdef class WindowlessClock:
             lags = False
         cdef bint has_later = entry != NULL and entry.kind in (EARLY, WAITING) and time < entry.report.time
         if has_later and not (lags and is_displaced(entry)):
-            if entry.kind == EARLY and entry.row < self.first_row:
+            if entry.kind == EARLY and entry.row < self.held.first_row:
                 entry = self.held.open(self.objects.at(slot).held)
                 entry.kind, entry.votes = WAITING, False
                 self.held.close(self.objects.at(slot).held)
@@ -220,7 +220,7 @@ cdef class WindowlessClock:
     cdef Held* open_vote(self, Batch batch, Py_ssize_t row, int kind) except NULL:
         """Make a row its object's vote. The caller closes the entry."""
         cdef Held* entry = self.held.open(self.held.index_for(batch.slots.ints()[row]))
-        entry.report, entry.is_active, entry.row = batch.report(row)[0], batch.is_active(row), self.first_row + row
+        entry.report, entry.is_active, entry.row = batch.report(row)[0], batch.is_active(row), self.held.first_row + row
         entry.seen = entry.since = entry.series_start = entry.report.time
         entry.kind, entry.votes, entry.n_rows, entry.n_series = kind, True, 0, 0
         entry.is_suspect = entry.was_live = False
