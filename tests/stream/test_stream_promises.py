@@ -54,6 +54,15 @@ def test_fast_devices_that_voted_all_through_a_slow_return_do_not_take_the_clock
     assert false_crowds_of(draw_fleet(seed, errors, "slow return")) == []
 
 
+@pytest.mark.parametrize("offset", [100, 110, 118])
+def test_a_fast_minority_does_not_take_the_clock_because_its_reports_wait_for_nearly_two_windows(offset):
+    stream = ClusterStream(1, 1, WINDOW)
+    for device, time in enumerate(np.arange(0, 10 * WINDOW, 0.5)):
+        is_fast = device * 3 % 10 < 4 and time > 3 * WINDOW
+        stream.update([5.0 * device, 0], device, time + offset * is_fast)
+        assert device == 0 or stream.clock <= time
+
+
 @pytest.mark.filterwarnings("ignore:These reports span")
 @pytest.mark.parametrize("seed", oracle.seeds(3))
 @pytest.mark.parametrize("traffic", TRAFFIC)

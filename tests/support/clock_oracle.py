@@ -500,6 +500,9 @@ class NaiveWindow:
         is_believed = name not in self.suspects or (is_near and not self.is_explained(name, held, held.report.time))
         return held.kind in ("waiting", "early", "replaced") and is_believed
 
+    def waits_for_its_time(self, name, held):
+        return self.may_be_reached(name, held) and held.report.time - held.seen < 2 * self.window
+
     def clear(self, name):
         self.suspects.discard(name)
         self.outvoted.discard(name)
@@ -623,9 +626,12 @@ class NaiveWindow:
         """Returns those to admit."""
         admitted = []
         for name, held in list(self.held.items()):
+            is_waiting = self.waits_for_its_time(name, held) and self.clock < held.report.time
+            if is_waiting and held.votes and self.clock >= held.seen + self.window:
+                self.moves["vote ended"] += 1
+                self.outvote(name, held)
             may_be_reached = self.may_be_reached(name, held)
-            is_near = may_be_reached and held.report.time - held.seen < 2 * self.window
-            if self.clock >= (held.report.time if is_near else held.seen + self.window):
+            if self.clock >= (held.report.time if self.waits_for_its_time(name, held) else held.seen + self.window):
                 self.moves["refuted"] += may_be_reached and self.is_refuted(held)
                 if may_be_reached and not self.is_refuted(held) and 0 <= self.clock - held.report.time < self.window:
                     admitted.append(name)

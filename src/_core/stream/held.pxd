@@ -123,6 +123,7 @@ cdef class HeldReports:
     cdef void oppose(self, bint only_suspects) noexcept
     cdef void tally(self, const Held* entry, int step) noexcept
     cdef double due_time(self, const Held* entry) noexcept
+    cdef bint waits_for_its_time(self, const Held* entry) noexcept
     cdef bint is_near(self, const Held* entry) noexcept
     cdef bint is_explained(self, const Held* entry, double until) noexcept
     cdef bint may_be_reached(self, const Held* entry) noexcept

@@ -341,6 +341,9 @@ cdef class HeldReports:
             if self.due_time(entry) > clock:
                 self.open(first.item)
                 self.close(first.item)
+            elif self.waits_for_its_time(entry) and entry.report.time > clock:  # only its vote has ended
+                self.outvote(self.open(first.item))
+                self.close(first.item)
             elif self.is_refuted(entry):
                 self.drop(first.item)
             elif self.may_be_reached(entry) and 0 <= clock - entry.report.time < self.window:
@@ -425,12 +428,19 @@ cdef class HeldReports:
         return entry.row < status.unopposed_from[0] and status.leader_time - time >= self.window
 
     cdef double due_time(self, const Held* entry) noexcept:
-        """A report waits for a window; or for its own time, if by then the clock is less than a window from it."""
+        """When a report's wait ends, or before that its vote.
+
+        A vote lasts for a window, as an object that is in time does. Else fast devices would count up to twice.
+        """
         if entry.kind == EMPTY:
             return INFINITY
-        if self.may_be_reached(entry) and self.is_near(entry):
-            return entry.report.time
-        return entry.seen + self.window
+        if not self.waits_for_its_time(entry):
+            return entry.seen + self.window
+        return min(entry.report.time, entry.seen + self.window) if entry.votes else entry.report.time
+
+    cdef bint waits_for_its_time(self, const Held* entry) noexcept:
+        """Any other report waits for a window."""
+        return self.may_be_reached(entry) and self.is_near(entry)
 
     cdef bint is_near(self, const Held* entry) noexcept:
         """Whether a report came less than two windows ahead, so that a running clock would take it and not drop it."""
