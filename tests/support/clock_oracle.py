@@ -705,6 +705,10 @@ class NaiveWindow:
             return True
         if has_run and 0 < shift <= lead - self.window:
             return False
+        is_remembered = report.name in self.held or report.name in self.suspects or report.name in self.outvoted
+        if lead > 0 and is_remembered and self.last_votes[report.name].report.time - time >= self.window:
+            self.moves["still ahead"] += 1
+            return False
         if 2 * support > fleet_size:
             may_be_wrong = support <= 8 or (were_few and abs(lead) > 1024 * self.window)
             return may_be_wrong and abs(time - report.time) + self.window < abs(lead) / 8

@@ -32,7 +32,7 @@ def describe(seeds, counts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fleets", nargs="?", choices=FLEETS, default="small")
-    parser.add_argument("--first", type=int, default=200_000, help="the first seed; the tests use lower ones")
+    parser.add_argument("--first", type=int, default=200_000, help="the first seed; the tests use others")
     parser.add_argument("--runs", type=int, default=150, help="for each row of the table")
     options = parser.parse_args()
     draw, traffics = FLEETS[options.fleets]
