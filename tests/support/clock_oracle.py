@@ -709,7 +709,7 @@ class NaiveWindow:
         if lead > 0 and is_remembered and self.last_votes[report.name].report.time - time >= self.window:
             self.moves["still ahead"] += 1
             return False
-        if 2 * support > fleet_size:
+        if 2 * support > fleet_size or (shift > 0 and not is_correction and support > max(8, n_votes)):
             may_be_wrong = support <= 8 or (were_few and abs(lead) > 1024 * self.window)
             return may_be_wrong and abs(time - report.time) + self.window < abs(lead) / 8
         if kept.was_suspect and not were_few:

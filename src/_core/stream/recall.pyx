@@ -124,7 +124,9 @@ cdef class Recall:
             return False
         if lead > 0 and not self.held.is_in_doubt and self.is_still_ahead(kept.slot, move.time):
             return False
-        if 2 * support > fleet_size:  # it takes a close fit to overrule most of the fleet
+        # It takes a close fit to overrule most of the fleet, or more objects than have come back from a gap.
+        cdef bint may_end_gap = shift > 0 and not self.is_correction
+        if 2 * support > fleet_size or (may_end_gap and support > max(<Py_ssize_t>FEW, move.n_votes)):
             if support > FEW and not (were_few and fabs(lead) > LONG_LEAD * self.window):
                 return False
             return fabs(move.time - time) + self.window < fabs(lead) / TIMES_NEARER
