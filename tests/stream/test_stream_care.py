@@ -73,7 +73,8 @@ def test_a_copy_knows_which_objects_came_ahead():
 def test_it_rises_to_the_middle_of_the_votes_ahead_and_not_to_their_first():
     times = np.concatenate([np.zeros(20), 100 + 5 * np.arange(21)])
     sides, are_suspects = np.where(times > 0, AHEAD, IN_TIME), np.zeros(41, bool)
-    assert elect(times, sides, are_suspects, WINDOW, 41, (True, True), False, is_careful=True)[0] == 150 + WINDOW / 4
+    time, _, _ = elect(times, sides, are_suspects, times > 0, WINDOW, 41, (True, True), False, is_careful=True)
+    assert time == 150 + WINDOW / 4
 
 
 @pytest.mark.filterwarnings("ignore:These reports span")

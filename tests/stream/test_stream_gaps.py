@@ -56,14 +56,15 @@ def test_suspects_do_not_help_to_end_a_gap(offset, singly):
 @pytest.mark.parametrize("is_opposed", [False, True])
 def test_a_slow_device_that_cuts_a_jump_short_costs_no_row(is_opposed, singly):
     """It completes the half that the jump needs, so the clock first goes to its time."""
-    stream = after_a_day(range(20))
-    send(stream, range(9), HOUR, singly)
+    stream = after_a_day(range(18))
+    send(stream, range(8), HOUR, singly)
     if is_opposed:  # by a device that is slow by as much as the gap is long
-        send(stream, [18], 95)
-    send(stream, [19], HOUR - 600)
+        send(stream, [16], 95)
+    send(stream, [17], HOUR - 600)
+    assert stream.clock == HOUR - 600
     stream = pickle.loads(pickle.dumps(stream))
-    send(stream, range(9, 18), HOUR, singly)
-    assert (stream.clock, sorted(stream.snapshot()["id"]), skipped(stream)) == (HOUR, list(range(18)), {})
+    send(stream, range(8, 16), HOUR, singly)
+    assert (stream.clock, sorted(stream.snapshot()["id"]), skipped(stream)) == (HOUR, list(range(16)), {})
 
 
 @either_way
@@ -226,3 +227,12 @@ def test_no_waiting_report_of_a_removed_object_is_played(is_copied):
     stream.update([0, 0], 0, 300)
     played = [(event.members, event.time) for event in stream.advance(400) if event.kind == "formed"]
     assert played == [((1,), 100), ((1,), 200), ((0,), 300)]
+
+
+@either_way
+@pytest.mark.parametrize("n_slow", [2, 8])
+def test_a_gap_ends_at_the_time_of_most_that_are_back_and_not_of_the_slow_ones(n_slow, singly):
+    stream = after_a_day(range(60))
+    send(stream, range(n_slow, 30), DAY, singly)
+    send(stream, range(n_slow), DAY - HOUR, singly, place=AWAY)
+    assert (stream.clock, len(stream)) == (DAY, 30 - n_slow)

@@ -213,7 +213,24 @@ class NaiveWindow:
             return 2 * n_ahead > self.recent_fleet
         return not self.is_careful or 2 * n_ahead >= self.recent_fleet
 
-    def elect(self, ballots, may_rise, may_fall, may_suspects_rise=False, may_be_careful=True):
+    def new_votes(self, rows):
+        """The times of the trusted votes ahead that are unopposed, or in the batch."""
+        names = {report.name for report in rows if self.side_of(report, self.clock) == AHEAD}
+        names |= {held.report.name for held in self.trusted_ahead if self.is_unopposed(held)}
+        names -= self.suspects
+        return [time for name, (time, side) in self.votes(rows).items() if side == AHEAD and name in names]
+
+    def rise(self, ahead, median):
+        reached = [time for time in ahead if 0 <= median - time < self.window]
+        most_agree = 2 * sum(abs(time - median) <= self.window / 2 for time in ahead) > len(ahead)
+        for time in [time for time in ahead if time > median]:
+            if time - (median if most_agree else reached[-1]) < self.window:
+                reached.append(time)
+        time, most = reached[-2:][0], len(ahead) // 2 + 1
+        close = [a for a, b in zip(ahead, ahead[most - 1 :], strict=False) if b - a < self.window / 2]
+        return median if close and median - close[0] < self.window <= time - close[0] else time
+
+    def elect(self, ballots, may_rise, may_fall, may_suspects_rise=False, may_be_careful=True, new=()):
         """The time, "rises" or "falls", whether suspects were heard, and the votes for it; or None."""
         for with_suspects in (False, True):
             voters = [(time, side) for time, side, is_suspect in ballots if with_suspects or not is_suspect]
@@ -224,17 +241,12 @@ class NaiveWindow:
             may_rise &= may_suspects_rise or not with_suspects
             if may_rise and len(ahead) >= least and 2 * len(ahead) >= len(voters):
                 median = ahead[-max(2, math.ceil(len(voters) / 2))]
-                reached = [time for time in ahead if 0 <= median - time < self.window]
-                most_agree = 2 * sum(abs(time - median) <= self.window / 2 for time in ahead) > len(ahead)
-                for time in [time for time in ahead if time > median]:
-                    if time - (median if most_agree else reached[-1]) < self.window:
-                        reached.append(time)
-                time, most = reached[-2:][0], len(ahead) // 2 + 1
-                close = [a for a, b in zip(ahead, ahead[most - 1 :], strict=False) if b - a < self.window / 2]
-                if close and median - close[0] < self.window <= time - close[0]:
-                    time = median
+                time = self.rise(ahead, median)
                 if self.is_careful and may_be_careful:
                     time = min(time, max(median, median_low(ahead)) + self.window / 4)
+                if not with_suspects and sum(each - time >= self.window for each in new) > max(8, len(new) / 2):
+                    self.moves["passed slow votes"] += 1
+                    time = median_low(new)
                 return time, "rises", with_suspects, len(ahead)
             former = [time for time in former if len(behind) >= 2 and abs(time - behind[-2]) < 2 * self.window]
             behind = sorted(behind + former)
@@ -247,6 +259,10 @@ class NaiveWindow:
                     len(behind),
                 )
         return None
+
+    def count_ballots(self, rows, may_fall):
+        ballots, may_suspects_rise = self.ballots(rows), not rows and not self.may_be_in_gap
+        return self.elect(ballots, self.may_rise(rows), may_fall, may_suspects_rise, new=self.new_votes(rows))
 
     def reached_by_two(self, rows, start):
         latest = {self.leader.name: self.leader.time} if self.leader else {}
@@ -384,7 +400,7 @@ class NaiveWindow:
             leaps = now - self.clock > self.window or self.clock == -math.inf
             return max(now, self.clock), "leaps" if leaps else "runs", False, len(rows)
         may_fall = not self.is_time_given
-        elected = self.elect(self.ballots(rows), self.may_rise(rows), may_fall, not rows and not self.may_be_in_gap)
+        elected = self.count_ballots(rows, may_fall)
         if self.clock == -math.inf:
             return (elected[0], "leaps", False) if elected else (self.clock, "runs", False)
         if elected:
@@ -407,7 +423,7 @@ class NaiveWindow:
         return held.votes and held.report.row >= self.unopposed_from[is_suspect]
 
     def reconsider(self, may_fall):
-        if elected := self.elect(self.ballots([]), self.may_rise([]), False, not self.may_be_in_gap):
+        if elected := self.count_ballots([], may_fall=False):
             return elected
         sides = [AHEAD, BEHIND] if may_fall and not self.is_time_given else [AHEAD]
         for are_suspects, side in itertools.product((False, True), sides):
@@ -706,7 +722,8 @@ class NaiveWindow:
         if has_run and 0 < shift <= lead - self.window:
             return False
         is_remembered = report.name in self.held or report.name in self.suspects or report.name in self.outvoted
-        if lead > 0 and is_remembered and self.last_votes[report.name].report.time - time >= self.window:
+        is_still_ahead = is_remembered and self.last_votes[report.name].report.time - time >= self.window
+        if lead > 0 and not self.is_in_doubt and is_still_ahead:
             self.moves["still ahead"] += 1
             return False
         if 2 * support > fleet_size or (shift > 0 and not is_correction and support > max(8, n_votes)):

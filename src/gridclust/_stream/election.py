@@ -7,12 +7,14 @@ import numpy as np
 from .._base.types import Array, Floats
 
 AHEAD, BEHIND, IN_TIME, NO_VOTE, FORMER = range(5)
+FEW = 8  # as in src/_core/stream/held.pxd
 
 
 def elect(
     times: Floats,
     sides: Array,
     are_suspects: Array,
+    are_new: Array,
     window: float,
     fleet_size: int,
     may_rise: tuple[bool, bool],
@@ -24,8 +26,8 @@ def elect(
     Half of the voters take the clock forward, since new reports outweigh old ones; it takes more than half to go back.
     The trusted objects vote alone first. With the suspects, a side must also be most of `fleet_size`. Objects that
     a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for about
-    their time. `may_rise` is for the count without the suspects, and for that with them. A careful clock rises no
-    further than a quarter of a window beyond the median: of all votes, or of those ahead if that is later.
+    their time. `may_rise` is for the count without the suspects, and for that with them. The votes that `are_new` are
+    unopposed (held.pyx), or in the batch.
     """
     for with_suspects in (False, True):
         may_vote = with_suspects | ~are_suspects
@@ -34,9 +36,12 @@ def elect(
         ahead, half = times[may_vote & (sides == AHEAD)], max(2, (n_voters + 1) // 2)
         if may_rise[with_suspects] and len(ahead) >= max(half, least):
             ahead.sort()
-            reached = max(ahead[-half], lower_median(ahead))
-            ceiling = float(reached) + window / 4 if is_careful else np.inf
-            return min(_rise(ahead, ahead[-half], window), ceiling), with_suspects, len(ahead)
+            # A careful clock stays near the median: of all votes, or of those ahead if that is later.
+            ceiling = float(max(ahead[-half], lower_median(ahead))) + window / 4 if is_careful else np.inf
+            time = min(_rise(ahead, ahead[-half], window), ceiling)
+            if not with_suspects:
+                time = _pass_slow_votes(time, times[may_vote & are_new & (sides == AHEAD)], window)
+            return time, with_suspects, len(ahead)
         behind, former = np.sort(times[may_vote & (sides == BEHIND)]), times[sides == FORMER]
         if not may_fall or len(behind) < 2:
             continue
@@ -53,6 +58,15 @@ def lower_median(times: Floats) -> float:
     """The latest time that more than half have reached."""
     middle = (len(times) - 1) // 2
     return float(np.partition(times, middle)[middle])
+
+
+def _pass_slow_votes(time: float, new: Floats, window: float) -> float:
+    """`time`; or the median of the new votes, if many of them, and most, are a window ahead of it.
+
+    When half of the objects are back from a gap, the median of all voters is the earliest vote: that of a slow device.
+    """
+    n_beyond = np.count_nonzero(new - time >= window)
+    return lower_median(new) if n_beyond > max(FEW, len(new) // 2) else time
 
 
 def _rise(times: Floats, median: float, window: float) -> float:
