@@ -33,6 +33,7 @@ class Held:
     is_contradicted: bool = False
     stands_out: bool = False
     n_taken: int = 0  # rows since it came
+    call: int = 0  # its first row
 
     @property
     def side(self):
@@ -60,6 +61,13 @@ class Lag:
 
 def second_latest(times, least):
     return max([least, *sorted(times)[-2:-1]])
+
+
+def rising_medians(times):
+    """Isotonic median regression, by its max-min formula."""
+    n = len(times)
+    medians = [[median_low(times[start : stop + 1]) for stop in range(start, n)] for start in range(n)]
+    return [max(min(medians[start][i - start :]) for start in range(i + 1)) for i in range(n)]
 
 
 class NaiveWindow:
@@ -451,6 +459,7 @@ class NaiveWindow:
 
     def hold(self, report, kind, votes):
         name, new = report.name, Held(report, kind, votes, self.clock, self.clock, [report.time])
+        new.call = self.call_rows.start
         side, old = AHEAD if kind == "early" else BEHIND, self.held.get(name)
         before = old if self.has_ids else next((h for h in self.held.values() if h.report.row == report.row - 1), None)
         is_alone = before and self.is_unopposed(before) and before.report.row >= self.series_from
@@ -764,6 +773,28 @@ class NaiveWindow:
         self.jumped_at = self.call_rows.start
         return first
 
+    def skip_out_of_turn(self, time):
+        """Reports from the gap are late if they came after most of those around them with dates a window later."""
+        keys = [key for key, held in self.from_gap.items() if held.report.time - time < self.window]
+        keys = [key for key in keys if key not in self.suspects]
+        keys.sort(key=lambda key: (self.held[key].call, self.held[key].report.time, self.held[key].report.row))
+        times, counted_at, places = [], {}, []
+        for report in (self.held[key].report for key in keys):
+            if abs(report.time - counted_at.get(report.name, -math.inf)) >= self.window / 2:
+                counted_at[report.name] = report.time
+                times.append(report.time)
+            places.append(len(times) - 1)
+        clocks, caught_up = rising_medians(times), set()
+        for key, place in zip(keys[::-1], places[::-1], strict=True):
+            held = self.held[key]
+            if clocks[place] - held.report.time < self.window:
+                caught_up.add(held.report.name)
+            if held.report.name not in caught_up:
+                self.moves["out of turn"] += 1
+                held.kind, held.seen = "late", min(clocks[place], time)
+                self.skipped["late"] += held.n_rows
+                self.drop(key)
+
     def go_back(self, first, time, votes):
         self.moves["went back"] += 1
         self.cross_gap(time, [])
@@ -806,7 +837,7 @@ class NaiveWindow:
             return
         has_newer = held and held.report.row >= self.call_rows.start and held.report.time > report.time
         if has_newer or (held and held.kind in ("waiting", "early")):
-            self.keep(report.name, Held(report, kind, False, self.clock, self.clock, []))
+            self.keep(report.name, Held(report, kind, False, self.clock, self.clock, [], call=self.call_rows.start))
         else:
             self.hold(report, kind, votes)
 
@@ -925,6 +956,8 @@ class NaiveWindow:
             is_correction = self.is_correction(rows, time, how, n_votes)
             self.pardon(time)
             first = self.recall(rows, time, how, with_suspects, n_votes, is_correction)
+            if how != "falls" and not is_correction:
+                self.skip_out_of_turn(time)
             if was_young and self.has_ids and len(rows) <= max(1, len(self.objects) // 2):
                 for report in self.live:
                     if time - report.time >= self.window and report.name not in self.held:

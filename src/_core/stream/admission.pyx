@@ -165,6 +165,7 @@ cdef class Admission:
                 passed_over = entry[0]
                 passed_over.report, passed_over.is_active, passed_over.was_live = report[0], batch.is_active(row), False
                 passed_over.row, passed_over.kind, passed_over.seen = self.held.first_row + row, kind, self.status.clock
+                passed_over.call = self.held.first_row
                 return self.held.keep(&passed_over, 1)
         return self.held.hold(slot, report, batch.is_active(row), self.held.first_row + row, kind, votes)
 

@@ -43,6 +43,7 @@ cdef enum:
 cdef struct Held:
     Report report
     int64_t row     # the report's number
+    int64_t call    # that of the first row of its call
     int64_t n_rows  # itself and those it replaced, to count as early if it is dropped, or no more as late if admitted
     int64_t n_taken  # at least Status.n_taken after the call in which it, or the one that it goes on from, came
     double seen     # the clock when it came

@@ -98,6 +98,7 @@ cdef class HeldReports:
         entry.report, entry.is_active, entry.row, entry.seen = report[0], is_active, row, self.status.clock
         entry.kind, entry.votes, entry.n_rows, self.latest = kind, votes, n_replaced + 1, index
         entry.was_live = entry.stands_out = False
+        entry.call = self.first_row
         if self.newest == NONE or row > self.at(self.newest).row:
             self.newest = index
         if votes and not entry.is_suspect:
@@ -208,7 +209,7 @@ cdef class HeldReports:
 
     cdef Kept to_kept(self, const Held* entry) noexcept:
         return Kept(
-            entry.report, entry.row, entry.n_rows, entry.seen, entry.offset, entry.slot,
+            entry.report, entry.row, entry.call, entry.n_rows, entry.seen, entry.offset, entry.slot,
             <int32_t>self.status.most_in_time, entry.kind, entry.is_active, entry.is_suspect, entry.was_live,
         )
 

@@ -13,6 +13,7 @@ cdef enum:
 cdef struct Kept:
     Report report
     int64_t row
+    int64_t call     # the first row of its call
     int64_t n_rows   # that were counted as skipped with it
     double seen      # the clock when it came
     double offset    # as in held.pxd

@@ -181,6 +181,6 @@ cdef class Recall:
         memset(&entry, 0, sizeof(Held))
         entry.report, entry.is_active, entry.row, entry.n_rows = kept.report, kept.is_active, kept.row, kept.n_rows
         entry.slot, entry.seen = kept.slot, kept.report.time  # as if it had met the right clock
-        entry.n_taken = self.status.n_taken
+        entry.n_taken, entry.call = self.status.n_taken, kept.call
         self.held.add_replaced(entry)
         return kept.report.time
