@@ -72,3 +72,9 @@ def test_devices_that_upload_their_backlogs_in_turn_lose_no_row(singly):
 def test_slow_devices_form_no_crowd_after_an_outage_of_a_sparse_fleet(seed):
     fleet = draw_fleet(seed, "3 to 30 windows", "outage", is_large=True)
     assert (false_crowds_of(fleet), lost_rows_of(fleet)) == ([], [])
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
+@pytest.mark.parametrize(("seed", "traffic"), [(300_004, "outage"), (300_001, "slow return")])
+def test_slow_suspects_that_were_corrected_in_a_gap_lose_no_row_if_they_are_back_first(seed, traffic):
+    assert lost_rows_of(draw_fleet(seed, "half a window to 3", traffic, is_large=True)) == []

@@ -683,12 +683,15 @@ class NaiveWindow:
         """A suspect that has reported in the gap was corrected, if its known error does not explain the date."""
         from_gap = {name: held for name, held in self.from_gap.items() if held.report.time - time < self.window}
         trusted = [held.report for name, held in from_gap.items() if name not in self.suspects]
+        clocks = [(self.held[key].call, clock) for key, clock in self.gap_clock(time)]
         for name in self.suspects & set(from_gap):
             held = self.held[name]
             sent = held.report.time - self.offsets[name]
             lands = time - held.report.time < self.window and sent - held.seen >= self.window
             came_later = any(other.row < held.report.row and other.time - sent >= self.window for other in trusted)
-            if lands or came_later or not self.is_explained(name, held, time):
+            came_sooner = any(call > held.call and sent - clock >= self.window for call, clock in clocks)
+            came_sooner &= self.offsets[name] < 0
+            if lands or came_later or came_sooner or not self.is_explained(name, held, time):
                 self.suspects.discard(name)
                 held.is_contradicted = False
                 self.moves["pardoned"] += 1
@@ -773,8 +776,8 @@ class NaiveWindow:
         self.jumped_at = self.call_rows.start
         return first
 
-    def skip_out_of_turn(self, time):
-        """Reports from the gap are late if they came after most of those around them with dates a window later."""
+    def gap_clock(self, time):
+        """The keys of the trusted reports from the gap, by call and date, each with what a running clock had shown."""
         keys = [key for key, held in self.from_gap.items() if held.report.time - time < self.window]
         keys = [key for key in keys if key not in self.suspects]
         keys.sort(key=lambda key: (self.held[key].call, self.held[key].report.time, self.held[key].report.row))
@@ -784,14 +787,18 @@ class NaiveWindow:
                 counted_at[report.name] = report.time
                 times.append(report.time)
             places.append(len(times) - 1)
-        clocks, caught_up = rising_medians(times), set()
-        for key, place in zip(keys[::-1], places[::-1], strict=True):
+        clocks = rising_medians(times)
+        return [(key, clocks[place]) for key, place in zip(keys, places, strict=True)]
+
+    def skip_out_of_turn(self, time):
+        caught_up = set()
+        for key, clock in reversed(self.gap_clock(time)):
             held = self.held[key]
-            if clocks[place] - held.report.time < self.window:
+            if clock - held.report.time < self.window:
                 caught_up.add(held.report.name)
             if held.report.name not in caught_up:
                 self.moves["out of turn"] += 1
-                held.kind, held.seen = "late", min(clocks[place], time)
+                held.kind, held.seen = "late", min(clock, time)
                 self.skipped["late"] += held.n_rows
                 self.drop(key)
 

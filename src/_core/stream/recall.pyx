@@ -16,6 +16,7 @@ from gridclust._core.stream.ballots cimport RISES, Move
 from gridclust._core.stream.held cimport AHEAD, EARLY, EMPTY, FEW, LATE, REPLACED, STALE, Held, HeldReports
 from gridclust._core.stream.kept cimport Kept
 from gridclust._core.stream.objects cimport INACTIVE
+from gridclust._core.stream.order cimport GapClock
 
 
 cdef enum:  # These define the rule of docs/stream-clock.md, and are no matter of speed.
@@ -34,19 +35,20 @@ cdef class Recall:
         """Trust again the suspects that have been corrected in the gap up to `time`.
 
         Their reports are dated in the gap, and their known offsets cannot explain that, or only by a coincidence. A
-        report was not sent much before those of trusted objects that came ahead of it.
+        report was not sent much before those of trusted objects that came ahead of it, or after the next call.
         """
         cdef HeldReports held = self.held
         cdef Py_ssize_t index, n_suspects = 0
         cdef Held* entry
         cdef double sent, reached = -INFINITY
-        cdef bint is_in_time
+        cdef bint is_in_time, is_out_of_turn
         cdef Heap from_gap = Heap()  # by row
         for index in range(held.entries.size):
             entry = held.at(index)
             if held.is_from_gap(entry) and entry.report.time - time < self.window:
                 from_gap.push(entry.row, index)
                 n_suspects += entry.is_suspect
+        cdef GapClock gap_clock = GapClock(held, time) if n_suspects else None
         while n_suspects:
             index = from_gap.pop().item
             entry = held.at(index)
@@ -57,7 +59,9 @@ cdef class Recall:
             # One that came before the gap is in time too, if the gap is as long as its offset.
             sent = entry.report.time - entry.offset
             is_in_time = time - entry.report.time < self.window and sent - entry.seen >= self.window
-            if is_in_time or reached - sent >= self.window or not held.is_explained(entry, time):
+            is_out_of_turn = reached - sent >= self.window
+            is_out_of_turn |= entry.offset < 0 and sent - gap_clock.after_call(entry.call) >= self.window
+            if is_in_time or is_out_of_turn or not held.is_explained(entry, time):
                 held.open(index)
                 entry.is_suspect = entry.is_contradicted = False
                 held.close(index)

@@ -28,7 +28,7 @@ from gridclust._core.stream.ballots cimport FALLS, RISES, RUNS, Move
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport MEMORY, Held, HeldReports
 from gridclust._core.stream.objects cimport LIVE, Object, Objects
-from gridclust._core.stream.order cimport skip_out_of_turn
+from gridclust._core.stream.order cimport GapClock
 from gridclust._core.stream.outbox cimport Outbox
 from gridclust._core.stream.recall cimport Recall
 from gridclust._core.stream.repeats cimport WINDOWS_REMEMBERED
@@ -242,7 +242,7 @@ cdef class Window:
         self.recall.pardon(move.time)
         cdef double first = self.recall.bring_back(move, is_correction, self.voting.ballots.count(batch))
         if move.how != FALLS and not is_correction:
-            skip_out_of_turn(self.held, move.time)
+            GapClock(self.held, move.time).skip_late_reports()
         self.status.jumped_at = self.held.first_row
         if move.how == RISES:
             self.admission.keep_left_behind(move.time, batch)
