@@ -122,3 +122,14 @@ def test_wrong_devices_that_start_in_the_evening_do_not_take_the_clock_at_night(
     for time in range(100, 1000, 10):
         report(stream, range(6 if time < 800 else 2), range(1000, 1004) if time >= 600 else [], time, offset, singly)
         assert stream.clock == time
+
+
+def test_corrected_devices_are_on_time_though_others_have_become_as_fast_as_they_were_slow():
+    stream, offsets = ClusterStream(1, 1, 30), np.zeros(40)
+    offsets[:4] = -3600
+    for time in range(0, 200, 10):
+        send(stream, range(40), time + offsets, singly=False)
+    n_late, offsets[:4], offsets[4:8] = stream.skipped["late"], 0, 3600
+    send(stream, range(40), 200 + offsets, singly=False)
+    assert (stream.labels(range(4)) >= 0).all()
+    assert stream.skipped["late"] == n_late

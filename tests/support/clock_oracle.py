@@ -993,6 +993,8 @@ class NaiveWindow:
         earliest = -math.inf if self.is_time_given else self.earliest_in_time(others)
         for report in early:
             self.take_early(report, len(others), earliest)
+        if early and len(others) > max(8, len(early)):
+            self.back_time = -math.inf
         if how == "runs":
             self.admit(self.release_due())
         news, may_be_in_gap = [], self.may_be_in_gap

@@ -15,7 +15,7 @@ from gridclust._core.incremental.grouping cimport EXPIRED, REMOVED
 from gridclust._core.stream.ballots cimport FALLS, LEAPS, RISES, RUNS, Move
 from gridclust._core.stream.batch cimport Batch, Report
 from gridclust._core.stream.care cimport Care
-from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, IN_TIME, LATE, LEFT_BEHIND, REPLACED, STALE
+from gridclust._core.stream.held cimport BEHIND, EARLY, EMPTY, FEW, IN_TIME, LATE, LEFT_BEHIND, REPLACED, STALE
 from gridclust._core.stream.held cimport WAITING, Held
 from gridclust._core.stream.objects cimport CAME_AHEAD, INACTIVE, LIVE, UNCHANGED, Object
 from gridclust._core.stream.spans cimport Spans
@@ -100,6 +100,8 @@ cdef class Admission:
             self.held.of(slot).stands_out = time - earliest >= self.window
             if not self.held.of(slot).is_contradicted:  # the batch may span a gap, so its rows say nothing against it
                 self.held.of(slot).n_taken += n_others
+        if n_others > max(<Py_ssize_t>FEW, batch.size - n_others):  # a few fast devices tell no time of a gap
+            self.status.back_time = -INFINITY
         return 0
 
     cdef int take_rows(self, Batch batch, double old_clock) except -1:

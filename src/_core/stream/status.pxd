@@ -16,7 +16,7 @@ cdef struct Status:  # the single numbers of a window, which are rolled back as 
     int64_t n_opposing   # those of these that came since votes were last opposed; see held.pyx
     int64_t series_from  # the end of the last call that had one
     int64_t taken_until  # the first row of the last call that opposed the votes; or the end of the last with `now`
-    double back_time     # of the last vote of a trusted object for a later time
+    double back_time     # of the last vote of a trusted object for a later time, if it may be from a gap
     int64_t n_unnamed    # rows without ids so far, invalid ones too
     int64_t fleet_size   # the most voters there have been since the clock last fell
     int64_t unopposed_from[2]  # row numbers, for trusted objects and for suspects: see held.pyx
