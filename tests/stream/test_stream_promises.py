@@ -54,18 +54,6 @@ def test_fast_devices_that_voted_all_through_a_slow_return_do_not_take_the_clock
     assert false_crowds_of(draw_fleet(seed, errors, "slow return")) == []
 
 
-@pytest.mark.filterwarnings("ignore:These reports span")
-@pytest.mark.parametrize("seed", [300_104, 300_127])
-def test_a_jump_does_not_bring_back_the_reports_of_devices_that_are_still_ahead_of_it(seed):
-    assert false_crowds_of(draw_fleet(seed, "3 to 30 windows", "steady", are_always_most=False)) == []
-
-
-@pytest.mark.filterwarnings("ignore:These reports span")
-@pytest.mark.parametrize(("seed", "traffic"), [(300_076, "outage"), (300_024, "slow return")])
-def test_the_few_that_end_a_gap_do_not_bring_back_what_more_objects_refused(seed, traffic):
-    assert false_crowds_of(draw_fleet(seed, "3 to 30 windows", traffic, is_large=True)) == []
-
-
 @pytest.mark.parametrize("offset", [100, 110, 118])
 def test_a_fast_minority_does_not_take_the_clock_because_its_reports_wait_for_nearly_two_windows(offset):
     stream = ClusterStream(1, 1, WINDOW)

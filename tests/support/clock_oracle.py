@@ -733,12 +733,7 @@ class NaiveWindow:
             return True
         if has_run and 0 < shift <= lead - self.window:
             return False
-        is_remembered = report.name in self.held or report.name in self.suspects or report.name in self.outvoted
-        is_still_ahead = is_remembered and self.last_votes[report.name].report.time - time >= self.window
-        if lead > 0 and not self.is_in_doubt and is_still_ahead:
-            self.moves["still ahead"] += 1
-            return False
-        if 2 * support > fleet_size or (shift > 0 and not is_correction and support > max(8, n_votes)):
+        if 2 * support > fleet_size:
             may_be_wrong = support <= 8 or (were_few and abs(lead) > 1024 * self.window)
             return may_be_wrong and abs(time - report.time) + self.window < abs(lead) / 8
         if kept.was_suspect and not were_few:

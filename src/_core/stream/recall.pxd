@@ -17,7 +17,6 @@ cdef class Recall:
     cdef int pardon(self, double time) except -1
     cdef double bring_back(self, Move move, bint is_correction, Py_ssize_t n_voters) except? -1
     cdef bint is_borne_out(self, const Kept* kept, Move move, Py_ssize_t fleet_size) noexcept
-    cdef bint is_still_ahead(self, Py_ssize_t slot, double time) noexcept
     cdef bint has_voted_for(self, const Kept* kept, double shift) noexcept
     cdef bint came_in_gap(self, const Kept* kept) noexcept
     cdef double find_reached_by_three(self) noexcept

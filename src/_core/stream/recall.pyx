@@ -126,11 +126,7 @@ cdef class Recall:
             return True
         if has_run and 0 < shift <= lead - self.window:  # by the time that has passed, it is still ahead
             return False
-        if lead > 0 and not self.held.is_in_doubt and self.is_still_ahead(kept.slot, move.time):
-            return False
-        # It takes a close fit to overrule most of the fleet, or more objects than have come back from a gap.
-        cdef bint may_end_gap = shift > 0 and not self.is_correction
-        if 2 * support > fleet_size or (may_end_gap and support > max(<Py_ssize_t>FEW, move.n_votes)):
+        if 2 * support > fleet_size:  # it takes a close fit to overrule most of the fleet
             if support > FEW and not (were_few and fabs(lead) > LONG_LEAD * self.window):
                 return False
             return fabs(move.time - time) + self.window < fabs(lead) / TIMES_NEARER
@@ -139,11 +135,6 @@ cdef class Recall:
         if move.time - time < max(self.window, fabs(lead)):
             return True
         return has_run and is_off_as_clock
-
-    cdef bint is_still_ahead(self, Py_ssize_t slot, double time) noexcept:
-        """Whether an object's last report is a window or more after `time`: by that clock too, it is fast."""
-        cdef const Held* entry = self.held.of(self.held.objects.current(slot))
-        return entry != NULL and self.held.is_remembered(entry) and entry.report.time - time >= self.window
 
     cdef bint has_voted_for(self, const Kept* kept, double shift) noexcept:
         """Whether a report's object has been ahead ever since, and is now ahead by as much as the clock rises."""
