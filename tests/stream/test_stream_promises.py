@@ -64,6 +64,16 @@ def test_a_fast_minority_does_not_take_the_clock_because_its_reports_wait_for_ne
 
 
 @pytest.mark.filterwarnings("ignore:These reports span")
+def test_the_prompt_half_of_a_sparse_fleet_is_not_shut_out_by_a_half_that_is_delayed_by_over_a_window():
+    stream, phases = ClusterStream(1, 3, 30), np.random.default_rng(0).integers(60, size=60)
+    times, ids = (phases[:, None] + np.arange(0, 4800, 60)).ravel(), np.repeat(np.arange(60), 80)
+    calls = (times + 45 * (ids < 30)) // 10
+    for call in np.unique(calls):
+        stream.update(ids[calls == call, None] * [10.0, 0], ids[calls == call], times[calls == call])
+    assert stream.skipped["early"] < len(times) / 20
+
+
+@pytest.mark.filterwarnings("ignore:These reports span")
 @pytest.mark.parametrize("seed", oracle.seeds(3))
 @pytest.mark.parametrize("traffic", TRAFFIC)
 @pytest.mark.parametrize("errors", ERRORS)

@@ -654,7 +654,7 @@ class NaiveWindow:
             is_waiting = self.waits_for_its_time(name, held) and self.clock < held.report.time
             if is_waiting and held.votes and self.clock >= held.seen + self.window:
                 self.moves["vote ended"] += 1
-                self.outvote(name, held)
+                held.votes = False
             may_be_reached = self.may_be_reached(name, held)
             if self.clock >= (held.report.time if self.waits_for_its_time(name, held) else held.seen + self.window):
                 self.moves["refuted"] += may_be_reached and self.is_refuted(held)

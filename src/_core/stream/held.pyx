@@ -343,7 +343,7 @@ cdef class HeldReports:
                 self.open(first.item)
                 self.close(first.item)
             elif self.waits_for_its_time(entry) and entry.report.time > clock:  # only its vote has ended
-                self.outvote(self.open(first.item))
+                self.open(first.item).votes = False
                 self.close(first.item)
             elif self.is_refuted(entry):
                 self.drop(first.item)
