@@ -78,3 +78,38 @@ def test_slow_devices_form_no_crowd_after_an_outage_of_a_sparse_fleet(seed):
 @pytest.mark.parametrize(("seed", "traffic"), [(300_004, "outage"), (300_001, "slow return")])
 def test_slow_suspects_that_were_corrected_in_a_gap_lose_no_row_if_they_are_back_first(seed, traffic):
     assert lost_rows_of(draw_fleet(seed, "half a window to 3", traffic, is_large=True)) == []
+
+
+@pytest.mark.parametrize("now", [None, DAY])
+def test_a_backlog_is_played_if_its_devices_are_on_time_in_the_call_that_ends_the_gap(now):
+    stream = in_a_gap()
+    events = send(stream, range(10), DAY) + send(stream, range(36, 40), HOUR, place=AWAY)
+    events += send(stream, range(10, 40), DAY, singly=False, now=now)
+    assert [event.time for event in events if event.kind == "formed"] == [HOUR, DAY]
+    assert skipped(stream) == {}
+
+
+def test_a_backlog_is_played_if_its_devices_have_gone_beyond_the_end_of_the_gap():
+    stream = in_a_gap()
+    send(stream, range(10), DAY)
+    events = send(stream, [*range(36, 40)] * 2, [HOUR] * 4 + [DAY + 40] * 4, singly=False, place=AWAY)
+    events += send(stream, range(10, 36), DAY)
+    assert next(event.time for event in events if event.kind == "formed") == HOUR
+    assert skipped(stream) == {}
+
+
+def test_without_ids_a_backlog_cannot_be_told_from_a_slow_device_and_is_played():
+    stream = ClusterStream(1, 3, 30)
+    stream.update([SPOT] * 40, time=0)
+    stream.update([SPOT] * 10, time=DAY)
+    events = stream.update([AWAY] * 4, time=HOUR) + stream.update([SPOT] * 40, time=DAY)
+    assert [event.time for event in events if event.kind == "formed"] == [HOUR, DAY]
+    assert skipped(stream) == {}
+
+
+def test_one_report_out_of_turn_makes_no_suspect():
+    stream = in_a_gap()
+    send(stream, range(10), DAY) + send(stream, range(36, 40), DAY - 500) + send(stream, range(10, 36), DAY)
+    events = send(stream, range(36, 40), DAY + 400, place=AWAY) + send(stream, range(36), DAY + 1000)
+    assert [event.time for event in events if event.kind == "formed"] == [DAY + 400, DAY + 1000]
+    assert skipped(stream) == {"late": 4}

@@ -785,15 +785,16 @@ class NaiveWindow:
         clocks = rising_medians(times)
         return [(key, clocks[place]) for key, place in zip(keys, places, strict=True)]
 
-    def skip_out_of_turn(self, time):
-        caught_up = set()
+    def skip_out_of_turn(self, time, rows):
+        reports = [*rows, *(held.report for held in self.from_gap.values())]
+        caught_up = {report.name for report in reports if time - report.time < self.window}
         for key, clock in reversed(self.gap_clock(time)):
             held = self.held[key]
             if clock - held.report.time < self.window:
                 caught_up.add(held.report.name)
             if held.report.name not in caught_up:
                 self.moves["out of turn"] += 1
-                held.kind, held.seen = "late", min(clock, time)
+                held.kind, held.seen, held.since = "late", min(clock, time), min(clock, time)
                 self.skipped["late"] += held.n_rows
                 self.drop(key)
 
@@ -958,8 +959,8 @@ class NaiveWindow:
             is_correction = self.is_correction(rows, time, how, n_votes)
             self.pardon(time)
             first = self.recall(rows, time, how, with_suspects, n_votes, is_correction)
-            if how != "falls" and not is_correction:
-                self.skip_out_of_turn(time)
+            if how != "falls" and not is_correction and self.has_ids:
+                self.skip_out_of_turn(time, rows)
             if was_young and self.has_ids and len(rows) <= max(1, len(self.objects) // 2):
                 for report in self.live:
                     if time - report.time >= self.window and report.name not in self.held:

@@ -1,6 +1,7 @@
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 
+from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport HeldReports
 
 
@@ -15,4 +16,5 @@ cdef class GapClock:
     cdef int sort_reports(self) except -1
     cdef int fit(self) except -1
     cdef double after_call(self, int64_t call) except? -1
-    cdef int skip_late_reports(self) except -1
+    cdef int skip_late_reports(self, Batch batch) except -1
+    cdef uint8_t[::1] find_objects_at_end(self, Batch batch)

@@ -5,7 +5,7 @@ come after those of others with later dates. A rising curve through the dates, i
 place of the clock. A report that is a window behind that is late.
 
 Invariant: the rows of one call never count against each other, and no report is skipped if its object has a later one
-that came in turn, as when a device uploads its backlog.
+that is not late, as when a device uploads its backlog.
 """
 
 import numpy as np
@@ -15,6 +15,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint8_t
 
 from gridclust._core.common.heap cimport Heap
+from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.held cimport LATE, Held, HeldReports
 
 
@@ -71,9 +72,10 @@ cdef class GapClock:
         cdef Py_ssize_t i = self.calls.base.searchsorted(call, "right")
         return self.clocks[i] if i < self.clocks.shape[0] else INFINITY
 
-    cdef int skip_late_reports(self) except -1:
+    cdef int skip_late_reports(self, Batch batch) except -1:
+        """`batch` has the rows of the call that ends the gap, if they are not yet held."""
         cdef HeldReports held = self.held
-        cdef uint8_t[::1] has_caught_up = np.zeros(held.objects.records.size, np.uint8)
+        cdef uint8_t[::1] has_caught_up = self.find_objects_at_end(batch)
         cdef Py_ssize_t i, slot, index
         cdef Held* entry
         for i in range(self.indices.shape[0] - 1, -1, -1):
@@ -83,7 +85,20 @@ cdef class GapClock:
             if not has_caught_up[slot]:
                 entry = held.open(index)
                 entry.kind, entry.seen = LATE, min(self.clocks[i], self.end)
+                entry.since = entry.seen  # one such report makes no suspect
                 held.count_skipped(LATE, entry.n_rows)
                 held.close(index)
                 held.drop(index)
         return 0
+
+    cdef uint8_t[::1] find_objects_at_end(self, Batch batch):
+        """For each slot, whether its object has a report that is not late at the end of the gap."""
+        cdef HeldReports held = self.held
+        cdef uint8_t[::1] is_at_end = np.zeros(held.objects.records.size, np.uint8)
+        cdef Py_ssize_t i
+        for i in range(batch.size):
+            is_at_end[batch.slots.ints()[i]] |= self.end - batch.report(i).time < held.window
+        for i in range(held.entries.size):
+            if held.is_from_gap(held.at(i)):
+                is_at_end[held.objects.current(held.at(i).slot)] |= self.end - held.at(i).report.time < held.window
+        return is_at_end

@@ -241,8 +241,8 @@ cdef class Window:
         cdef bint is_correction = self.backing.is_correction(move, batch)
         self.recall.pardon(move.time)
         cdef double first = self.recall.bring_back(move, is_correction, self.voting.ballots.count(batch))
-        if move.how != FALLS and not is_correction:
-            GapClock(self.held, move.time).skip_late_reports()
+        if move.how != FALLS and not is_correction and self.held.have_ids:
+            GapClock(self.held, move.time).skip_late_reports(batch)
         self.status.jumped_at = self.held.first_row
         if move.how == RISES:
             self.admission.keep_left_behind(move.time, batch)

@@ -27,7 +27,8 @@ def elect(
     The trusted objects vote alone first. With the suspects, a side must also be most of `fleet_size`. Objects that
     a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for about
     their time. `may_rise` is for the count without the suspects, and for that with them. The votes that `are_new` are
-    unopposed (held.pyx), or in the batch.
+    unopposed (held.pyx), or in the batch. Unless most of those are far later, a careful clock rises no further than a
+    quarter of a window beyond the median: of all votes, or of those ahead if that is later.
     """
     for with_suspects in (False, True):
         may_vote = with_suspects | ~are_suspects
@@ -36,7 +37,6 @@ def elect(
         ahead, half = times[may_vote & (sides == AHEAD)], max(2, (n_voters + 1) // 2)
         if may_rise[with_suspects] and len(ahead) >= max(half, least):
             ahead.sort()
-            # A careful clock stays near the median: of all votes, or of those ahead if that is later.
             ceiling = float(max(ahead[-half], lower_median(ahead))) + window / 4 if is_careful else np.inf
             time = min(_rise(ahead, ahead[-half], window), ceiling)
             if not with_suspects:
