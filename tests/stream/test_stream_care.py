@@ -8,7 +8,7 @@ import pytest
 import oracle
 from gridclust import ClusterStream
 from gridclust._core.stream import tables
-from gridclust._stream.election import AHEAD, IN_TIME, elect
+from gridclust._stream.election import AHEAD, IN_TIME, UNOPPOSED, elect
 from lost_rows import split_into_calls
 from wrong_fleets import WINDOW, draw_fleet, report_times
 
@@ -73,7 +73,8 @@ def test_a_copy_knows_which_objects_came_ahead():
 def test_it_rises_to_the_middle_of_the_votes_ahead_and_not_to_their_first():
     times = np.concatenate([np.zeros(20), 100 + 5 * np.arange(21)])
     sides, are_suspects = np.where(times > 0, AHEAD, IN_TIME), np.zeros(41, bool)
-    time, _, _ = elect(times, sides, are_suspects, times > 0, WINDOW, 41, (True, True), False, is_careful=True)
+    recency = np.full(41, UNOPPOSED)
+    time, _, _ = elect(times, sides, are_suspects, recency, WINDOW, 41, (True, True), False, is_careful=True)
     assert time == 150 + WINDOW / 4
 
 

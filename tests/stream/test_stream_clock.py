@@ -399,11 +399,11 @@ def test_any_feed_follows_the_oracle(window, seed):
 
 @pytest.mark.filterwarnings("ignore:These reports span")
 def test_those_feeds_reach_every_rule():
-    moves = sum((follow_the_oracle(seed, 20) for seed in [*range(15, 31), 44, 51, 56]), Counter())
+    moves = sum((follow_the_oracle(seed, 20) for seed in [*range(15, 31), 44, 51, 56, 95]), Counter())
     rules = {"runs", "leaps", "rises", "falls", "lasting", "careful", "in order", "held back", "outnumbered"}
     in_doubt = {"still slow", "caught up", "rose too little", "played late", "vote ended"}
     at_jumps = {"recalled", "pardoned", "went back", "voided", "passed slow votes", "out of turn"}
-    assert set(moves) == rules | in_doubt | at_jumps | {"refuted", "repeated"}
+    assert set(moves) == rules | in_doubt | at_jumps | {"stopped before fast votes", "refuted", "repeated"}
     moves = sum((follow_the_oracle(seed, None) for seed in range(20)), Counter())
     assert set(moves) == {"rises", "falls", "lasting", "gives way"}
 

@@ -236,3 +236,12 @@ def test_a_gap_ends_at_the_time_of_most_that_are_back_and_not_of_the_slow_ones(n
     send(stream, range(n_slow, 30), DAY, singly)
     send(stream, range(n_slow), DAY - HOUR, singly, place=AWAY)
     assert (stream.clock, len(stream)) == (DAY, 30 - n_slow)
+
+
+def test_ever_faster_devices_do_not_end_a_gap_so_far_on_that_the_last_batch_is_late():
+    stream = after_a_day(range(40))
+    send(stream, range(8), DAY - 25, singly=False)
+    send(stream, range(8, 14), DAY + np.arange(20, 80, 10), singly=False)
+    send(stream, range(14, 24), DAY + np.arange(0, 20, 2), singly=False)
+    assert (stream.labels(range(14, 24)) >= 0).all()
+    assert skipped(stream) == {}

@@ -221,12 +221,23 @@ class NaiveWindow:
             return 2 * n_ahead > self.recent_fleet
         return not self.is_careful or 2 * n_ahead >= self.recent_fleet
 
-    def new_votes(self, rows):
-        """The times of the trusted votes ahead that are unopposed, or in the batch."""
-        names = {report.name for report in rows if self.side_of(report, self.clock) == AHEAD}
-        names |= {held.report.name for held in self.trusted_ahead if self.is_unopposed(held)}
-        names -= self.suspects
-        return [time for name, (time, side) in self.votes(rows).items() if side == AHEAD and name in names]
+    def correct_rise(self, time, rows):
+        """Stop before fast votes, and go past slow ones."""
+        ahead = {name: time for name, (time, side) in self.votes(rows).items() if side == AHEAD}
+        ahead = {name: time for name, time in ahead.items() if name not in self.suspects}
+        in_batch = {report.name for report in rows if self.side_of(report, self.clock) == AHEAD} & set(ahead)
+        if len(in_batch) >= 3:
+            median = median_low(ahead[name] for name in in_batch)
+            earlier = [each for name, each in ahead.items() if name not in in_batch and each - time < self.window]
+            if time - median >= self.window and any(each - median >= self.window for each in earlier):
+                self.moves["stopped before fast votes"] += 1
+                time = min(time, max(median, median_low(ahead.values())))
+        unopposed = {held.report.name for held in self.trusted_ahead if self.is_unopposed(held)}
+        new = [each for name, each in ahead.items() if name in in_batch | unopposed]
+        if sum(each - time >= self.window for each in new) > max(8, len(new) / 2):
+            self.moves["passed slow votes"] += 1
+            return median_low(new)
+        return time
 
     def rise(self, ahead, median):
         reached = [time for time in ahead if 0 <= median - time < self.window]
@@ -238,7 +249,7 @@ class NaiveWindow:
         close = [a for a, b in zip(ahead, ahead[most - 1 :], strict=False) if b - a < self.window / 2]
         return median if close and median - close[0] < self.window <= time - close[0] else time
 
-    def elect(self, ballots, may_rise, may_fall, may_suspects_rise=False, may_be_careful=True, new=()):
+    def elect(self, ballots, may_rise, may_fall, may_suspects_rise=False, may_be_careful=True):
         """The time, "rises" or "falls", whether suspects were heard, and the votes for it; or None."""
         for with_suspects in (False, True):
             voters = [(time, side) for time, side, is_suspect in ballots if with_suspects or not is_suspect]
@@ -252,9 +263,6 @@ class NaiveWindow:
                 time = self.rise(ahead, median)
                 if self.is_careful and may_be_careful:
                     time = min(time, max(median, median_low(ahead)) + self.window / 4)
-                if not with_suspects and sum(each - time >= self.window for each in new) > max(8, len(new) / 2):
-                    self.moves["passed slow votes"] += 1
-                    time = median_low(new)
                 return time, "rises", with_suspects, len(ahead)
             former = [time for time in former if len(behind) >= 2 and abs(time - behind[-2]) < 2 * self.window]
             behind = sorted(behind + former)
@@ -270,7 +278,10 @@ class NaiveWindow:
 
     def count_ballots(self, rows, may_fall):
         ballots, may_suspects_rise = self.ballots(rows), not rows and not self.may_be_in_gap
-        return self.elect(ballots, self.may_rise(rows), may_fall, may_suspects_rise, new=self.new_votes(rows))
+        elected = self.elect(ballots, self.may_rise(rows), may_fall, may_suspects_rise)
+        if elected and elected[1:3] == ("rises", False):
+            return self.correct_rise(elected[0], rows), *elected[1:]
+        return elected
 
     def reached_by_two(self, rows, start):
         latest = {self.leader.name: self.leader.time} if self.leader else {}

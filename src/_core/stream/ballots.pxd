@@ -14,6 +14,12 @@ cdef enum:  # how the clock moves
     FALLS
 
 
+cdef enum:  # how recent a vote is; see gridclust._stream.election
+    OPPOSED
+    UNOPPOSED
+    IN_BATCH
+
+
 cdef enum:
     LONGEST_CHAIN = 16  # in windows: how far ever faster devices may have pulled the clock
 

@@ -42,7 +42,7 @@ cdef class Ballots:
         return fabs(time - self.status.clock) < LONGEST_CHAIN * self.window
 
     cdef tuple draw_up(self, Batch batch):
-        """Each slot's time and side, whether it is a suspect, and whether its vote is unopposed or in the batch.
+        """Each slot's time and side, whether it is a suspect, and how recent its vote is.
 
         Each object votes by its rows in the batch; else by its held report; else, if present, for the clock.
         """
@@ -50,17 +50,18 @@ cdef class Ballots:
         cdef double time, clock = self.status.clock
         cdef const Held* entry
         cdef int side
-        ballots = np.zeros(n), np.full(n, <int>NO_VOTE, np.int8), np.zeros(n, bool), np.zeros(n, bool)
+        ballots = np.zeros(n), np.full(n, <int>NO_VOTE, np.int8), np.zeros(n, bool), np.zeros(n, np.uint8)
         cdef double[::1] times = ballots[0]
         cdef int8_t[::1] sides = ballots[1]
-        cdef uint8_t[::1] are_suspects = ballots[2], are_new = ballots[3], is_in_batch = np.zeros(n, np.uint8)
+        cdef uint8_t[::1] are_suspects = ballots[2], recency = ballots[3]
         for slot in range(n):
             entry = self.held.of(slot)
             if self.objects.current(slot) != slot:
                 continue
             if self.held.side(entry) != NO_VOTE:
                 times[slot], sides[slot] = entry.report.time, self.held.side(entry)
-                are_suspects[slot], are_new[slot] = entry.is_suspect, self.held.is_unopposed(entry)
+                are_suspects[slot] = entry.is_suspect
+                recency[slot] = UNOPPOSED if self.held.is_unopposed(entry) else OPPOSED
             elif self.objects.at(slot).state >= INACTIVE:
                 times[slot], sides[slot] = self.objects.at(slot).report.time, AHEAD if clock == -INFINITY else IN_TIME
             elif entry != NULL and entry.kind == LEFT_BEHIND:
@@ -68,8 +69,8 @@ cdef class Ballots:
         for i in range(batch.size):
             slot, time = batch.slots.ints()[i], batch.report(i).time
             side = AHEAD if clock == -INFINITY else self.side_of(slot, time, clock)
-            if side != NO_VOTE and not (is_in_batch[slot] and time < times[slot]):
-                times[slot], sides[slot], is_in_batch[slot], are_new[slot] = time, side, True, True
+            if side != NO_VOTE and not (recency[slot] == IN_BATCH and time < times[slot]):
+                times[slot], sides[slot], recency[slot] = time, side, IN_BATCH
                 are_suspects[slot] = side != IN_TIME and self.held.is_suspect(self.held.of(slot))
         return ballots
 

@@ -18,7 +18,7 @@ from libc.math cimport INFINITY, fabs
 from gridclust._stream.election import elect, lower_median
 
 from gridclust._core.common.vector cimport NONE
-from gridclust._core.stream.ballots cimport FALLS, LEAPS, RISES, RUNS, Ballots, Move
+from gridclust._core.stream.ballots cimport FALLS, LEAPS, RISES, RUNS, UNOPPOSED, Ballots, Move
 from gridclust._core.stream.batch cimport Batch
 from gridclust._core.stream.care cimport Care
 from gridclust._core.stream.held cimport AHEAD, BEHIND, Held, HeldReports
@@ -102,8 +102,9 @@ cdef class Voting:
                     entry = held.at(index)
                     if held.is_unopposed(entry) and entry.is_suspect == are_suspects and held.side(entry) == side:
                         times.append(entry.report.time)
-                sides, are_new = np.full(n_votes, side), np.ones(n_votes, bool)
-                move.time = elect(np.array(times), sides, ~are_new, are_new, self.window, 0, (True, True), True)[0]
+                sides, recency = np.full(n_votes, side), np.full(n_votes, <int>UNOPPOSED)
+                no_suspects = np.zeros(n_votes, bool)
+                move.time = elect(np.array(times), sides, no_suspects, recency, self.window, 0, (True, True), True)[0]
                 return Move(move.time, RISES if side == AHEAD else FALLS, are_suspects, n_votes)
         return move
 
@@ -141,11 +142,11 @@ cdef class Voting:
         return n_for[1] >= 2 and 2 * n_for[1] >= max(n_all + loses_ties, self.status.fleet_size + 1)
 
     cdef Move count_ballots(self, Batch batch, bint may_rise, bint may_fall) except *:
-        times, sides, are_suspects, are_new = self.ballots.draw_up(batch)
+        times, sides, are_suspects, recency = self.ballots.draw_up(batch)
         may_rise = may_rise and np.count_nonzero(sides == AHEAD) >= self.quorum_to_rise()
         rises = may_rise, may_rise and self.may_suspects_rise(batch)
         fleet_size, is_careful = self.status.fleet_size, self.held.is_careful()
-        result = elect(times, sides, are_suspects, are_new, self.window, fleet_size, rises, may_fall, is_careful)
+        result = elect(times, sides, are_suspects, recency, self.window, fleet_size, rises, may_fall, is_careful)
         if result is None:
             return Move(self.status.clock, RUNS, False, 0)
         return Move(result[0], RISES if result[0] > self.status.clock else FALLS, result[1], result[2])

@@ -7,14 +7,16 @@ import numpy as np
 from .._base.types import Array, Floats
 
 AHEAD, BEHIND, IN_TIME, NO_VOTE, FORMER = range(5)
+OPPOSED, UNOPPOSED, IN_BATCH = range(3)  # how recent a vote is; see src/_core/stream/held.pyx
 FEW = 8  # as in src/_core/stream/held.pxd
+LEAST_IN_BATCH = 3  # votes, for a batch to show that earlier ones were fast
 
 
 def elect(
     times: Floats,
     sides: Array,
     are_suspects: Array,
-    are_new: Array,
+    recency: Array,
     window: float,
     fleet_size: int,
     may_rise: tuple[bool, bool],
@@ -26,9 +28,9 @@ def elect(
     Half of the voters take the clock forward, since new reports outweigh old ones; it takes more than half to go back.
     The trusted objects vote alone first. With the suspects, a side must also be most of `fleet_size`. Objects that
     a young clock has left behind (FORMER) count only toward going back, and only beside two new votes for about
-    their time. `may_rise` is for the count without the suspects, and for that with them. The votes that `are_new` are
-    unopposed (held.pyx), or in the batch. Unless most of those are far later, a careful clock rises no further than a
-    quarter of a window beyond the median: of all votes, or of those ahead if that is later.
+    their time. `may_rise` is for the count without the suspects, and for that with them. Unless most recent votes are
+    far later, a careful clock rises no further than a quarter of a window beyond the median: of all votes, or of those
+    ahead if that is later.
     """
     for with_suspects in (False, True):
         may_vote = with_suspects | ~are_suspects
@@ -40,7 +42,9 @@ def elect(
             ceiling = float(max(ahead[-half], lower_median(ahead))) + window / 4 if is_careful else np.inf
             time = min(_rise(ahead, ahead[-half], window), ceiling)
             if not with_suspects:
-                time = _pass_slow_votes(time, times[may_vote & are_new & (sides == AHEAD)], window)
+                is_ahead = may_vote & (sides == AHEAD)
+                time = _stop_before_fast_votes(time, times[is_ahead], recency[is_ahead] == IN_BATCH, window)
+                time = _pass_slow_votes(time, times[is_ahead & (recency != OPPOSED)], window)
             return time, with_suspects, len(ahead)
         behind, former = np.sort(times[may_vote & (sides == BEHIND)]), times[sides == FORMER]
         if not may_fall or len(behind) < 2:
@@ -58,6 +62,20 @@ def lower_median(times: Floats) -> float:
     """The latest time that more than half have reached."""
     middle = (len(times) - 1) // 2
     return float(np.partition(times, middle)[middle])
+
+
+def _stop_before_fast_votes(time: float, ahead: Floats, is_in_batch: Array, window: float) -> float:
+    """`time`; or the median, if `time` would make most of the batch late, and votes from earlier calls lead up to it.
+
+    No delay of under a window explains those votes. A batch that only took long to collect has none before it.
+    """
+    if np.count_nonzero(is_in_batch) < LEAST_IN_BATCH:
+        return time
+    median = lower_median(ahead[is_in_batch])
+    earlier = ahead[~is_in_batch & (ahead - time < window)]
+    if time - median >= window and np.any(earlier - median >= window):
+        return min(time, max(median, lower_median(ahead)))
+    return time
 
 
 def _pass_slow_votes(time: float, new: Floats, window: float) -> float:
