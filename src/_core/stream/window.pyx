@@ -241,7 +241,7 @@ cdef class Window:
         cdef bint is_correction = self.backing.is_correction(move, batch)
         self.recall.pardon(move.time)
         cdef double first = self.recall.bring_back(move, is_correction, self.voting.ballots.count(batch))
-        if move.how != FALLS and not is_correction and self.held.have_ids:
+        if move.how != FALLS and not is_correction and self.held.have_ids and self.held.n_in_use > 1:
             GapClock(self.held, move.time).skip_late_reports(batch)
         self.status.jumped_at = self.held.first_row
         if move.how == RISES:

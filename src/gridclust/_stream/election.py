@@ -41,7 +41,7 @@ def elect(
             ahead.sort()
             ceiling = float(max(ahead[-half], lower_median(ahead))) + window / 4 if is_careful else np.inf
             time = min(_rise(ahead, ahead[-half], window), ceiling)
-            if not with_suspects:
+            if not with_suspects and ahead[-1] - ahead[0] >= window:
                 is_ahead = may_vote & (sides == AHEAD)
                 time = _stop_before_fast_votes(time, times[is_ahead], recency[is_ahead] == IN_BATCH, window)
                 time = _pass_slow_votes(time, times[is_ahead & (recency != OPPOSED)], window)
