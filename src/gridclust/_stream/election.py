@@ -36,13 +36,13 @@ def elect(
         may_vote = with_suspects | ~are_suspects
         n_voters = int(np.count_nonzero(may_vote & (sides < NO_VOTE)))
         least = max(2, fleet_size // 2 + 1) if with_suspects else 2
-        ahead, half = times[may_vote & (sides == AHEAD)], max(2, (n_voters + 1) // 2)
+        is_ahead = may_vote & (sides == AHEAD)
+        ahead, half = times[is_ahead], max(2, (n_voters + 1) // 2)
         if may_rise[with_suspects] and len(ahead) >= max(half, least):
             ahead.sort()
             ceiling = float(max(ahead[-half], lower_median(ahead))) + window / 4 if is_careful else np.inf
             time = min(_rise(ahead, ahead[-half], window), ceiling)
             if not with_suspects and ahead[-1] - ahead[0] >= window:
-                is_ahead = may_vote & (sides == AHEAD)
                 time = _stop_before_fast_votes(time, times[is_ahead], recency[is_ahead] == IN_BATCH, window)
                 time = _pass_slow_votes(time, times[is_ahead & (recency != OPPOSED)], window)
             return time, with_suspects, len(ahead)
