@@ -5,20 +5,9 @@ import pickle
 import numpy as np
 import pytest
 
-from feeds import YEAR, either_way, send, skipped, told
+from feeds import AWAY, DAY, HOUR, YEAR, after_a_day, either_way, send, skipped, told
 from gridclust import ClusterStream
 from lost_rows import find_lost_rows
-
-AWAY, HOUR, DAY = [9.0, 9.0], 3600, 86_400
-
-
-def after_a_day(good, wrong=(), offset=0, with_now=False):
-    """The good objects are a crowd, and the wrong ones are at another spot. The last reports are at 90."""
-    stream = ClusterStream(1, 3, 30)
-    for time in range(0, 100, 10):
-        send(stream, wrong, time + offset, place=AWAY, now=time if with_now else None)
-        send(stream, good, time, singly=False, now=time if with_now else None)
-    return stream
 
 
 @either_way

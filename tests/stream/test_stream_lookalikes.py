@@ -8,10 +8,8 @@ import pickle
 
 import pytest
 
-from feeds import YEAR, either_way, send, skipped, told
+from feeds import AWAY, YEAR, either_way, send, skipped, told
 from gridclust import ClusterStream
-
-AWAY = [9.0, 9.0]
 
 
 def two_copies(stream):

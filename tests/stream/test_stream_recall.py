@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 import oracle
-from feeds import SPOT, YEAR, either_way, send, skipped
+from feeds import AWAY, HOUR, SPOT, YEAR, either_way, send, skipped
 from gridclust import ClusterStream
 from lost_rows import find_lost_rows
 from wrong_fleets import draw_fleet, false_crowds_of
 
-AWAY, HOUR = [9.0, 9.0], 3600
 any_offset = pytest.mark.parametrize("offset", [YEAR, -YEAR, HOUR, -HOUR])
 
 

@@ -6,10 +6,8 @@ import pickle
 import numpy as np
 import pytest
 
-from feeds import SPOT, YEAR, either_way, send, skipped, told
+from feeds import AWAY, SPOT, YEAR, either_way, send, skipped, told
 from gridclust import ClusterStream
-
-AWAY = [9.0, 9.0]
 
 
 def running(singly=True, ids=range(10), **durations):

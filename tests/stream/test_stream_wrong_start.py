@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 
 import oracle
-from feeds import SPOT, YEAR, either_way, send, skipped
+from feeds import AWAY, SPOT, YEAR, either_way, send, skipped
 from gridclust import ClusterStream
 from windowless_oracle import NaiveWindowless
-
-AWAY = [9.0, 9.0]
 
 
 def started_ahead(n_rounds, singly=False, window=None, n=10, offsets=YEAR):

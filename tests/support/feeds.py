@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
-YEAR = 365 * 86_400
-SPOT = [0.0, 0.0]
+from gridclust import ClusterStream
+
+HOUR, DAY, YEAR = 3600, 86_400, 365 * 86_400
+SPOT, AWAY = [0.0, 0.0], [9.0, 9.0]
 
 either_way = pytest.mark.parametrize("singly", [True, False], ids=["one a call", "batches"])
 
@@ -19,6 +21,15 @@ def send(stream, ids, times, singly=True, place=SPOT, **options):
     if not singly:
         return stream.update([place] * len(ids), ids, times, **options)
     return [event for row in zip(ids, times, strict=True) for event in stream.update(place, *row, **options)]
+
+
+def after_a_day(good, wrong=(), offset=0, with_now=False):
+    """The good objects are a crowd, and the wrong ones are at another spot. The last reports are at 90."""
+    stream = ClusterStream(1, 3, 30)
+    for time in range(0, 100, 10):
+        send(stream, wrong, time + offset, place=AWAY, now=time if with_now else None)
+        send(stream, good, time, singly=False, now=time if with_now else None)
+    return stream
 
 
 def skipped(stream):
